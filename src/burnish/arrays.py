@@ -1,0 +1,35 @@
+"""Names for the kinds of array that pass between modules."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+Array = Any
+"""A NumPy, dask or zarr array: anything with `shape`, `dtype` and slicing."""
+
+Tick = Callable[[float], None]
+"""Reports the share of a tile that is done, from 0 to 1. It raises to cancel."""
+
+Progress = Callable[[int, int], object]
+"""Receives `(done, total)`, and cancels by raising `Cancelled`."""
+
+
+def is_lazy(array: Array) -> bool:
+    """Whether reading the array means computing or loading it."""
+    return not isinstance(array, np.ndarray)
+
+
+def float_type(array: Array) -> np.dtype[Any]:
+    """The type of a filtered result: float64 stays, and all else becomes float32."""
+    wide = array.dtype.kind == "f" and array.dtype.itemsize >= 8
+    return np.dtype(np.float64 if wide else np.float32)
+
+
+def portion(tick: Tick, index: float, count: float, length: float = 1) -> Tick:
+    """The tick for a part of some work that runs from `index` to `index + length` of `count`."""
+    return lambda share: tick((index + share * length) / count)

@@ -1,0 +1,48 @@
+"""How kernels are compiled: serial, free of the GIL, once an install, and announced."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels get their memory from the caller, so numba's reference counting can go. Threads run over
+# tiles instead of `parallel=True`, which can abort Python when dask or Qt threads call it.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It cannot allocate arrays."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("burnish").warning(
+        "Compiling for this processor. This takes a few seconds, once after installing."
+    )
+
+
+class _CacheMiss(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("burnish."):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing is said when compiling ends: progress resumes."""
+
+
+event.register("numba:compile", _CacheMiss())

@@ -1,0 +1,34 @@
+"""What stops work, and what only deserves a word."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+
+
+class Cancelled(Exception):  # noqa: N818
+    """Raise this from a `progress` callback to stop the work."""
+
+
+class BurnishWarning(UserWarning):
+    """Something is doubtful, but the result is usable."""
+
+
+def warn(message: str) -> None:
+    """Tell the user of something doubtful, as a `BurnishWarning` unless a face is listening."""
+    if listener := _listener.get():
+        listener(message)
+    else:
+        warnings.warn(message, BurnishWarning, stacklevel=3)
+
+
+@contextmanager
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Send this thread's warnings to `listener`. `warnings.catch_warnings` is not thread-safe."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

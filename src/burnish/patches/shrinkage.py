@@ -1,0 +1,227 @@
+"""Shrinking the principal components of groups of patches, without an eigendecomposition.
+
+For a group with scatter matrix S and noise N, `M = N (S + N)^-1` has the group's principal axes as
+eigenvectors. Its eigenvalues are the noise's share `m = 1 / (1 + power / noise)` of each. So a
+polynomial in M applies any smooth gain to the components, for one inverse and a few products.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from burnish.arrays import Floats, Indices
+from burnish.compiler import kernel, subroutine
+from burnish.patches.algebra import invert, multiply
+from burnish.patches.canvas import Canvas, aligned
+from burnish.patches.lanes import LANES, Lanes, load, maximum, splat, store
+from burnish.patches.transfer import gather_centred, scatter
+
+# float32 cannot invert a matrix whose ridge is a smaller share of its trace than this.
+_LEAST_RIDGE = 2e-6
+LEAST_CORRELATION = 1e-3
+"""A noise correlation matrix must have no eigenvalue below this."""
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """The gain that a group's principal components get."""
+
+    mix: Literal["patches", "pixels"] = "patches"
+    """Which side of the group the gain multiplies. The cost grows with that side's length."""
+    ridge: float = 1.0
+    """Scales the noise variance in the share `m`."""
+    gain: tuple[float, ...] = (1.0, -1.0)
+    """Two or more coefficients, in rising powers of `m`. The default is Wiener's gain."""
+    taper: float = 1.0
+    """The beta of the Kaiser window under which patches are averaged."""
+
+
+class _Matrices(NamedTuple):
+    """A kernel's working memory. The gain mixes the rows of `rows`, a view of `patches`."""
+
+    patches: Floats
+    rows: Floats
+    columns: Floats
+    result: Floats
+    result_rows: Floats
+    mean: Floats
+    weights: Floats
+    noise: Floats
+    share: Floats
+    gain: Floats
+    spare: Floats
+    pivots: Floats
+
+
+class Aggregate:
+    """The weighted mean of filtered patches, built up a few batches of groups at a time.
+
+    `correlation` is the noise's, between the pixels of a patch, where the gain mixes pixels.
+    """
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        patch: int,
+        group: int,
+        shrinkage: Shrinkage,
+        correlation: Floats | None = None,
+    ) -> None:
+        if patch < 2 or group < 4:
+            raise ValueError(
+                "Shrinking needs groups of 4 or more patches, 2 or more pixels a side."
+            )
+        self._canvas, self._shrinkage = canvas, shrinkage
+        self._total = canvas.blank()
+        self._lead = patch * canvas.pitch  # zeros, for the window to rest on above the first row
+        self._corners = aligned(self._lead + len(self._total))
+        self._window = np.kaiser(patch, shrinkage.taper).astype(np.float32)
+        self._taper = aligned(patch, math.ceil(patch / LANES) * LANES)
+        self._taper[:, :patch] = np.outer(self._window, self._window)
+        self._matrices = _allocate(patch**2, group, shrinkage.mix)
+        self._white = correlation is None
+        if correlation is not None:
+            self._matrices.noise[...] = correlation[..., None]
+
+    def add(self, groups: Indices, noisy: Floats, guide: Floats, variance: Floats) -> None:
+        """Filter groups of `noisy`, with components from `guide`, under noise of `variance`."""
+        gain = np.array(self._shrinkage.gain, np.float32)
+        images = (noisy, guide, variance, self._total, self._corners[self._lead :])
+        flags = (noisy is guide, self._white, self._shrinkage.mix == "patches")
+        ridge, pitch = float(self._shrinkage.ridge), self._canvas.pitch
+        _shrink(groups, images, pitch, flags, ridge, gain, self._taper, self._matrices)
+
+    def mean(self) -> Floats:
+        """The flat result. This uses up the aggregate."""
+        _divide(self._total, self._corners, self._window, self._canvas.pitch)
+        return self._total
+
+
+def _allocate(pixels: int, group: int, mix: str) -> _Matrices:
+    def matrix(rows: int, columns: int) -> Floats:
+        # An odd pitch spreads a column over the cache; the gap also gives all views one type.
+        return aligned(rows, (columns + 1) | 1, LANES)[:, :columns]
+
+    def rows(patches: Floats) -> Floats:
+        return patches[:, :pixels] if mix == "patches" else patches[:, :pixels].swapaxes(0, 1)
+
+    patches, result = matrix(group, pixels + LANES), matrix(group, pixels + LANES)
+    size = len(rows(patches))
+    return _Matrices(
+        patches=patches,
+        rows=rows(patches),
+        columns=rows(patches).swapaxes(0, 1),
+        result=result,
+        result_rows=rows(result),
+        mean=aligned(pixels + LANES, LANES),
+        weights=aligned(group, LANES),
+        noise=matrix(size, size),
+        share=matrix(size, size),
+        gain=matrix(size, size),
+        spare=matrix(size, size),
+        pivots=matrix(4, size),
+    )
+
+
+@subroutine
+def _scale_and_shift(source: Floats, scale: Lanes, shift: Lanes, out: Floats) -> None:
+    """`out = scale * source + shift * I`."""
+    for i in range(len(out)):
+        for j in range(len(out)):
+            store(out, (i, j), load(source, (i, j)) * scale)
+        store(out, (i, i), load(out, (i, i)) + shift)
+
+
+@subroutine
+def _noise_share(m: _Matrices, noise: Lanes, white: bool) -> None:
+    """Set `m.share` to `N (S + N)^-1`, where `noise` scales N."""
+    multiply(m.rows, m.columns, m.spare, True)
+    size, trace = len(m.share), splat(0.0)
+    for i in range(size):
+        trace += load(m.spare, (i, i))
+    guard = trace * splat(_LEAST_RIDGE) / noise
+    if white:
+        _scale_and_shift(m.spare, splat(1.0) / noise, maximum(guard, splat(1.0)), m.share)
+        invert(m.share, m.pivots)
+        return
+    guard = maximum(guard - splat(LEAST_CORRELATION), splat(0.0))
+    _scale_and_shift(m.spare, splat(1.0) / noise, guard, m.spare)
+    for i in range(size):
+        for j in range(i + 1):
+            store(m.spare, (i, j), load(m.spare, (i, j)) + load(m.noise, (i, j)))
+    invert(m.spare, m.pivots)
+    multiply(m.noise, m.spare, m.share, white)
+
+
+@subroutine
+def _polynomial(m: _Matrices, coefficients: Floats, symmetric: bool) -> None:
+    """Set `m.gain` to a polynomial of `m.share`, by Horner's rule."""
+    degree = len(coefficients) - 1
+    _scale_and_shift(m.share, splat(coefficients[degree]), splat(coefficients[degree - 1]), m.gain)
+    for power in range(degree - 2, -1, -1):
+        multiply(m.share, m.gain, m.spare, symmetric)
+        _scale_and_shift(m.spare, splat(1.0), splat(coefficients[power]), m.gain)
+
+
+@subroutine
+def _weigh(m: _Matrices, mixes_patches: bool) -> None:
+    """Weigh each patch by the inverse of the noise variance that its estimate keeps."""
+    size, one, from_mean = len(m.gain), splat(1.0), splat(1 / len(m.weights))
+    total = splat(0.0)
+    for i in range(size):
+        energy = offset = splat(0.0)
+        for j in range(size):
+            entry = load(m.gain, (i, j))
+            energy, offset = energy + entry * entry, offset + entry
+        total += energy
+        if mixes_patches:  # Centred patches sum to zero, so a row's mean passes no noise.
+            kept = maximum(energy - offset * offset * from_mean, splat(0.0))
+            store(m.weights, (i,), one / (kept + from_mean))
+    if not mixes_patches:
+        for member in range(len(m.weights)):
+            store(m.weights, (member,), one / (total * splat(1 / size) + from_mean))
+
+
+@kernel
+def _shrink(
+    groups: Indices,
+    images: tuple[Floats, ...],
+    pitch: int,
+    flags: tuple[bool, bool, bool],
+    ridge: float,
+    gain: Floats,
+    taper: Floats,
+    m: _Matrices,
+) -> None:
+    (noisy, guide, variance, total, corners), (self_guided, white, mixes_patches) = images, flags
+    patch, members = len(taper), groups.shape[1]
+    for batch in range(len(groups)):
+        for lane in range(LANES):
+            level = 0.0
+            for member in range(members):
+                level += variance[np.uintp(groups[batch, member, lane])]
+            m.weights[0, lane] = level / members * ridge * len(m.columns)
+        gather_centred(guide, pitch, patch, groups, batch, m.patches, m.mean)
+        _noise_share(m, load(m.weights, (0,)), white)
+        _polynomial(m, gain, white)
+        _weigh(m, mixes_patches)
+        if not self_guided:
+            gather_centred(noisy, pitch, patch, groups, batch, m.patches, m.mean)
+        multiply(m.gain, m.rows, m.result_rows, False)
+        scatter(m.result, m.mean, m.weights, taper, groups, batch, pitch, total, corners)
+
+
+@kernel
+def _divide(total: Floats, corners: Floats, window: Floats, pitch: int) -> None:
+    """Spread the corners' weights under the window, in place, and divide `total` by them."""
+    lead = len(corners) - len(total)
+    for step in (1, pitch):
+        for at in range(len(corners) - LANES, lead - 1, -LANES):
+            weight = splat(0.0)
+            for i in range(len(window)):
+                weight += splat(window[i]) * load(corners, at - i * step)
+            store(corners, at, weight)
+    for at in range(0, len(total), LANES):
+        store(total, at, load(total, at) / maximum(load(corners, lead + at), splat(1e-20)))
