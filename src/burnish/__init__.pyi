@@ -1,0 +1,9 @@
+from . import methods as methods
+from .errors import BurnishWarning as BurnishWarning
+from .errors import Cancelled as Cancelled
+from .image import Image as Image
+from .io import read as read
+from .io import write as write
+from .operations.degrade import add_noise as add_noise
+from .operations.denoise import denoise as denoise
+from .version import __version__ as __version__

@@ -1,0 +1,59 @@
+"""What the runner asks of a method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from burnish.arrays import Mask, Tick
+
+State = TypeVar("State")
+
+
+class Tile(NamedTuple):
+    """Part of an image, with its axes in the method's order. A method never writes to it."""
+
+    pixels: NDArray[Any]
+    mask: Mask | None = None
+    """True where pixels may be used and changed. None means everywhere."""
+    origin: tuple[int, ...] = ()
+    """Where the first pixel lies, along every axis of the image."""
+
+    def usable(self) -> Mask:
+        """Where pixels are finite and not masked out."""
+        finite: Mask = np.isfinite(self.pixels)
+        return finite if self.mask is None else finite & self.mask
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The shape of a method's work."""
+
+    axes: str
+    """The axes of a tile, in order. Along all others, tiles are independent."""
+    halo: Mapping[str, int] = field(default_factory=dict)
+    """Pixels of context wanted on either side. It may be cut short where no seam shows."""
+    whole: str = "S"
+    """Axes that are never split."""
+    scale: int = 1
+    """How many output pixels each input pixel gives along the rows and the columns."""
+    outputs: int = 1
+    """With several outputs, `apply` and the runner stack them along a new first axis."""
+    dtype: DTypeLike | None = None
+    """The result's type. None is float32, or float64 for float64 input."""
+
+
+class Method(Protocol[State]):
+    """Work that is fitted once to each channel of an image, and then applied to its tiles."""
+
+    @property
+    def footprint(self) -> Footprint:
+        """How the image may be cut up."""
+
+    def fit(self, sample: Sequence[Tile]) -> State:
+        """Measure what `apply` needs, from a bounded sample of the channel."""
+
+    def apply(self, tile: Tile, state: State, tick: Tick) -> NDArray[np.generic]:
+        """The result for a tile, halo included. Call `tick` at least every 0.1 s."""

@@ -1,0 +1,1 @@
+"""Noise: measuring it, describing it, and making it."""

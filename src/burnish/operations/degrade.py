@@ -1,0 +1,78 @@
+"""`burnish.add_noise`."""
+
+import math
+import numbers
+from typing import Annotated, Any, get_args
+
+from burnish.arrays import Progress
+from burnish.contract import Footprint
+from burnish.controls import Control, number_or_word
+from burnish.noise.synthesis import Degradation, NoiseKind
+from burnish.operations.description import Axes, Marked, Workers, operation
+from burnish.operations.inputs import ImageLike, as_mask, picture_axes
+from burnish.provenance import with_step
+from burnish.tiling.runner import fit, run
+
+_USUAL_AMOUNTS = {"poisson": 1.0, "impulse": 0.05, "speckle": 0.04}
+
+
+@operation("Add noise", "noisy")
+def add_noise(
+    image: ImageLike,
+    noise: Annotated[
+        Any, Control("A sigma, or gaussian, impulse, poisson or speckle.", parse=number_or_word)
+    ],
+    *,
+    seed: Annotated[int, Control("The same seed gives the same noise.", (0, math.inf))],
+    amount: Annotated[
+        float | None,
+        Control(
+            "Gaussian: sigma. Impulse: the share of pixels hit (0.05). "
+            "Poisson: the value of one count (1). Speckle: the variance of the gain (0.04).",
+            (0, math.inf),
+        ),
+    ] = None,
+    mask: Marked = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Add noise of a known kind, to test a method.
+
+    Gaussian noise is `x + n`. Impulse noise sets pixels to the image's extremes (0 and 255 for
+    uint8). Poisson noise draws counts whose mean is `x`. Speckle is `x (1 + n)` with `n` uniform.
+    Nothing is clipped.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> flat = np.full((256, 256), 100)
+    >>> round(float(add_noise(flat, 5, seed=0).std()))
+    5
+    >>> round(float(add_noise(flat, "speckle", amount=0.04, seed=0).std()))
+    20
+    """
+    kind, amount = _kind_and_amount(noise, amount)
+    work = Degradation(kind, amount, seed, Footprint(picture_axes(image)))
+    marked = as_mask(mask, image)
+    result = run(work, fit(work, image), image, marked, progress, workers)
+    parameters = {"noise": kind, "amount": amount, "seed": seed}
+    return image.with_data(result, with_step(image.provenance, "add_noise", parameters))
+
+
+def _kind_and_amount(noise: Any, amount: float | None) -> tuple[NoiseKind, float]:
+    if isinstance(noise, numbers.Real) and 0 <= float(noise) < math.inf:
+        if amount is not None:
+            raise ValueError("`noise` is already a sigma, so leave `amount` out.")
+        return "gaussian", float(noise)
+    if not isinstance(noise, str) or noise not in get_args(NoiseKind):
+        kinds = ", ".join(map(repr, get_args(NoiseKind)))
+        raise ValueError(f"`noise` must be a sigma of 0 or more, or one of {kinds}, not {noise!r}.")
+    amount = _USUAL_AMOUNTS.get(noise) if amount is None else amount
+    if amount is None:
+        raise ValueError("Gaussian noise needs its sigma. Give it as `amount`.")
+    if noise == "impulse" and amount > 1:
+        raise ValueError(f"`amount` is a share of the pixels, from 0 to 1, not {amount}.")
+    if noise == "poisson" and amount == 0:
+        raise ValueError("`amount` is the value of one count, so it must be above 0.")
+    return noise, amount  # type: ignore[return-value]

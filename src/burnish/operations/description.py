@@ -1,0 +1,101 @@
+"""An operation's description, from which its checks, its widget and its command all follow."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ParamSpec
+
+from burnish.controls import Control, Parameter, build_method, parameters_of
+from burnish.image import Image
+from burnish.operations.inputs import as_image, like
+
+Arguments = ParamSpec("Arguments")
+
+Axes = Annotated[
+    str | None,
+    Control(
+        "A letter for each axis: T time, C channel, Z, Y, X, S for RGB samples, Q for unknown.",
+        parse=str,
+    ),
+]
+Marked = Annotated[
+    Any,
+    Control("Only the pixels that this marks are used and changed.", image=True, advanced=True),
+]
+Workers = Annotated[
+    int | None,
+    Control("The most threads to use. The default is one a core.", (1, 1024), advanced=True),
+]
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What the faces need to know of a public function."""
+
+    function: Callable[..., Any]
+    title: str
+    suffix: str
+    """Follows the source's name in the result's."""
+
+    @property
+    def name(self) -> str:
+        """The function's name."""
+        return self.function.__name__
+
+    @property
+    def summary(self) -> str:
+        """The first line of the function's docstring."""
+        return (self.function.__doc__ or "").partition("\n")[0]
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """What users can set."""
+        return parameters_of(self.function)
+
+    @property
+    def methods(self) -> Mapping[str, type]:
+        """The classes that its `method` parameter names, if it has one."""
+        return next((p.control.methods for p in self.parameters if p.control.methods), {})
+
+    def with_method_fields(self, values: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+        """A form's values, with the chosen method built from its own fields where any are set."""
+        built = {"method": build_method(values["method"], self.methods, **fields)} if fields else {}
+        return {**values, **built}
+
+
+def operation(
+    title: str, suffix: str
+) -> Callable[[Callable[Arguments, Any]], Callable[Arguments, Any]]:
+    """Publish a function from an `Image` to an `Image`.
+
+    The published function checks its parameters, accepts an array or a layer too, applies `axes`,
+    and returns the kind of thing that it was given.
+    """
+
+    def publish(body: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+        signature = inspect.signature(body)
+
+        @functools.wraps(body)
+        def published(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
+            call = signature.bind(*args, **kwargs)
+            for parameter in parameters_of(body):
+                if parameter.name in call.arguments:
+                    parameter.check(call.arguments[parameter.name])
+            given = call.arguments["image"]
+            call.arguments["image"] = as_image(given, call.arguments.get("axes"))
+            result: Image = body(*call.args, **call.kwargs)
+            return like(given, result, suffix)
+
+        _DESCRIPTIONS[published] = Operation(published, title, suffix)
+        return published
+
+    return publish
+
+
+_DESCRIPTIONS: dict[Callable[..., Any], Operation] = {}
+
+
+def description_of(function: Callable[..., Any]) -> Operation:
+    """The description of a function that `operation` published."""
+    return _DESCRIPTIONS[function]

@@ -1,0 +1,54 @@
+"""Arrays, images and layers all come in as an `Image`, and go out as what they were."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from burnish.arrays import Array, is_lazy
+from burnish.image import Image, plane_axes
+from burnish.layers import image_of_layer, is_layer, layer_like
+
+ImageLike = Any
+"""A NumPy, dask or zarr array, an `Image`, or a napari layer."""
+
+
+def as_image(given: ImageLike, axes: str | None = None) -> Image:
+    """The image in whatever an operation was given. `axes` overrides what it says of its own."""
+    if is_layer(given):
+        given = image_of_layer(given)
+    if not isinstance(given, Image):
+        return Image(given, axes or "")
+    return replace(given, axes=axes) if axes else given
+
+
+def like(given: ImageLike, result: Image, suffix: str) -> ImageLike:
+    """`result` as the kind of thing that was given."""
+    if is_layer(given):
+        return layer_like(given, result, suffix)
+    return result if isinstance(given, Image) else result.data
+
+
+def picture_axes(image: Image) -> str:
+    """The axes of one picture: its plane, and its colour samples if it has any."""
+    return plane_axes(image.axes) + "S" * image.axes.endswith("S")
+
+
+def as_mask(given: ImageLike | None, image: Image) -> Array | None:
+    """A boolean array of the image's shape. A mask may leave out leading axes, and colour."""
+    if given is None:
+        return None
+    mask = as_image(given).data
+    if is_lazy(mask):
+        import dask.array as da
+
+        mask = da.asarray(mask)
+    fitted = mask != 0
+    colourless = image.axes.endswith("S") and mask.shape[-2:] == image.shape[-3:-1]
+    try:
+        return np.broadcast_to(fitted[..., None] if colourless else fitted, image.shape)
+    except ValueError:
+        raise ValueError(
+            f"The mask's shape {mask.shape} does not fit the image's {image.shape}. "
+            "It must match the image's last axes."
+        ) from None

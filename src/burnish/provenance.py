@@ -1,0 +1,43 @@
+"""The record of the steps that made an image, as plain JSON values in one versioned format."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from burnish.version import __version__
+
+FORMAT = 1
+Provenance = Mapping[str, Any]
+"""`{"format": 1, "steps": [...]}`, or empty for an image as it was acquired."""
+
+
+def with_step(
+    provenance: Provenance,
+    operation: str,
+    parameters: Mapping[str, Any],
+    measured: Mapping[str, Any] | None = None,
+) -> Provenance:
+    """The record extended by one step. Paths and header fields must never be passed in."""
+    step = {
+        "operation": operation,
+        "version": __version__,
+        "parameters": plain(parameters),
+        "measured": plain(measured or {}),
+    }
+    return {"format": FORMAT, "steps": [*provenance.get("steps", ()), step]}
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON can hold it. A method becomes its name and fields."""
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return plain(({"name": value.name} if hasattr(value, "name") else {}) | fields)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    return value

@@ -1,0 +1,90 @@
+"""A dask array whose chunks are the grid's blocks, whatever the input's chunks are."""
+
+import bisect
+import itertools
+import uuid
+from collections.abc import Hashable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, List, Task, TaskRef
+from numpy.typing import NDArray
+
+from burnish.arrays import Array
+from burnish.tiling.blocks import BlockWork
+from burnish.tiling.grid import Region, relative, slices_of
+
+
+def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
+    """One task for each block, which depends on just the chunks under it and its halo."""
+    # napari caches dask results by name, and the input may have changed under an equal token.
+    name, grid = f"burnish-{uuid.uuid4().hex}", work.grid
+    inputs = [_Input(array, f"{name}-{i}") for i, array in enumerate((data, mask))]
+    graph: dict[Hashable, Any] = {f"{name}-work": DataNode(f"{name}-work", work)}
+    for source in inputs:
+        graph |= source.graph
+    stacked = (grid.footprint.outputs,) if grid.footprint.outputs > 1 else ()
+    for index, core in zip(np.ndindex(*map(len, grid.chunks)), grid, strict=True):
+        key = (name, *(0 for _ in stacked), *index)
+        reads = [source.read(grid.with_halo(core)) for source in inputs]
+        graph[key] = Task(key, BlockWork.__call__, TaskRef(f"{name}-work"), core, *reads)
+    chunks = [tuple(n * f for n in c) for c, f in zip(grid.chunks, grid.factors, strict=True)]
+    sources = [array for array in (data, mask) if isinstance(array, da.Array)]
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=sources)  # type: ignore[arg-type]
+    shape = [stacked] * len(stacked) + chunks
+    return da.Array(layers, name, shape, meta=np.empty((0,) * len(shape), work.dtype))
+
+
+class _Input:
+    """Writes the task that reads a region of an array."""
+
+    def __init__(self, array: Array | None, name: str) -> None:
+        self._array, self._name = array, name
+        self.graph: dict[Hashable, Any] = {}
+        if isinstance(array, da.Array):
+            self._chunks = [slices_of(lengths) for lengths in array.chunks]
+            self._ends = [[part.stop for part in parts] for parts in self._chunks]
+        elif array is not None:
+            self.graph[name] = DataNode(name, _Compact(array))
+
+    def read(self, region: Region) -> Task | None:
+        if self._array is None:
+            return None
+        if not isinstance(self._array, da.Array):
+            return Task(None, _Compact.read, TaskRef(self._name), region)
+        under = [
+            range(bisect.bisect_right(ends, part.start), bisect.bisect_left(ends, part.stop) + 1)
+            for ends, part in zip(self._ends, region, strict=True)
+        ]
+        indices = list(itertools.product(*under))
+        places = tuple(
+            tuple(parts[i] for parts, i in zip(self._chunks, index, strict=True))
+            for index in indices
+        )
+        chunks = List(*(TaskRef((self._array.name, *index)) for index in indices))
+        return Task(None, _assemble, region, places, chunks)
+
+
+class _Compact:
+    """An array that is sliced directly. A broadcast one travels to workers at its own size."""
+
+    def __init__(self, array: Array) -> None:
+        self._shape, self._array = array.shape, array
+        if isinstance(array, np.ndarray):
+            self._array = array[tuple(slice(None if step else 1) for step in array.strides)]
+
+    def read(self, region: Region) -> NDArray[Any]:
+        if isinstance(self._array, np.ndarray):
+            return np.broadcast_to(self._array, self._shape)[region]
+        return np.asarray(self._array[region])
+
+
+def _assemble(region: Region, places: tuple[Region, ...], chunks: list[Array]) -> NDArray[Any]:
+    pixels = np.empty([part.stop - part.start for part in region], chunks[0].dtype)
+    for place, chunk in zip(places, chunks, strict=True):
+        pairs = zip(place, region, strict=True)
+        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
+        pixels[relative(shared, region)] = chunk[relative(shared, place)]
+    return pixels
