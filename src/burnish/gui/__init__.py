@@ -1,0 +1,1 @@
+"""The napari widgets. Only this package imports napari, magicgui or Qt."""

@@ -1,0 +1,120 @@
+"""Run, Cancel, a progress bar and a line of status."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from magicgui import widgets
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QVBoxLayout, QWidget
+
+from burnish.arrays import Progress
+from burnish.gui.job import Job
+
+_POLL_MILLISECONDS = 20
+
+
+class Task(NamedTuple):
+    """One run of a widget."""
+
+    work: Callable[[Progress], Any]
+    """Runs in a background thread."""
+    deliver: Callable[[Any], str]
+    """Takes the work's result on the GUI thread, and says what came of it."""
+
+
+class RunPanel(QWidget):
+    """Runs the task that `prepare` returns, one at a time."""
+
+    def __init__(self, title: str, prepare: Callable[[], Task]) -> None:
+        super().__init__()
+        self.job: Job | None = None
+        self.run_button = widgets.PushButton(text=title)
+        self.cancel_button = widgets.PushButton(text="Cancel", tooltip="Stop the work.")
+        self.bar, self.status = QProgressBar(), QLabel()
+        self.status.setWordWrap(True)
+        self.status.setTextFormat(Qt.TextFormat.PlainText)  # A layer's name is not markup.
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._poll)
+        self.run_button.changed.connect(lambda: self.start(prepare))
+        self.cancel_button.changed.connect(self.cancel)
+
+        buttons, column = QHBoxLayout(), QVBoxLayout(self)
+        buttons.addWidget(self.run_button.native, 2)
+        buttons.addWidget(self.cancel_button.native, 1)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(buttons)
+        column.addWidget(self.bar)
+        column.addWidget(self.status)
+        self._set_job(None)
+
+    def say(self, text: str) -> None:
+        """Show a sentence."""
+        self.status.setText(text)
+
+    def start(self, prepare: Callable[[], Task]) -> None:
+        """Run a task, unless one is running."""
+        if self.job is not None:
+            return
+        try:
+            self._task = prepare()
+        except Exception as error:
+            self.say(_sentence(error))
+            return
+        self._started, job = time.perf_counter(), Job(self._task.work)
+        self._home = self._outermost()
+        self.destroyed.connect(job.cancel)
+        self._set_job(job)
+        self._timer.start(_POLL_MILLISECONDS)
+        self._poll()
+
+    def cancel(self) -> None:
+        """Stop the work, and drop whatever it still returns."""
+        if self.job is not None:
+            self.job.cancel()
+            self._end("Cancelled.")
+
+    def _poll(self) -> None:
+        if (job := self.job) is None:
+            return
+        if self._outermost() is not self._home:  # napari closes a dock by orphaning its widget.
+            self.cancel()
+            return
+        if not job.outcome.done():
+            self.bar.setValue(round(100 * job.share))
+            self.say(job.notice or "Working…")
+            return
+        self._timer.stop()  # Adding a layer can run the event loop.
+        try:
+            report = self._task.deliver(job.outcome.result())
+            report += f" It took {time.perf_counter() - self._started:.1f} s."
+        except Exception as error:
+            report = _sentence(error)
+        self._end("\n".join([report, *job.warnings]))
+
+    def _outermost(self) -> QWidget:
+        widget: QWidget = self
+        while parent := widget.parentWidget():
+            widget = parent
+        return widget
+
+    def _end(self, report: str) -> None:
+        self._timer.stop()
+        del self._task, self._home
+        self._set_job(None)
+        self.say(report)
+
+    def _set_job(self, job: Job | None) -> None:
+        self.job = job
+        self.run_button.enabled, self.cancel_button.enabled = job is None, job is not None
+        self.bar.setVisible(job is not None)
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, ValueError | OSError):
+        return str(error).replace("`", "")
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other layers, or use the burnish command."
+    logging.getLogger(__name__).error("A widget's work failed.", exc_info=error)
+    return f"Burnish failed with {type(error).__name__}: {error}"
