@@ -25,10 +25,11 @@ def random_case(seed):
         skip=int(random.integers(1, 3)),
         nearness=float(random.choice([0, 0.01])),
         reach=int(random.integers(0, 3)),
+        depth=1 + seed % 4 // 2,
         phase=seed,
     )
     sides = search.least_side + random.integers(0, 9, 2) * (seed % 3)
-    canvas = Canvas(int(random.integers(1, 4)), *map(int, sides))
+    canvas = Canvas(int(random.integers(search.depth, 5)), *map(int, sides))
     return search, canvas, random.normal(0, 2, (2, canvas.frames, *sides)).astype(np.float32)
 
 
@@ -40,9 +41,10 @@ def groups_as_positions(groups, canvas):
 def plain_distances(image, search, reference):
     """The distance to every position, infinite outside the window."""
     used = slice((search.patch - 1) % search.skip // 2, None, search.skip)
-    patches = sliding_window_view(image.astype(float), (search.patch,) * 2, (1, 2))[..., used, used]
+    shape = (search.depth, search.patch, search.patch)
+    patches = sliding_window_view(image.astype(float), shape)[..., used, used]
     _, y, x = np.indices(patches.shape[:3])
-    distances = ((patches - patches[tuple(reference)]) ** 2).mean((-2, -1))
+    distances = ((patches - patches[tuple(reference)]) ** 2).mean((-3, -2, -1))
     distances += search.nearness * ((y - reference[1]) ** 2 + (x - reference[2]) ** 2)
     sides = np.minimum([2 * search.reach + 1, search.window, search.window], distances.shape)
     starts = np.clip(reference - sides // 2, 0, distances.shape - sides)
@@ -52,22 +54,21 @@ def plain_distances(image, search, reference):
     return result
 
 
-def plain_filter(noisy, guide, variance, groups, patch, shrinkage, correlation):
+def plain_filter(noisy, guide, variance, groups, search, shrinkage):
+    patch, depth = search.patch, search.depth
     total, weights = np.zeros((2, *noisy.shape))
     taper = np.outer(*[np.kaiser(patch, shrinkage.taper)] * 2)
     for group in groups:
-        places = [np.s_[z, y : y + patch, x : x + patch] for z, y, x in group]
+        places = [np.s_[z : z + depth, y : y + patch, x : x + patch] for z, y, x in group]
         rows, pilot = (np.array([a[at].ravel() for at in places], float) for a in (noisy, guide))
         mean, size = rows.mean(0), len(group)
         rows, pilot = rows - mean, pilot - pilot.mean(0)
         if shrinkage.mix == "pixels":
             rows, pilot = rows.T, pilot.T
-        root = np.eye(len(pilot)) if correlation is None else np.linalg.cholesky(correlation)
-        whitened = np.linalg.solve(root, pilot)
-        powers, axes = np.linalg.eigh(whitened @ whitened.T / pilot.shape[1])
+        powers, axes = np.linalg.eigh(pilot @ pilot.T / pilot.shape[1])
         noise = shrinkage.ridge * variance[tuple(group.T)].mean()
         gains = np.polynomial.polynomial.polyval(noise / (powers + noise), shrinkage.gain)
-        gain = root @ axes * gains @ axes.T @ np.linalg.inv(root)
+        gain = axes * gains @ axes.T
         if shrinkage.mix == "pixels":
             filtered, passed = (gain @ rows).T, np.full(size, (gain**2).sum(1).mean())
         else:
@@ -75,7 +76,7 @@ def plain_filter(noisy, guide, variance, groups, patch, shrinkage, correlation):
         for at, values, weight in zip(
             places, filtered + mean, 1 / (passed + 1 / size), strict=True
         ):
-            total[at] += weight * taper * values.reshape(patch, patch)
+            total[at] += weight * taper * values.reshape(depth, patch, patch)
             weights[at] += weight * taper
     return total / weights
 
@@ -97,18 +98,15 @@ def test_filter_is_an_eigendecomposition(seed):
     search, canvas, (noisy, guide) = random_case(seed)
     gain = [(1, -1), (1, 0.5, -8.1, 6.7), (1, -1.5, 0.5)][seed % 3]
     shrinkage = Shrinkage(("patches", "pixels")[seed % 2], 0.5 + seed / 8, gain, seed / 5)
-    points = np.indices((search.patch,) * 2).reshape(2, -1)
-    lags = np.abs(points[:, :, None] - points[:, None]).sum(0)
-    correlation = 0.4**lags if seed % 4 == 1 else None
     variance = np.random.default_rng(seed).uniform(0.5, 2, noisy.shape)
     flat_noisy, flat_guide = canvas.flatten(noisy), canvas.flatten(guide)
     if seed % 5 == 0:
         guide, flat_guide = noisy, flat_noisy
     groups = match(flat_guide, canvas, search, references(canvas, search))
-    total = Aggregate(canvas, search.patch, search.group, shrinkage, correlation)
+    total = Aggregate(canvas, search, shrinkage)
     total.add(groups, flat_noisy, flat_guide, canvas.flatten(variance))
     positions = groups_as_positions(groups, canvas)
-    expected = plain_filter(noisy, guide, variance, positions, search.patch, shrinkage, correlation)
+    expected = plain_filter(noisy, guide, variance, positions, search, shrinkage)
     np.testing.assert_allclose(canvas.view(total.mean()), expected, atol=5e-3)
 
 

@@ -4,6 +4,10 @@ from .errors import Cancelled as Cancelled
 from .image import Image as Image
 from .io import read as read
 from .io import write as write
+from .noise.model import NoiseModel as NoiseModel
 from .operations.degrade import add_noise as add_noise
 from .operations.denoise import denoise as denoise
+from .operations.despeckle import despeckle as despeckle
+from .operations.despeckle import scan_area as scan_area
+from .operations.noise import estimate_noise as estimate_noise
 from .version import __version__ as __version__

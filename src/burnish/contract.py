@@ -1,7 +1,8 @@
-"""What the runner asks of a method."""
+"""What the runner asks of a method: `fit(sample) -> state`, then `apply(tile, state, tick)`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from burnish.arrays import Mask, Tick
 
-State = TypeVar("State")
+Fitted = TypeVar("Fitted", covariant=True)
+Applied = TypeVar("Applied", contravariant=True)
 
 
 class Tile(NamedTuple):
@@ -25,6 +27,19 @@ class Tile(NamedTuple):
         """Where pixels are finite and not masked out."""
         finite: Mask = np.isfinite(self.pixels)
         return finite if self.mask is None else finite & self.mask
+
+
+class Sample(Sequence[Tile]):
+    """Crops spread over one channel. They are read on first use, so not at all if not needed."""
+
+    def __init__(self, read: Callable[[], list[Tile]], channel: int = 0) -> None:
+        self._tiles, self.channel = cache(read), channel
+
+    def __len__(self) -> int:
+        return len(self._tiles())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._tiles()[index]
 
 
 @dataclass(frozen=True)
@@ -45,15 +60,23 @@ class Footprint:
     """The result's type. None is float32, or float64 for float64 input."""
 
 
-class Method(Protocol[State]):
-    """Work that is fitted once to each channel of an image, and then applied to its tiles."""
+class Fits(Protocol[Fitted]):
+    """The half of a method that runs once for each channel of an image."""
+
+    @property
+    def footprint(self) -> Footprint:
+        """Its `axes` are those of the sample's tiles."""
+
+    def fit(self, sample: Sample) -> Fitted:
+        """Measure a state, from a bounded sample of the channel."""
+
+
+class Applies(Protocol[Applied]):
+    """The half of a method that runs on every tile. It may be a separate object."""
 
     @property
     def footprint(self) -> Footprint:
         """How the image may be cut up."""
 
-    def fit(self, sample: Sequence[Tile]) -> State:
-        """Measure what `apply` needs, from a bounded sample of the channel."""
-
-    def apply(self, tile: Tile, state: State, tick: Tick) -> NDArray[np.generic]:
+    def apply(self, tile: Tile, state: Applied, tick: Tick) -> NDArray[np.generic]:
         """The result for a tile, halo included. Call `tick` at least every 0.1 s."""

@@ -11,7 +11,9 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 
 from burnish.arrays import Floats, Tick, portion
-from burnish.controls import Control, Quality, check_fields
+from burnish.controls import Control, Quality
+from burnish.denoising.denoiser import Conditions, Denoiser
+from burnish.noise.model import NoiseModel
 from burnish.patches.canvas import Canvas
 from burnish.patches.engine import Channel, filter_groups
 from burnish.patches.matching import Search
@@ -53,67 +55,118 @@ _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
     ),
 }
 _HALOS: dict[Quality, int] = {"fast": 12, "balanced": 20, "best": 32}
+_AT_COARSER_SCALES: dict[Quality, Quality] = {
+    "fast": "fast",
+    "balanced": "fast",
+    "best": "balanced",
+}
 _RESIDUAL_WINDOW = 25
 
 
 @dataclass(frozen=True)
-class LowRank:
+class LowRank(Denoiser):
     """Groups similar patches and shrinks their principal components. The best for most images."""
 
     name: ClassVar[str] = "lowrank"
+    matches_across: ClassVar[bool] = True
 
     patch: Annotated[int | None, Control("The side of a patch, in pixels.", (4, 16))] = None
     window: Annotated[int | None, Control("The side of the search window.", (8, 128))] = None
-    quality: Quality | None = None
-
-    def __post_init__(self) -> None:
-        check_fields(self)
 
     @property
     def halo(self) -> int:
-        """The context that a tile needs."""
+        """The context that a tile needs, in pixels."""
         extra = max((self.window or 0) // 2, self.patch or 0)
         return max(_HALOS[self.quality or "balanced"], extra + 4)
 
-    def denoise(self, noisy: Floats, tick: Tick) -> Floats:
-        """Estimate a plane whose noise is white, with unit variance."""
-        rounds = self._rounds()
-        height, width = noisy.shape
-        least = max(step.search.least_side for step in rounds)
-        noisy = np.pad(noisy, [(0, max(least - side, 0)) for side in noisy.shape], "symmetric")
-        canvas = Canvas(1, *noisy.shape)
-        observed = estimate = fed_back = canvas.flatten(noisy)
-        left: Floats | float = 1.0
-        for index, (search, shrinkage, kept) in enumerate(rounds):
-            if index > 1 and self.quality == "best":
-                left = _noise_left(canvas, observed - fed_back, kept)
-            variance = canvas.blank() + np.square(left, dtype=np.float32)
-            variance = np.roll(variance, -(search.patch // 2) * (canvas.pitch + 1))
-            (estimate,) = filter_groups(
-                canvas,
-                estimate if index == 1 else fed_back,
-                [Channel(fed_back, estimate, variance)],
-                search,
-                shrinkage,
-                portion(tick, index, len(rounds)),
-            )
-            if 0 < kept < 1:
-                fed_back, left = estimate + kept / left * (fed_back - estimate), kept
-        return canvas.view(estimate)[0, :height, :width]
+    @property
+    def dims_spots(self) -> bool:
+        """It does, but `fast` has no time to spare for that."""
+        return self.quality != "fast"
 
-    def _rounds(self) -> list[Round]:
+    def coarser_scales(self, noise: NoiseModel) -> int:
+        """Patches are too small to see the low frequencies of strong noise."""
+        return 0 if self.quality == "fast" and noise.is_white else 2
+
+    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Estimate every component from groups that are matched on the first."""
+        quality = self.quality or "balanced"
+        quality = _AT_COARSER_SCALES[quality] if conditions.scale else quality
+        rounds = self._rounds(quality, conditions, noisy.shape[1])
+        height, width = noisy.shape[2:]
+        least = max(step.search.least_side for step in rounds)
+        if min(height, width) < least:
+            short = [(0, 0)] * 2 + [(0, max(least - side, 0)) for side in (height, width)]
+            noisy = np.pad(noisy, short, "symmetric")
+        canvas = Canvas(*noisy.shape[1:])
+        parts = [_Component(canvas, canvas.flatten(frames)) for frames in noisy]
+        for index, (search, shrinkage, kept) in enumerate(rounds):
+            if index > 1 and quality == "best":
+                for part in parts:
+                    part.remeasure(kept)
+            matched_on = parts[0].estimate if index == 1 else parts[0].fed_back
+            channels = [part.channel(search.patch) for part in parts]
+            share = portion(tick, index, len(rounds))
+            estimates = filter_groups(canvas, matched_on, channels, search, shrinkage, share)
+            for part, estimate in zip(parts, estimates, strict=True):
+                part.feed_back(estimate, kept)
+        return np.array([canvas.view(part.estimate)[:, :height, :width] for part in parts])
+
+    def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
         rounds = []
-        for index, step in enumerate(_SCHEDULES[self.quality or "balanced"]):
-            patch, window = self.patch or step.search.patch, self.window or step.search.window
-            stride = max(step.search.stride * patch // step.search.patch, 1)
-            search = replace(step.search, patch=patch, window=window, stride=stride, phase=index)
-            rounds.append(step._replace(search=search))
+        for index, step in enumerate(_SCHEDULES[quality]):
+            search = replace(step.search, phase=index)
+            if frames > 1:
+                search = _across_frames(search, frames if conditions.is_volume else 1)
+            if conditions.scale:
+                search = replace(search, group=search.group * 3 // 2)
+            search = _resized(search, self.patch or search.patch)
+            rounds.append(
+                step._replace(search=replace(search, window=self.window or search.window))
+            )
         return rounds
 
 
-def _noise_left(canvas: Canvas, removed: Floats, next_kept: float) -> Floats:
-    """The noise that remains around each pixel, from how much has been taken away there."""
-    from scipy import ndimage
+def _across_frames(search: Search, deepest: int) -> Search:
+    """The window grows into neighbouring frames, and in a volume so do the patches."""
+    depth = min(3, deepest)
+    search = _resized(search, max(round(search.patch / depth**0.4), 3))
+    search = replace(search, window=max(search.window // 2, 16), reach=2, depth=depth, skip=1)
+    if depth == 1:
+        return search
+    return replace(search, group=search.group * 5 // 4, stride=max(search.stride - 1, 3))
 
-    power = ndimage.uniform_filter(canvas.view(removed) ** 2, _RESIDUAL_WINDOW, axes=(1, 2))
-    return np.maximum(canvas.flatten(1 - np.sqrt(np.maximum(power, 0))), next_kept + 0.01)
+
+def _resized(search: Search, patch: int) -> Search:
+    return replace(search, patch=patch, stride=max(round(search.stride * patch / search.patch), 1))
+
+
+class _Component:
+    """The state of one colour component between rounds."""
+
+    def __init__(self, canvas: Canvas, observed: Floats) -> None:
+        self._canvas, self._observed = canvas, observed
+        self.estimate = self.fed_back = observed
+        self._noise_left: Floats | float = 1.0
+
+    def channel(self, patch: int) -> Channel:
+        variance = self._canvas.blank()
+        variance[:] = np.square(self._noise_left)
+        if np.ndim(self._noise_left):  # The engine reads a patch's noise at its corner.
+            variance = np.roll(variance, -(patch // 2) * (self._canvas.pitch + 1))
+        return Channel(self.fed_back, self.estimate, variance)
+
+    def feed_back(self, estimate: Floats, kept: float) -> None:
+        self.estimate = estimate
+        if 0 < kept < 1:
+            self.fed_back = estimate + kept / self._noise_left * (self.fed_back - estimate)
+            self._noise_left = kept
+
+    def remeasure(self, next_kept: float) -> None:
+        """Find the noise that remains around each pixel, from how much was taken away there."""
+        from scipy import ndimage
+
+        removed = self._canvas.view(self._observed - self.fed_back)
+        power = ndimage.uniform_filter(removed**2, _RESIDUAL_WINDOW, axes=(1, 2))
+        left = self._canvas.flatten(1 - np.sqrt(np.maximum(power, 0)))
+        self._noise_left = np.maximum(left, next_kept + 0.01)

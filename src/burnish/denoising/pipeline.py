@@ -1,6 +1,5 @@
-"""What every denoiser needs around it: noise units, holes, masks and strength."""
+"""What every denoiser needs around it, as a method for the runner."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,42 +8,64 @@ from numpy.typing import NDArray
 
 from burnish.arrays import Tick, float_type
 from burnish.contract import Footprint, Tile
+from burnish.denoising import impulses
+from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.holes import fill_holes
-from burnish.denoising.lowrank import LowRank
-from burnish.noise.white import white_sigma
+from burnish.denoising.scales import denoise_scales
+from burnish.denoising.spots import refit_spots
+from burnish.denoising.survey import Found
+from burnish.denoising.volumes import as_volume
+from burnish.noise.model import NoiseModel
+from burnish.noise.rician import rician_sigma, without_floor
+
+_STACK_HALO = 2  # frames
 
 
 @dataclass(frozen=True)
 class Denoising:
-    """A denoiser as a method for the runner. Its state is the noise's sigma."""
+    """Holes, impulses, noise models, scales and strength, around any denoiser."""
 
-    denoiser: LowRank
+    denoiser: Denoiser
     axes: str
-    noise: float | None
-    strength: float
+    """A plane's two axes, after one that lends patches and before S, where there are such."""
+    strength: float = 1.0
+    remove_floor: bool = False
 
     @property
     def footprint(self) -> Footprint:
-        """Planes with a halo."""
-        return Footprint(self.axes, dict.fromkeys(self.axes[:2], self.denoiser.halo))
+        """Planes or slabs, with a halo."""
+        *stack, rows, columns = list(self.axes.removesuffix("S"))
+        halo = -(-max(self.denoiser.halo, impulses.HALO) // 4) * 4  # Bins must line up.
+        return Footprint(self.axes, {rows: halo, columns: halo} | dict.fromkeys(stack, _STACK_HALO))
 
-    def fit(self, sample: Sequence[Tile]) -> float:
-        """The noise that was stated, or else measured."""
-        return white_sigma(sample) if self.noise is None else self.noise
-
-    def apply(self, tile: Tile, state: float, tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: Found, tick: Tick) -> NDArray[Any]:
         """Denoise one tile."""
-        result, usable = tile.pixels.astype(float_type(tile.pixels)), tile.usable()
-        planes, usables = np.atleast_3d(result)[..., :3], np.atleast_3d(usable)
-        for index in range(planes.shape[-1] if state and self.strength else 0):
-            plane, known = planes[..., index], usables[..., index]
-            if known.any():
-                filled, sigma = fill_holes(plane, known), state * max(self.strength, 1)
-                unit = np.clip(
-                    (filled - np.median(filled[::4, ::4]).astype(float)) / sigma, -1e6, 1e6
-                ).astype(np.float32)
-                change = (self.denoiser.denoise(unit, tick) - unit) * (
-                    sigma * min(self.strength, 1)
-                )
-                np.add(plane, change, out=plane, where=known)
+        result = tile.pixels.astype(float_type(tile.pixels))
+        volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
+        if self.strength == 0 or not usable.any():
+            return result
+        noisy = np.empty(volume.shape, volume.dtype)
+        for index in np.ndindex(volume.shape[:2]):
+            tick(0)
+            noisy[index] = fill_holes(volume[index], usable[index])
+            if state.extremes is not None:
+                noisy[index] = impulses.without_impulses(noisy[index], state.extremes)
+        estimate = self.estimate(noisy, state.noise, tick)
+        if self.remove_floor and not state.noise.is_silent:
+            estimate = without_floor(estimate, rician_sigma(state.noise.curve, state.noise.darkest))
+        if self.strength < 1:
+            estimate = noisy + self.strength * (estimate - noisy)
+        np.copyto(volume, estimate, "same_kind", usable)
         return result
+
+    def estimate(self, noisy: NDArray[Any], noise: NoiseModel, tick: Tick) -> NDArray[Any]:
+        """The expected value of `(samples, frames, rows, columns)` that has no holes."""
+        if noise.is_silent or (noisy == noisy[:, :, :1, :1]).all():
+            return noisy
+        conditions = Conditions(noise, max(self.strength, 1), is_volume=self.axes[0] == "Z")
+        scales = self.denoiser.coarser_scales(noise)
+        estimate = denoise_scales(self.denoiser, noisy, conditions, scales, tick)
+        if self.denoiser.dims_spots and noise.kind != "speckle":
+            for index in np.ndindex(noisy.shape[:2]):
+                refit_spots(noisy[index], estimate[index], noise.scaled(conditions.boost))
+        return estimate

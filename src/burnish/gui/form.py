@@ -1,6 +1,7 @@
 """A magicgui form for a list of parameters."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import napari
@@ -8,6 +9,7 @@ from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Shapes
 
+from burnish.arrays import is_lazy
 from burnish.controls import Parameter
 from burnish.layers import image_of_layer
 
@@ -58,10 +60,8 @@ def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
 
 
 def _value(parameter: Parameter, shown: Any, source: Layer) -> Any:
-    if isinstance(shown, Shapes):
-        return _drawn_region(shown, source)
     if isinstance(shown, Layer):
-        return image_of_layer(shown)
+        return pixels_of(shown, source)
     if parameter.choices or not isinstance(shown, str):
         return shown
     if shown.strip().lower() in ("", "auto"):
@@ -74,6 +74,19 @@ def _value(parameter: Parameter, shown: Any, source: Layer) -> Any:
         return (int if parameter.kind == "integer" else float)(shown)
     except ValueError:
         return shown  # The operation's own check words the complaint.
+
+
+def pixels_of(layer: Layer, source: Layer) -> Any:
+    """A layer as an argument in a call on `source`. Shapes become a mask."""
+    if isinstance(layer, Shapes):
+        return _drawn_region(layer, source)
+    image = image_of_layer(layer)
+    # The user may go on painting while the work runs.
+    return (
+        replace(image, data=image.data.copy())
+        if isinstance(layer, Labels) and not is_lazy(image.data)
+        else image
+    )
 
 
 def _drawn_region(shapes: Shapes, source: Layer) -> Any:

@@ -2,7 +2,9 @@
 
 from burnish.operations.denoise import denoise
 from burnish.operations.description import Operation, description_of
+from burnish.operations.despeckle import despeckle
 
 OPERATIONS: dict[str, Operation] = {
-    described.name: described for described in map(description_of, (denoise,))
+    "denoise": description_of(denoise),
+    "despeckle": description_of(despeckle),
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from burnish.arrays import Floats
+from burnish.arrays import Floats, Indices
 from burnish.patches.lanes import LANES
 
 _CACHE_LINE = 16  # float32 values
@@ -35,6 +35,11 @@ class Canvas:
         keeps the rows of a window from evicting each other.
         """
         return (math.ceil((self.width + LANES) / _CACHE_LINE) | 1) * _CACHE_LINE
+
+    def rows_of(self, depth: int, side: int) -> Indices:
+        """The offset of each row of a patch from its corner."""
+        rows = np.ravel(np.arange(depth)[:, None] * self.height + np.arange(side))
+        return (rows * self.pitch).astype(np.int32)
 
     def blank(self) -> Floats:
         """A flat array of zeros."""

@@ -19,8 +19,6 @@ class Channel(NamedTuple):
     """The image whose principal components are used. It may be `noisy` itself."""
     variance: Floats
     """The noise variance of the patch whose top left corner is at each pixel."""
-    correlation: Floats | None = None
-    """The noise's correlation between the pixels of a patch. None is white."""
 
 
 def filter_groups(
@@ -33,9 +31,7 @@ def filter_groups(
 ) -> list[Floats]:
     """Group the patches that look alike in `matched_on`, shrink each group, and average."""
     wanted = references(canvas, search)
-    sums = [
-        Aggregate(canvas, search.patch, search.group, shrinkage, c.correlation) for c in channels
-    ]
+    sums = [Aggregate(canvas, search, shrinkage) for _ in channels]
     for start in range(0, len(wanted), _BATCHES_A_TICK):
         tick(start / len(wanted))
         groups = match(matched_on, canvas, search, wanted[start : start + _BATCHES_A_TICK])

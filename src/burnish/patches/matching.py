@@ -32,6 +32,8 @@ class Search:
     """What a squared pixel of displacement adds to the mean squared difference."""
     reach: int = 0
     """Frames searched on either side of the reference's own."""
+    depth: int = 1
+    """Frames that a patch spans."""
     phase: int = 0
     """Shifts the grid of references, so that successive passes do not share one."""
 
@@ -44,15 +46,18 @@ class Search:
 def references(canvas: Canvas, search: Search) -> Indices:
     """`(frame, row, column)` of patches that cover every pixel, as `(batches, LANES, 3)`."""
 
-    def positions(size: int) -> Indices:
-        grid = np.arange(-(search.phase % search.stride), size - search.patch, search.stride)
-        return np.append(np.maximum(grid, 0), size - search.patch).astype(np.int32)
+    def positions(last: int, stride: int) -> Indices:
+        grid = np.arange(-(search.phase % stride), last, stride)
+        return np.unique(np.append(np.maximum(grid, 0), last)).astype(np.int32)
 
-    rows, columns = positions(canvas.height), positions(canvas.width)
-    count = canvas.frames * len(rows) * len(columns)
+    frames = positions(canvas.frames - search.depth, search.depth)
+    rows, columns = (
+        positions(n - search.patch, search.stride) for n in (canvas.height, canvas.width)
+    )
+    count = len(frames) * len(rows) * len(columns)
     found = np.empty((math.ceil(count / LANES) * LANES, 3), np.int32)
-    grid = found[:count].reshape(canvas.frames, len(rows), len(columns), 3)
-    grid[..., 0] = np.arange(canvas.frames)[:, None, None]
+    grid = found[:count].reshape(len(frames), len(rows), len(columns), 3)
+    grid[..., 0] = frames[:, None, None]
     grid[..., 1], grid[..., 2] = rows[:, None], columns
     found[count:] = found[count - 1]
     return found.reshape(-1, LANES, 3)
@@ -66,19 +71,25 @@ def match(guide: Floats, canvas: Canvas, search: Search, wanted: Indices) -> Ind
     """
     if min(canvas.height, canvas.width) < search.least_side:
         raise ValueError(f"The search needs an image of {search.least_side} pixels a side.")
+    if canvas.frames < search.depth:
+        raise ValueError(f"The search needs {search.depth} frames.")
     if search.window < LANES or search.group > search.window**2:
         raise ValueError(f"The window must be at least {LANES} wide and hold a whole group.")
-    frames = min(2 * search.reach + 1, canvas.frames)
+    frames = min(2 * search.reach + 1, canvas.frames - search.depth + 1)
     candidates = np.indices((frames, search.window, search.window)).reshape(3, -1)
     offsets = (candidates[0] * canvas.height + candidates[1]) * canvas.pitch + candidates[2]
     distances = aligned(math.ceil(len(offsets) / _WORD) * _WORD)
     distances[:] = np.inf
     compared = np.arange((search.patch - 1) % search.skip // 2, search.patch, search.skip)
-    pixels = (compared[:, None] * canvas.pitch + compared).ravel()
+    rows = canvas.rows_of(search.depth, search.patch).reshape(search.depth, -1)
+    pixels = np.ravel(rows[:, compared, None] + compared)
     steps = np.arange(-search.window, search.window + 1)
     penalty = (search.nearness * len(pixels) * steps**2).astype(np.float32)
     groups = np.empty((len(wanted), search.group, LANES), np.int32)
-    last = (canvas.frames - frames, *(n - search.least_side for n in (canvas.height, canvas.width)))
+    last = (
+        canvas.frames - search.depth + 1 - frames,
+        *(n - search.least_side for n in (canvas.height, canvas.width)),
+    )
     layout = (canvas.height, canvas.pitch)
     _match(guide, layout, last, frames, wanted, pixels, penalty, offsets, distances, groups)
     return groups

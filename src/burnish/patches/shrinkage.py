@@ -1,6 +1,6 @@
 """Shrinking the principal components of groups of patches, without an eigendecomposition.
 
-For a group with scatter matrix S and noise N, `M = N (S + N)^-1` has the group's principal axes as
+For a group with scatter S and white noise n, `M = (S / n + I)^-1` has the principal axes as its
 eigenvectors. Its eigenvalues are the noise's share `m = 1 / (1 + power / noise)` of each. So a
 polynomial in M applies any smooth gain to the components, for one inverse and a few products.
 """
@@ -16,12 +16,11 @@ from burnish.compiler import kernel, subroutine
 from burnish.patches.algebra import invert, multiply
 from burnish.patches.canvas import Canvas, aligned
 from burnish.patches.lanes import LANES, Lanes, load, maximum, splat, store
+from burnish.patches.matching import Search
 from burnish.patches.transfer import gather_centred, scatter
 
 # float32 cannot invert a matrix whose ridge is a smaller share of its trace than this.
 _LEAST_RIDGE = 2e-6
-LEAST_CORRELATION = 1e-3
-"""A noise correlation matrix must have no eigenvalue below this."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,6 @@ class _Matrices(NamedTuple):
     result_rows: Floats
     mean: Floats
     weights: Floats
-    noise: Floats
     share: Floats
     gain: Floats
     spare: Floats
@@ -56,46 +54,43 @@ class _Matrices(NamedTuple):
 
 
 class Aggregate:
-    """The weighted mean of filtered patches, built up a few batches of groups at a time.
+    """The weighted mean of filtered patches, built up a few batches of groups at a time."""
 
-    `correlation` is the noise's, between the pixels of a patch, where the gain mixes pixels.
-    """
-
-    def __init__(
-        self,
-        canvas: Canvas,
-        patch: int,
-        group: int,
-        shrinkage: Shrinkage,
-        correlation: Floats | None = None,
-    ) -> None:
-        if patch < 2 or group < 4:
+    def __init__(self, canvas: Canvas, search: Search, shrinkage: Shrinkage) -> None:
+        patch, depth = search.patch, search.depth
+        if patch < 2 or search.group < 4:
             raise ValueError(
                 "Shrinking needs groups of 4 or more patches, 2 or more pixels a side."
             )
-        self._canvas, self._shrinkage = canvas, shrinkage
+        self._canvas, self._search, self._shrinkage = canvas, search, shrinkage
+        self._rows = canvas.rows_of(depth, patch)
         self._total = canvas.blank()
-        self._lead = patch * canvas.pitch  # zeros, for the window to rest on above the first row
+        self._lead = self._rows[-1] + canvas.pitch  # zeros, for windows that reach above the top
         self._corners = aligned(self._lead + len(self._total))
         self._window = np.kaiser(patch, shrinkage.taper).astype(np.float32)
-        self._taper = aligned(patch, math.ceil(patch / LANES) * LANES)
-        self._taper[:, :patch] = np.outer(self._window, self._window)
-        self._matrices = _allocate(patch**2, group, shrinkage.mix)
-        self._white = correlation is None
-        if correlation is not None:
-            self._matrices.noise[...] = correlation[..., None]
+        self._taper = aligned(depth * patch, math.ceil(patch / LANES) * LANES)
+        self._taper[:, :patch] = np.outer(np.tile(self._window, depth), self._window)
+        self._matrices = _allocate(depth * patch**2, search.group, shrinkage.mix)
 
     def add(self, groups: Indices, noisy: Floats, guide: Floats, variance: Floats) -> None:
         """Filter groups of `noisy`, with components from `guide`, under noise of `variance`."""
-        gain = np.array(self._shrinkage.gain, np.float32)
+        gain, ridge = np.array(self._shrinkage.gain, np.float32), float(self._shrinkage.ridge)
         images = (noisy, guide, variance, self._total, self._corners[self._lead :])
-        flags = (noisy is guide, self._white, self._shrinkage.mix == "patches")
-        ridge, pitch = float(self._shrinkage.ridge), self._canvas.pitch
-        _shrink(groups, images, pitch, flags, ridge, gain, self._taper, self._matrices)
+        flags = (noisy is guide, self._shrinkage.mix == "patches")
+        shape = (self._rows, self._search.patch, self._taper)
+        _shrink(groups, images, shape, flags, ridge, gain, self._matrices)
 
     def mean(self) -> Floats:
         """The flat result. This uses up the aggregate."""
-        _divide(self._total, self._corners, self._window, self._canvas.pitch)
+        pitch, level = self._canvas.pitch, np.ones(self._search.depth, np.float32)
+        for step, window in (
+            (1, self._window),
+            (pitch, self._window),
+            (pitch * self._canvas.height, level),
+        ):
+            _spread(self._corners, self._lead, step, window)
+        weights = self._corners[self._lead :]
+        self._total /= np.maximum(weights, 1e-20, out=weights)
         return self._total
 
 
@@ -117,7 +112,6 @@ def _allocate(pixels: int, group: int, mix: str) -> _Matrices:
         result_rows=rows(result),
         mean=aligned(pixels + LANES, LANES),
         weights=aligned(group, LANES),
-        noise=matrix(size, size),
         share=matrix(size, size),
         gain=matrix(size, size),
         spare=matrix(size, size),
@@ -135,33 +129,24 @@ def _scale_and_shift(source: Floats, scale: Lanes, shift: Lanes, out: Floats) ->
 
 
 @subroutine
-def _noise_share(m: _Matrices, noise: Lanes, white: bool) -> None:
-    """Set `m.share` to `N (S + N)^-1`, where `noise` scales N."""
+def _noise_share(m: _Matrices, noise: Lanes) -> None:
+    """Set `m.share` to `(S / noise + I)^-1`."""
     multiply(m.rows, m.columns, m.spare, True)
-    size, trace = len(m.share), splat(0.0)
-    for i in range(size):
+    trace, one = splat(0.0), splat(1.0)
+    for i in range(len(m.spare)):
         trace += load(m.spare, (i, i))
-    guard = trace * splat(_LEAST_RIDGE) / noise
-    if white:
-        _scale_and_shift(m.spare, splat(1.0) / noise, maximum(guard, splat(1.0)), m.share)
-        invert(m.share, m.pivots)
-        return
-    guard = maximum(guard - splat(LEAST_CORRELATION), splat(0.0))
-    _scale_and_shift(m.spare, splat(1.0) / noise, guard, m.spare)
-    for i in range(size):
-        for j in range(i + 1):
-            store(m.spare, (i, j), load(m.spare, (i, j)) + load(m.noise, (i, j)))
-    invert(m.spare, m.pivots)
-    multiply(m.noise, m.spare, m.share, white)
+    ridge = maximum(trace * splat(_LEAST_RIDGE) / noise, one)
+    _scale_and_shift(m.spare, one / noise, ridge, m.share)
+    invert(m.share, m.pivots)
 
 
 @subroutine
-def _polynomial(m: _Matrices, coefficients: Floats, symmetric: bool) -> None:
+def _polynomial(m: _Matrices, coefficients: Floats) -> None:
     """Set `m.gain` to a polynomial of `m.share`, by Horner's rule."""
     degree = len(coefficients) - 1
     _scale_and_shift(m.share, splat(coefficients[degree]), splat(coefficients[degree - 1]), m.gain)
     for power in range(degree - 2, -1, -1):
-        multiply(m.share, m.gain, m.spare, symmetric)
+        multiply(m.share, m.gain, m.spare, True)
         _scale_and_shift(m.spare, splat(1.0), splat(coefficients[power]), m.gain)
 
 
@@ -188,40 +173,35 @@ def _weigh(m: _Matrices, mixes_patches: bool) -> None:
 def _shrink(
     groups: Indices,
     images: tuple[Floats, ...],
-    pitch: int,
-    flags: tuple[bool, bool, bool],
+    shape: tuple[Indices, int, Floats],
+    flags: tuple[bool, bool],
     ridge: float,
     gain: Floats,
-    taper: Floats,
     m: _Matrices,
 ) -> None:
-    (noisy, guide, variance, total, corners), (self_guided, white, mixes_patches) = images, flags
-    patch, members = len(taper), groups.shape[1]
+    (noisy, guide, variance, total, corners), (self_guided, mixes_patches) = images, flags
+    (rows, patch, taper), members = shape, groups.shape[1]
     for batch in range(len(groups)):
         for lane in range(LANES):
             level = 0.0
             for member in range(members):
                 level += variance[np.uintp(groups[batch, member, lane])]
             m.weights[0, lane] = level / members * ridge * len(m.columns)
-        gather_centred(guide, pitch, patch, groups, batch, m.patches, m.mean)
-        _noise_share(m, load(m.weights, (0,)), white)
-        _polynomial(m, gain, white)
+        gather_centred(guide, rows, patch, groups, batch, m.patches, m.mean)
+        _noise_share(m, load(m.weights, (0,)))
+        _polynomial(m, gain)
         _weigh(m, mixes_patches)
         if not self_guided:
-            gather_centred(noisy, pitch, patch, groups, batch, m.patches, m.mean)
+            gather_centred(noisy, rows, patch, groups, batch, m.patches, m.mean)
         multiply(m.gain, m.rows, m.result_rows, False)
-        scatter(m.result, m.mean, m.weights, taper, groups, batch, pitch, total, corners)
+        scatter(m.result, m.mean, m.weights, taper, groups, batch, rows, patch, total, corners)
 
 
 @kernel
-def _divide(total: Floats, corners: Floats, window: Floats, pitch: int) -> None:
-    """Spread the corners' weights under the window, in place, and divide `total` by them."""
-    lead = len(corners) - len(total)
-    for step in (1, pitch):
-        for at in range(len(corners) - LANES, lead - 1, -LANES):
-            weight = splat(0.0)
-            for i in range(len(window)):
-                weight += splat(window[i]) * load(corners, at - i * step)
-            store(corners, at, weight)
-    for at in range(0, len(total), LANES):
-        store(total, at, load(total, at) / maximum(load(corners, lead + at), splat(1e-20)))
+def _spread(weights: Floats, lead: int, step: int, window: Floats) -> None:
+    """Spread each weight under a window that starts there, in place, along one axis."""
+    for at in range(len(weights) - LANES, lead - 1, -LANES):
+        total = splat(0.0)
+        for i in range(len(window)):
+            total += splat(window[i]) * load(weights, at - i * step)
+        store(weights, at, total)

@@ -24,15 +24,21 @@ def _origins(groups: Indices, batch: int, member: int) -> tuple[int, ...]:
 
 @subroutine
 def gather_centred(
-    image: Floats, pitch: int, patch: int, groups: Indices, batch: int, matrix: Floats, mean: Floats
+    image: Floats,
+    rows: Indices,
+    patch: int,
+    groups: Indices,
+    batch: int,
+    matrix: Floats,
+    mean: Floats,
 ) -> None:
     """Fill `matrix` with a batch's patches less their `mean` patch."""
     members = len(matrix)
     for member in range(members):
         a, b, c, d, e, f, g, h = _origins(groups, batch, member)
         for x in range((patch - 1) // LANES * LANES, -1, -LANES):  # Overruns are overwritten.
-            for y in range(patch):
-                at = y * pitch + x
+            for y in range(len(rows)):
+                at = rows[y] + x
                 pixels = transpose((
                     load(image, a + at), load(image, b + at), load(image, c + at),
                     load(image, d + at), load(image, e + at), load(image, f + at),
@@ -40,7 +46,7 @@ def gather_centred(
                 ))  # fmt: skip
                 for i in range(LANES):
                     store(matrix, (member, y * patch + x + i), pixels[i])
-    for column in range(0, patch * patch, 4):
+    for column in range(0, len(rows) * patch, 4):
         s = t = u = v = splat(0.0)
         for member in range(members):
             s += load(matrix, (member, column))
@@ -69,7 +75,8 @@ def scatter(
     taper: Floats,
     groups: Indices,
     batch: int,
-    pitch: int,
+    rows: Indices,
+    patch: int,
     total: Floats,
     corners: Floats,
 ) -> None:
@@ -77,20 +84,19 @@ def scatter(
 
     `taper` weighs the pixels of a patch, and is zero in the columns past its side.
     """
-    patch = len(taper)
     for member in range(len(matrix)):
         origins, row, w = _origins(groups, batch, member), matrix[member], load(weights, (member,))
         for lane in range(LANES):
             corners[origins[lane]] += weights[member, lane]
         for x in range(0, patch, LANES):
-            for y in range(patch):
+            for y in range(len(rows)):
                 j, window = y * patch + x, load(taper, (y, x))
-                rows = transpose((
+                pixels = transpose((
                     _restored(row, mean, j, w), _restored(row, mean, j + 1, w),
                     _restored(row, mean, j + 2, w), _restored(row, mean, j + 3, w),
                     _restored(row, mean, j + 4, w), _restored(row, mean, j + 5, w),
                     _restored(row, mean, j + 6, w), _restored(row, mean, j + 7, w),
                 ))  # fmt: skip
                 for lane in range(LANES):
-                    at = origins[lane] + y * pitch + x
-                    store(total, at, load(total, at) + rows[lane] * window)
+                    at = origins[lane] + rows[y] + x
+                    store(total, at, load(total, at) + pixels[lane] * window)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.arrays import Mask, portion
-from burnish.contract import Method, Tile
+from burnish.contract import Applies, Tile
 from burnish.tiling.grid import Grid, Region, relative
 from burnish.tiling.progress import Tally
 
@@ -35,7 +35,7 @@ def _tile_order(axes: str, tile_axes: str) -> tuple[list[int], int]:
 class BlockWork:
     """A fitted method, ready for any block of one image."""
 
-    method: Method[Any]
+    method: Applies[Any]
     states: Sequence[Any]
     grid: Grid
     dtype: np.dtype[Any]

@@ -2,30 +2,33 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.arrays import Array, Progress, float_type, is_lazy
-from burnish.contract import Method, State
+from burnish.contract import Applies, Fits, Sample
 from burnish.errors import Cancelled
 from burnish.image import Image
 from burnish.tiling.blocks import BlockWork
 from burnish.tiling.grid import Grid, Region
 from burnish.tiling.progress import Tally
-from burnish.tiling.sampling import Sample
+from burnish.tiling.sampling import read_sample
+
+State = TypeVar("State")
 
 
-def fit(method: Method[State], image: Image, mask: Array | None = None) -> list[State]:
+def fit(method: Fits[State], image: Image, mask: Array | None = None) -> list[State]:
     """The method's state for each channel. `mask` has the image's shape."""
-    tile_axes = method.footprint.axes
-    channels = 1 if "C" in tile_axes else image.sizes.get("C", 1)
-    return [method.fit(Sample(image, mask, tile_axes, channel)) for channel in range(channels)]
+    channels = 1 if "C" in method.footprint.axes else image.sizes.get("C", 1)
+    read = partial(read_sample, image, mask, method.footprint)
+    return [method.fit(Sample(partial(read, channel), channel)) for channel in range(channels)]
 
 
 def run(
-    method: Method[State],
+    method: Applies[State],
     states: list[State],
     image: Image,
     mask: Array | None = None,

@@ -1,0 +1,68 @@
+"""What a denoising method declares and does. The pipeline does the rest for all of them."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from burnish.arrays import Floats, Tick, portion
+from burnish.controls import Quality, check_fields
+from burnish.noise.model import NoiseModel
+
+
+class Conditions(NamedTuple):
+    """What a method is told of the pixels that it gets."""
+
+    noise: NoiseModel
+    """Their noise. In the stabilised domain its level is 1."""
+    boost: float = 1.0
+    """The method is told of this many times the noise's standard deviation."""
+    scale: int = 0
+    """How many times the image was halved."""
+    is_volume: bool = False
+    """The frames are slices of one object, not moments that must be kept apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Denoiser:
+    """The base of every method. A subclass is a frozen dataclass whose fields have controls."""
+
+    name: ClassVar[str]
+    domain: ClassVar[Literal["stabilised", "counts", "intensity"]] = "stabilised"
+    """Unit noise around zero; photon counts; or the image's own values."""
+    spectrum: ClassVar[Literal["whitened", "given", "ignored"]] = "whitened"
+    """Correlated noise is whitened first; or left for the method, which reads its spectrum; or
+    treated as white noise of the same variance."""
+    matches_across: ClassVar[bool] = False
+    """Whether neighbouring slices or frames are of any use to it."""
+
+    quality: Quality | None = None
+    """Overrides the operation's `quality`."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    @property
+    def halo(self) -> int:
+        """The context that a tile needs, in pixels."""
+        return 16
+
+    @property
+    def dims_spots(self) -> bool:
+        """Whether lone spots should have their brightness fitted again afterwards."""
+        return False
+
+    def coarser_scales(self, noise: NoiseModel) -> int:
+        """How many halvings of the image may be denoised too, to clean its low frequencies."""
+        return 0
+
+    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Estimate `(components, frames, rows, columns)`. The first has the best signal."""
+        planes = noisy.reshape(-1, *noisy.shape[2:])
+        ticks = (portion(tick, index, len(planes)) for index in range(len(planes)))
+        results = [self.denoise_plane(plane, conditions, next(ticks)) for plane in planes]
+        return np.reshape(results, noisy.shape)
+
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Estimate one plane, for a method that takes them one by one."""
+        raise NotImplementedError

@@ -1,0 +1,87 @@
+"""The Denoise widget: the common form, and a view of the noise that was measured."""
+
+from typing import Any
+
+import napari
+from magicgui import widgets
+from napari.layers import Labels, Layer, Shapes
+from qtpy.QtWidgets import QLabel
+
+from burnish.gui.form import layer_choice, pixels_of
+from burnish.gui.noise_plot import NoisePlot
+from burnish.gui.operation_widget import OperationWidget
+from burnish.gui.run_panel import Task
+from burnish.image import Image
+from burnish.noise.model import NoiseModel
+from burnish.operations.catalogue import OPERATIONS
+from burnish.operations.inputs import as_image, as_mask
+from burnish.operations.noise import describe_noise, survey
+
+
+class DenoiseWidget(OperationWidget):
+    """`burnish.denoise`. A model that was measured here can be kept for other runs and images."""
+
+    operation_name = "denoise"
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(OPERATIONS[self.operation_name], napari_viewer)
+        self.models: list[NoiseModel] = []
+        self.words, self.plot = QLabel(), NoisePlot()
+        self.words.setWordWrap(True)
+        where = "Draw around an even region to measure the noise there alone."
+        self.region = layer_choice(self.viewer, Shapes, Labels, nullable=True, tooltip=where)
+        self.measure_button = widgets.PushButton(text="Measure noise in", tooltip=where)
+        self.keep = widgets.CheckBox(
+            text="Use this noise model", tooltip="Also on other images.", visible=False
+        )
+        self._measuring = widgets.Container(
+            widgets=[self.measure_button, self.region], layout="horizontal", labels=False
+        )
+        self._measuring.margins = (0, 0, 0, 0)
+        for part in (self._measuring.native, self.words, self.plot, self.keep.native):
+            self.column.insertWidget(self.column.count() - 1, part)
+        self.measure_button.changed.connect(lambda: self.panel.start(self._prepare_measuring))
+        self.keep.changed.connect(lambda kept: setattr(self.control("noise"), "enabled", not kept))
+
+    def chosen(self) -> tuple[Layer, dict[str, Any]]:
+        """The kept model takes the place of the Noise box."""
+        source, values = super().chosen()
+        return source, values | ({"noise": self.models} if self.keep.value else {})
+
+    def prepare(self) -> Task:
+        """After the run, show the noise that it measured."""
+        task = super().prepare()
+
+        def deliver(result: Image) -> str:
+            if records := result.provenance["steps"][-1]["measured"].get("noise"):
+                self._show_models([NoiseModel.from_dict(record) for record in records])
+            return task.deliver(result)
+
+        return task._replace(deliver=deliver)
+
+    def measure(self, image: Image, mask: Any, values: dict[str, Any]) -> list[NoiseModel]:
+        """The noise as the operation would find it. This runs off the GUI thread."""
+        return [found.noise for found in survey(image, mask, impulses=values["impulses"])]
+
+    def list_layers(self) -> None:
+        """The regions too."""
+        super().list_layers()
+        self.region.reset_choices()
+
+    def _prepare_measuring(self) -> Task:
+        source, values = super().chosen()
+        image, drawn = as_image(source, values["axes"]), self.region.value
+        region = values["mask"] if drawn is None else pixels_of(drawn, source)
+
+        def deliver(models: list[NoiseModel]) -> str:
+            self._show_models(models)
+            self.keep.value = self.keep.value or drawn is not None
+            return "Measured the noise."
+
+        return Task(lambda _: self.measure(image, as_mask(region, image), values), deliver)
+
+    def _show_models(self, models: list[NoiseModel]) -> None:
+        self.models = models
+        self.words.setText(describe_noise(models))
+        self.plot.show_model(models[0])
+        self.keep.show()

@@ -1,0 +1,106 @@
+"""Transforms that give noise a variance of 1 at every intensity, and their unbiased inverses."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.noise.curves import Curve, Law
+
+Values = NDArray[Any]
+_KNOTS = 192
+
+
+class Stabiliser(Protocol):
+    """There and back."""
+
+    def forward(self, values: Values) -> Values:
+        """Observed values, in units of their noise."""
+
+    def inverse(self, estimate: Values) -> Values:
+        """The expected observed value, given the expected value of `forward`."""
+
+
+def stabiliser(curve: Curve, values: Values) -> Stabiliser:
+    """The transform for a curve. It need only serve the range of `values`."""
+    if isinstance(curve, Law) and len(curve.coefficients) == 1:
+        return Scaling(float(np.sqrt(curve.coefficients[0])))
+    if isinstance(curve, Law) and len(curve.coefficients) == 2:
+        at_origin, gain = curve.coefficients
+        return Anscombe(gain, curve.origin - at_origin / gain, curve.least / gain**2)
+    return Integrated.of(curve, values)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """For noise of one level."""
+
+    sigma: float
+
+    def forward(self, values: Values) -> Values:
+        """Divide by sigma."""
+        return values / self.sigma
+
+    def inverse(self, estimate: Values) -> Values:
+        """Multiply by sigma."""
+        return estimate * self.sigma
+
+
+@dataclass(frozen=True)
+class Anscombe:
+    """For variance in line with intensity: `(values - zero) / gain` then behaves like counts."""
+
+    gain: float
+    zero: float
+    least: float
+    """The count below which the variance falls no further, and the transform is a straight line."""
+
+    def forward(self, values: Values) -> Values:
+        """`2 sqrt(counts + 3/8)`."""
+        counts = (values - self.zero) / self.gain
+        root = np.sqrt(np.maximum(counts, self.least) + 3 / 8)
+        return np.asarray(2 * root + np.minimum(counts - self.least, 0) / root)
+
+    def inverse(self, estimate: Values) -> Values:
+        """The closed form of the exact unbiased inverse (Makitalo and Foi, 2011)."""
+        knee = float(2 * np.sqrt(self.least + 3 / 8))
+        t = np.maximum(estimate, knee)
+        small = np.float32(1.5**0.5)
+        counts = t * t / 4 - 1 / 8 + (small / 4 - (11 / 8 - 5 / 8 * small / t) / t) / t
+        if self.least:  # Only read noise goes below the knee; plain counts stop at zero.
+            counts += np.minimum(estimate - knee, 0) * (knee / 2)
+        return np.asarray(counts * self.gain + self.zero)
+
+
+@dataclass(frozen=True)
+class Integrated:
+    """For any curve: the integral of `1 / sigma`, at knots."""
+
+    observed: Values
+    stabilised: Values
+    expected: Values
+
+    @classmethod
+    def of(cls, curve: Curve, values: Values) -> "Integrated":
+        """Knots are dense where the noise is least, and reach well past the values."""
+        low, high = float(values.min()), float(values.max())
+        probes = np.linspace(low, high, 64)
+        quietest = probes[np.argmin(curve(probes))]
+        reach = high - low + 10 * np.sqrt(curve(probes).max())
+        step = max(float(np.sqrt(curve(quietest))), reach * 1e-6, 1e-150)
+        observed = quietest + step * np.sinh(np.linspace(-1, 1, _KNOTS) * np.arcsinh(reach / step))
+        sigmas = np.maximum(np.sqrt(curve((observed[1:] + observed[:-1]) / 2)), step)
+        stabilised = np.concatenate([[0], np.cumsum(np.diff(observed) / sigmas)])
+        # Averaging the algebraic inverse over unit noise removes the bias of its curvature.
+        nodes, weights = np.polynomial.hermite_e.hermegauss(7)
+        shifted = np.interp(stabilised[:, None] + nodes, stabilised, observed)
+        return cls(observed, stabilised, shifted @ weights / weights.sum())
+
+    def forward(self, values: Values) -> Values:
+        """Interpolate between knots."""
+        return np.asarray(np.interp(values, self.observed, self.stabilised))
+
+    def inverse(self, estimate: Values) -> Values:
+        """Interpolate between knots."""
+        return np.asarray(np.interp(estimate, self.stabilised, self.expected))

@@ -1,0 +1,106 @@
+"""`burnish.despeckle` and `burnish.scan_area`."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+
+from burnish.arrays import Array, Mask, Progress
+from burnish.controls import Control
+from burnish.denoising.pipeline import Denoising
+from burnish.image import Image, plane_axes
+from burnish.operations.denoise import (
+    Across,
+    DenoiserChoice,
+    QualityChoice,
+    Strength,
+    chosen_denoiser,
+    lending_axis,
+)
+from burnish.operations.description import Axes, Workers, operation
+from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
+from burnish.operations.noise import Noise, noise_record, stated_noise
+from burnish.provenance import with_step
+from burnish.tiling.runner import fit, run
+
+if TYPE_CHECKING:
+    from burnish.ultrasound.despeckling import Scan
+
+_LARGEST_FRAME = 8192 * 8192
+
+
+@operation("Despeckle", "despeckled")
+def despeckle(
+    image: ImageLike,
+    *,
+    method: DenoiserChoice = "auto",
+    noise: Noise = None,
+    quality: QualityChoice = "balanced",
+    strength: Strength = 1.0,
+    outside: Annotated[
+        Literal["keep", "blank"], Control("What becomes of the surround and its text.")
+    ] = "keep",
+    across: Across = "auto",
+    mask: Annotated[Any, Control("The scanned area. It is found if left out.", image=True)] = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Remove speckle from B-mode ultrasound, and leave text, calipers and Doppler colour alone.
+
+    One scanned area and one noise model serve a whole loop. `docs/ultrasound.md` has the details.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> scan = 100 + 15 * np.log(np.random.default_rng(0).exponential(size=(128, 128)))
+    >>> bool(despeckle(scan).std() < scan.std() / 5)
+    True
+    """
+    from burnish.ultrasound.despeckling import Despeckling  # scipy is slow to import.
+
+    denoiser, marked = chosen_denoiser(method, quality), as_mask(mask, image)
+    denoising = Denoising(
+        denoiser, lending_axis(across, image, denoiser) + picture_axes(image), strength
+    )
+    scans = survey_scan(image, marked, noise)
+    area = _everywhere(_area(scans), image) if marked is None else marked
+    stated, measured = noise_record(noise, [scan.noise for scan in scans])
+    parameters = stated | {
+        "method": denoiser,
+        "strength": strength,
+        "outside": outside,
+        "across": across,
+        "masked": mask is not None,
+    }
+    result = run(Despeckling(denoising, outside == "blank"), scans, image, area, progress, workers)
+    return image.with_data(result, with_step(image.provenance, "despeckle", parameters, measured))
+
+
+def scan_area(image: ImageLike, *, axes: str | None = None) -> Mask:
+    """The area that `despeckle` would filter, as a plane of booleans to edit and pass as `mask`."""
+    return _area(survey_scan(as_image(image, axes), None, 0))
+
+
+def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Scan"]:
+    """Each channel's screen, area and speckle."""
+    from burnish.ultrasound.despeckling import ScanSurvey
+
+    rows, columns = (image.sizes[axis] for axis in plane_axes(image.axes))
+    if rows * columns > _LARGEST_FRAME:
+        raise ValueError(
+            f"A frame of {rows} x {columns} is larger than any scanner's screen (8192 x 8192 at "
+            "most). Check the axes, or use `denoise`."
+        )
+    return fit(ScanSurvey(picture_axes(image), stated_noise(noise, image)), image, mask)
+
+
+def _area(scans: list["Scan"]) -> Mask:
+    return np.asarray(np.any([scan.area for scan in scans if scan.area is not None], 0))
+
+
+def _everywhere(area: Mask, image: Image) -> Array:
+    """A plane's mask, repeated along the image's other axes."""
+    plane = plane_axes(image.axes)
+    oriented = area if image.axes.index(plane[0]) < image.axes.index("X") else area.T
+    others = [i for i, axis in enumerate(image.axes) if axis not in plane]
+    return np.broadcast_to(np.expand_dims(oriented, others), image.shape)

@@ -1,0 +1,95 @@
+"""Telling echoes from what the scanner drew: text, calipers, traces and Doppler colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from burnish.arrays import Floats, Mask
+
+Frame = NDArray[Any]
+"""`(samples, rows, columns)`, with one sample or three."""
+
+
+@dataclass(frozen=True)
+class Screen:
+    """How one scanner shows its echoes. It holds for a whole loop, so that nothing flickers."""
+
+    black: float
+    white: float
+    tint: tuple[float, ...]
+    """Each sample's share of an echo's brightness."""
+    sharp: float
+    """A step between neighbours that speckle does not make."""
+    bright: float
+    """A height above the surroundings that speckle does not reach."""
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame]) -> "Screen":
+        """Measure frames that hold no NaN."""
+        black = float(min(frame.min() for frame in frames))
+        span = float(max(brightness(frame).max() for frame in frames)) - black
+        tints, steps, heights = [np.ones((len(frames[0]), 1))], [np.zeros(1)], [np.zeros(1)]
+        for frame in frames[:3]:
+            grey = brightness(frame)
+            step, floor = _step_down(grey), ndimage.minimum_filter(grey, 5)
+            # Text has the background within reach of every pixel, and a banner is flat.
+            tissue = (step > 0) & (floor > black + 0.02 * span)
+            tints.append((frame[:, tissue][:, ::7] - black) / (grey[tissue][::7] - black))
+            steps.append(step[tissue][::7])
+            heights.append(np.abs(_height(grey)[tissue][::7]))
+        sharp, bright = (float(np.quantile(np.concatenate(each), 0.8)) for each in (steps, heights))
+        tint = np.median(np.concatenate(tints, 1), 1)
+        return cls(
+            black,
+            black + span,
+            tuple((tint / tint.mean()).tolist()),
+            max(2 * sharp, 0.24 * span),
+            max(3.5 * bright, 0.2 * span),
+        )
+
+    def graphics(self, frame: Frame) -> Mask:
+        """Where the scanner drew something, with its soft edge."""
+        return np.asarray(ndimage.maximum_filter(self.strokes(frame) | self.colours(frame), 3))
+
+    def strokes(self, frame: Frame) -> Mask:
+        """Text and lines: bright, with a sheer edge."""
+        grey, span = brightness(frame), self.white - self.black
+        is_white = grey >= self.white - 0.02 * span
+        step = _step_down(grey)
+        drawn = (step > self.sharp) & (is_white | (_height(grey) > self.bright))
+        if drawn.any():
+            # An echo as bright as a stroke still takes two or three pixels to rise.
+            # The scan's own rim rises at once too, but falls on one side only.
+            rise = grey - ndimage.minimum_filter(grey, 5)
+            drawn &= (step > 0.55 * rise) & (grey - ndimage.grey_opening(grey, 7) > 0.7 * rise)
+            ink = np.where(drawn, grey, np.inf)
+            drawn |= grey >= ndimage.minimum_filter(ink, 5)  # the inside of thick strokes
+        return np.asarray(drawn)
+
+    def colours(self, frame: Frame) -> Mask:
+        """Doppler and coloured graphics: whatever is off the echoes' tint."""
+        if len(frame) == 1:
+            return np.zeros(frame.shape[1:], bool)
+        above = brightness(frame) - self.black
+        off = [np.abs(frame[i] - (self.black + above * self.tint[i])) for i in range(3)]
+        return np.asarray(np.max(off, 0) > 0.05 * (self.white - self.black) + 0.12 * above)
+
+
+def brightness(frame: Frame) -> Floats:
+    """The mean of the samples."""
+    return np.asarray(frame.mean(0, np.result_type(frame.dtype, np.float32)))
+
+
+def _step_down(grey: Floats) -> Floats:
+    padded = np.pad(grey, 1, "edge")
+    above_or_below = np.minimum(padded[:-2, 1:-1], padded[2:, 1:-1])
+    beside = np.minimum(padded[1:-1, :-2], padded[1:-1, 2:])
+    return np.asarray(grey - np.minimum(above_or_below, beside))
+
+
+def _height(grey: Floats) -> Floats:
+    return np.asarray(grey - ndimage.uniform_filter(grey, 9))
