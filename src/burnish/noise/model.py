@@ -80,7 +80,7 @@ class NoiseModel:
 
     @property
     def sigma(self) -> float:
-        """One typical level: the median over the intensities measured, or else the curve's least."""
+        """One typical level: the median over the intensities measured, or the curve's least."""
         if self.points:
             return float(np.median(self.level([intensity for intensity, _ in self.points])))
         curve = self.curve
