@@ -3,6 +3,7 @@ from .errors import BurnishWarning as BurnishWarning
 from .errors import Cancelled as Cancelled
 from .image import Image as Image
 from .io import read as read
+from .io import read_all as read_all
 from .io import write as write
 from .operations.degrade import add_noise as add_noise
 from .operations.denoise import denoise as denoise

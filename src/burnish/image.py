@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from burnish.acquisition import Channel, Scan, Source
 from burnish.arrays import Array
+from burnish.geometry import along, in_space, is_sound, join_affine, split_affine
 from burnish.provenance import Provenance
 
 AXES = "TCZYXSAQ"
@@ -43,12 +45,23 @@ class Image:
     """The type of the pixels as they were acquired."""
     provenance: Provenance = field(default_factory=dict)
     """The steps that made this image."""
+    channels: tuple[Channel, ...] = ()
+    """The name and look of each channel, or empty. An image without a C axis has one channel."""
+    is_labels: bool = False
+    """The values number objects, so they are never averaged or clipped."""
+    scan: Scan | None = None
+    """The angles, flats and darks of CT projections."""
+    source: Source | None = None
+    """Where the pixels were read from."""
 
     def __post_init__(self) -> None:
         data = _checked(self.data)
         axes = checked_axes(self.axes, data.shape) if self.axes else default_axes(data.shape)
-        scale = tuple(map(float, _for_each_axis("scale", self.scale, axes, 1.0)))
-        translate = tuple(map(float, _for_each_axis("translate", self.translate, axes, 0.0)))
+        affine = None if self.affine is None else _checked_affine(self.affine)
+        _, steps, offsets = split_affine(np.eye(4) if affine is None else affine)
+        scale = _for_each_axis("scale", self.scale, axes, along(axes, steps, 1))
+        translate = _for_each_axis("translate", self.translate, axes, along(axes, offsets, 0))
+        scale, translate = tuple(map(float, scale)), tuple(map(float, translate))
         if not np.isfinite(scale + translate).all() or 0 in scale:
             raise ValueError(
                 f"Scale {scale} and translate {translate} must be finite, scale not 0."
@@ -58,7 +71,11 @@ class Image:
             "axes": axes,
             "scale": scale,
             "translate": translate,
-            "units": _for_each_axis("units", self.units, axes, None),
+            "units": _for_each_axis("units", self.units, axes, (None,) * len(axes)),
+            "affine": affine,
+            # New axes or a new shape can leave these behind.
+            "channels": self.channels if len(self.channels) == _count(data, axes, "C") else (),
+            "scan": self.scan if "A" in axes else None,
             "source_dtype": np.dtype(
                 data.dtype if self.source_dtype is None else self.source_dtype
             ),
@@ -90,7 +107,34 @@ class Image:
 
     def with_data(self, data: Array, provenance: Provenance) -> "Image":
         """New pixels in the same place. The pyramid showed the old ones, so it goes."""
-        return replace(self, data=data, levels=(), provenance=provenance)
+        return replace(self, data=data, levels=(), provenance=provenance, is_labels=False)
+
+    def with_geometry(self, scale: Sequence[float], translate: Sequence[float]) -> "Image":
+        """The same pixels at another size or place. The affine follows, and keeps its directions.
+
+        Examples
+        --------
+        >>> flipped = Image(np.zeros((4, 4)), affine=np.diag([-2.0, 2, 1, 1]))
+        >>> flipped.with_geometry((1, 1), (0, 0)).affine.diagonal().tolist()
+        [-1.0, 1.0, 1.0, 1.0]
+        """
+        moved = replace(self, scale=tuple(scale), translate=tuple(translate))
+        if self.affine is None or (moved.scale, moved.translate) == (self.scale, self.translate):
+            return moved
+        return replace(moved, affine=moved._affine_along(self.affine))
+
+    def world_affine(self) -> NDArray[np.float64]:
+        """`affine`, unless `scale` has changed since or there is none: then one that agrees."""
+        if self.affine is None:
+            return self._affine_along(np.eye(4))
+        steps = split_affine(self.affine)[1]
+        agrees = np.allclose(in_space(self.scale, self.axes, steps), steps, rtol=1e-4, atol=0)
+        return self.affine if agrees else self._affine_along(self.affine)
+
+    def _affine_along(self, affine: NDArray[np.float64]) -> NDArray[np.float64]:
+        directions, steps, offsets = split_affine(affine)
+        steps = in_space(self.scale, self.axes, steps)
+        return join_affine(directions, steps, in_space(self.translate, self.axes, offsets))
 
 
 def default_axes(shape: Sequence[int]) -> str:
@@ -143,10 +187,23 @@ def _checked(data: Array) -> Array:
     return data
 
 
-def _for_each_axis(name: str, values: Sequence[Any], axes: str, default: Any) -> tuple[Any, ...]:
-    values = tuple(() if values is None else values) or (default,) * len(axes)
+def _checked_affine(affine: Any) -> NDArray[np.float64]:
+    matrix = np.array(affine, np.float64)
+    if matrix.shape != (4, 4) or not is_sound(matrix):
+        raise ValueError("`affine` must be a finite, invertible 4 x 4 matrix.")
+    return matrix
+
+
+def _count(data: Array, axes: str, axis: str) -> int:
+    return int(data.shape[axes.index(axis)]) if axis in axes else 1
+
+
+def _for_each_axis(
+    name: str, values: Sequence[Any], axes: str, defaults: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    values = tuple(() if values is None else values) or defaults
     if axes.endswith("S") and len(values) == len(axes) - 1:
-        return (*values, default)
+        return (*values, defaults[-1])
     if len(values) != len(axes):
         raise ValueError(f"`{name}` has {len(values)} values, but the axes are {axes}.")
     return values

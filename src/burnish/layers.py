@@ -1,12 +1,15 @@
 """Between napari layers and images, without importing napari."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from burnish.acquisition import Channel
 from burnish.image import Image, checked_axes
 
 METADATA_KEY = "burnish"
+CHANNEL_PLACE = "channel_place"
+"""In the metadata of one channel's layer: where the C axis was, and the index along it."""
 
 _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
@@ -24,6 +27,24 @@ _LOOK = (
 )
 
 
+class _Handle(str):
+    """Ties an image's source and scan to a layer. Printed or stored, it is a mere word."""
+
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        handle = cls("in memory")
+        handle.fields = {"source": image.source, "scan": image.scan}
+        return handle
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
 def is_layer(value: Any) -> bool:
     """Whether this is a napari layer."""
     return hasattr(value, "as_layer_data_tuple")
@@ -34,47 +55,79 @@ def image_of_layer(layer: Any) -> Image:
     data, state, kind = layer.as_layer_data_tuple()
     if kind not in ("image", "labels"):
         raise ValueError(f"{layer.name!r} is a {kind} layer. Choose an image layer.")
-    return image_of_layer_data(data, state)
+    return image_of_layer_data(data, state, kind)
 
 
-def image_of_layer_data(data: Any, state: dict[str, Any]) -> Image:
+def image_of_layer_data(data: Any, state: dict[str, Any], kind: str = "image") -> Image:
     """The image in a layer's data tuple, which is what napari hands a writer."""
     levels = tuple(data) if state.get("multiscale") else ()
     finest = levels[0] if levels else data
     ours = state.get("metadata", {}).get(METADATA_KEY, {})
-    return Image(
+    image = Image(
         finest,
         axes=_axes(finest.shape, state, ours.get("axes", "")),
-        scale=tuple(state["scale"]),
-        translate=tuple(state["translate"]),
         units=tuple(None if str(unit) == "pixel" else str(unit) for unit in state["units"]),
         levels=levels,
         source_dtype=ours.get("source_dtype"),
         provenance=ours.get("provenance", {}),
+        affine=ours.get("affine"),
+        channels=(Channel(**ours["channel"]),) if "channel" in ours else (),
+        is_labels=kind == "labels",
+        **getattr(ours.get("handle"), "fields", {}),
     )
+    return image.with_geometry(tuple(state["scale"]), tuple(state["translate"]))
 
 
 def layer_metadata(image: Image) -> dict[str, Any]:
     """What a layer must remember of an image. It holds no path and no header field."""
-    ours = {"axes": image.axes, "source_dtype": str(image.source_dtype)}
-    return {METADATA_KEY: ours | {"provenance": image.provenance}}
+    ours = {
+        "axes": image.axes,
+        "source_dtype": str(image.source_dtype),
+        "provenance": image.provenance,
+        "affine": None if image.affine is None else image.affine.tolist(),
+        "handle": _Handle.of(image),
+    }
+    if len(image.channels) == 1:
+        ours["channel"] = dict(vars(image.channels[0]))
+    return {METADATA_KEY: ours}
+
+
+def layer_state(image: Image, name: str) -> tuple[Any, dict[str, Any], str]:
+    """The data, place and kind of the layer that shows an image."""
+    shown = slice(len(image.axes.removesuffix("S")))
+    state = {
+        "name": name,
+        "multiscale": bool(image.levels),
+        "scale": image.scale[shown],
+        "translate": image.translate[shown],
+        "units": tuple(unit or "pixel" for unit in image.units[shown]),
+        "axis_labels": tuple(
+            str(i - shown.stop) if axis == "Q" else axis.lower()
+            for i, axis in enumerate(image.axes[shown])
+        ),
+        "metadata": layer_metadata(image),
+    }
+    data = list(image.levels) or image.data
+    if image.is_labels:
+        return data, state, "labels"
+    return data, state | {"rgb": image.axes.endswith("S")}, "image"
 
 
 def layer_like(source: Any, image: Image, suffix: str) -> Any:
-    """A new image layer in register with `source` and displayed alike."""
-    _, state, kind = source.as_layer_data_tuple()
-    shown = slice(source.ndim)
-    inherited = _PLACE + _LOOK if kind == "image" else _PLACE
-    new = {key: state[key] for key in inherited} | {
-        "name": f"{source.name} {suffix}",
-        "rgb": len(image.shape) > source.ndim,
-        "multiscale": False,
-        "scale": image.scale[shown],
-        "translate": image.translate[shown],
-        "metadata": layer_metadata(image),
-    }
-    layer = source.create(image.data, new, "image")
-    if kind == "image":
+    """A new image or labels layer, in register with `source` and displayed alike."""
+    _, old, old_kind = source.as_layer_data_tuple()
+    data, state, kind = layer_state(image, f"{source.name} {suffix}")
+    # A reconstruction has other axes than its projections, and so neither their place nor look.
+    alike = len(state["scale"]) == source.ndim and (
+        "A" in image.axes or "A" not in image_of_layer(source).axes
+    )
+    looks_alike = alike and kind == old_kind == "image"
+    inherited = _PLACE * alike + _LOOK * looks_alike
+    state |= {key: old[key] for key in inherited}
+    ours = source.metadata.get(METADATA_KEY, {})
+    state["metadata"][METADATA_KEY] |= {key: ours[key] for key in [CHANNEL_PLACE] if key in ours}
+    layer = source.create(data, state, kind)
+    if looks_alike:
         layer.contrast_limits_range = source.contrast_limits_range
     return layer
 

@@ -29,6 +29,15 @@ def with_step(
     return {"format": FORMAT, "steps": [*provenance.get("steps", ()), step]}
 
 
+def check_format(record: Mapping[str, Any], known: int = FORMAT) -> None:
+    """Refuse a stored record that a later version wrote."""
+    if record.get("format", known) > known:
+        raise ValueError(
+            f"A newer Burnish wrote its record, in format {record['format']}, and this one reads "
+            f"format {known}. Upgrade napari-burnish."
+        )
+
+
 def plain(value: Any) -> Any:
     """A value as JSON can hold it. A method becomes its name and fields."""
     if dataclasses.is_dataclass(value):

@@ -30,9 +30,8 @@ class Job:
     def _progress(self, done: int, total: int) -> None:
         if self.cancelled or not threading.main_thread().is_alive():
             raise Cancelled
-        if done / total > self.share:
-            self.notice = ""
-        self.share = done / total
+        if done / total > self.share:  # An operation and its writer both report, out of step.
+            self.share, self.notice = done / total, ""
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         listener = _Notices(self)

@@ -1,19 +1,18 @@
 """The widget of any operation: one form, and one path to run, show progress, cancel and fail."""
 
-from dataclasses import replace
 from typing import Any
 
 import napari
-import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 from superqt import QCollapsible
 
-from burnish.arrays import Progress
+from burnish.arrays import Progress, is_lazy
 from burnish.controls import parameters_of
 from burnish.gui.form import Form, layer_choice
 from burnish.gui.run_panel import RunPanel, Task
+from burnish.gui.spill import ON_DISK, computed, lazy_if_large
 from burnish.image import Image
 from burnish.layers import image_of_layer, layer_like
 from burnish.operations.description import Operation
@@ -74,13 +73,12 @@ class OperationWidget(QWidget):
         image = image_of_layer(source)
 
         def work(progress: Progress) -> Image:
-            result: Image = self.operation.function(image, progress=progress, **values)
-            # napari would compute a lazy layer's slices on the GUI thread.
-            return replace(result, data=np.asarray(result.data))
+            result = self.operation.function(lazy_if_large(image), progress=progress, **values)
+            return computed(result, progress, values.get("workers"))
 
         def deliver(result: Image) -> str:
             layer = self.viewer.add_layer(layer_like(source, result, self.operation.suffix))
-            return f"Added {layer.name}."
+            return f"Added {layer.name}." + ON_DISK * is_lazy(result.data)
 
         return Task(work, deliver)
 

@@ -10,17 +10,22 @@ import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
+from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
 from burnish.arrays import Array
 from burnish.tiling.blocks import BlockWork
 from burnish.tiling.grid import Region, relative, slices_of
 
+_MASKED = "-masked-"
+
 
 def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
     """One task for each block, which depends on just the chunks under it and its halo."""
     # napari caches dask results by name, and the input may have changed under an equal token.
     name, grid = f"burnish-{uuid.uuid4().hex}", work.grid
+    if mask is not None:
+        name += _MASKED + (mask.name if isinstance(mask, da.Array) else _Compact(mask).token())
     inputs = [_Input(array, f"{name}-{i}") for i, array in enumerate((data, mask))]
     graph: dict[Hashable, Any] = {f"{name}-work": DataNode(f"{name}-work", work)}
     for source in inputs:
@@ -35,6 +40,12 @@ def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
     layers = HighLevelGraph.from_collections(name, graph, dependencies=sources)  # type: ignore[arg-type]
     shape = [stacked] * len(stacked) + chunks
     return da.Array(layers, name, shape, meta=np.empty((0,) * len(shape), work.dtype))
+
+
+def masks_behind(array: da.Array) -> list[str]:
+    """A token for each mask that went into an array. Provenance is too small to hold masks."""
+    names = map(str, array.dask.layers)
+    return sorted(name.partition(_MASKED)[2] for name in names if _MASKED in name)
 
 
 class _Input:
@@ -74,6 +85,9 @@ class _Compact:
         self._shape, self._array = array.shape, array
         if isinstance(array, np.ndarray):
             self._array = array[tuple(slice(None if step else 1) for step in array.strides)]
+
+    def token(self) -> str:
+        return str(tokenize(self._shape, self._array))
 
     def read(self, region: Region) -> NDArray[Any]:
         if isinstance(self._array, np.ndarray):

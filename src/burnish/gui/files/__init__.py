@@ -1,0 +1,1 @@
+"""File > Open and File > Save, and the widgets that go with them."""

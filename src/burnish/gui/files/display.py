@@ -1,0 +1,105 @@
+"""An image as layers: one for each channel, named and coloured."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.utils.colormaps import Colormap
+
+from burnish.acquisition import Channel
+from burnish.arrays import Array, is_lazy
+from burnish.image import Image, plane_axes
+from burnish.layers import CHANNEL_PLACE, METADATA_KEY, layer_state
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+_COLORMAPS = {
+    "#ffffff": "gray",
+    "#ff00ff": "magenta",
+    "#00ff00": "green",
+    "#00ffff": "cyan",
+    "#ffff00": "yellow",
+    "#ff0000": "red",
+    "#0000ff": "blue",
+}
+_DEFAULT_COLORS = list(_COLORMAPS)[1:]
+_MOST_CHANNELS, _SAMPLE_SIDE = 64, 1024
+
+
+def layers_of(image: Image, name: str) -> list[LayerData]:
+    """The layers that show an image. Very many channels, as in a spectrum, keep their slider."""
+    count = image.sizes.get("C", 0)
+    if not 0 < count <= _MOST_CHANNELS:
+        return [_layer(image, name)]
+    layers, at = [], image.axes.index("C")
+    channels = image.channels or (Channel(),) * count
+    tells_apart = count == 1 or len({channel.color for channel in channels}) > 1
+    for index, channel in enumerate(channels):
+        color = channel.color if tells_apart else None
+        color = color or (_DEFAULT_COLORS[index % len(_DEFAULT_COLORS)] if count > 1 else None)
+        part = _channel(image, index, replace(channel, color=color))
+        title = channel.name or (f"channel {index}" if count > 1 else "")
+        data, state, kind = _layer(part, f"{name} {title}".strip())
+        state["metadata"][METADATA_KEY][CHANNEL_PLACE] = [at, index]
+        mixed = {"blending": "additive"} if count > 1 and kind == "image" else {}
+        layers.append((data, state | mixed, kind))
+    return layers
+
+
+def _channel(image: Image, index: int, channel: Channel) -> Image:
+    at = image.axes.index("C")
+    key = (*[slice(None)] * at, index)
+    per_axis = {name: getattr(image, name) for name in ("axes", "scale", "translate", "units")}
+    return replace(
+        image,
+        data=image.data[key],
+        levels=tuple(level[key] for level in image.levels),
+        channels=(channel,),
+        **{name: values[:at] + values[at + 1 :] for name, values in per_axis.items()},
+    )
+
+
+def _layer(image: Image, name: str) -> LayerData:
+    if not is_lazy(image.data):
+        # It needs no pyramid, with which napari would not paint labels or render 3D in full.
+        image = replace(image, levels=())
+    image = replace(image, is_labels=image.is_labels and image.dtype.kind != "f")
+    data, state, kind = layer_state(image, name)
+    if kind == "labels":
+        return data, state, kind
+    look = image.channels[0] if len(image.channels) == 1 else Channel()
+    stated = look.limits and look.limits[0] < look.limits[1]
+    state["contrast_limits"] = look.limits if stated else _limits(image)
+    if look.inverted:
+        state["colormap"] = "gray_r"
+    elif look.color and not state["rgb"]:
+        custom = Colormap(["black", look.color], name=look.color)
+        state["colormap"] = _COLORMAPS.get(look.color, custom)
+    return data, state, kind
+
+
+def _limits(image: Image) -> tuple[float, float]:
+    """The range of a few planes. napari would take one, which may be blank."""
+    acquired = np.dtype(image.source_dtype)
+    if acquired == np.uint8 and (image.dtype == np.uint8 or "S" in image.axes):
+        return 0, 255
+    values = _sample(image.levels[-1] if image.levels else image.data, image.axes)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if values.size else (0, 1)
+    if "S" in image.axes:
+        low = 0  # Colours keep their hue only when black stays black.
+    return (low, high) if low < high else (min(low, 0), max(high, 1))
+
+
+def _sample(data: Array, axes: str) -> Any:
+    if not is_lazy(data):
+        return data
+    samples = []
+    for share in (0.25, 0.5, 0.75):
+        key: list[Any] = []
+        for axis, size in zip(axes, data.shape, strict=True):
+            start = int(max(size - _SAMPLE_SIDE, 0) * share)
+            in_picture = axis in plane_axes(axes) + "S"
+            key.append(slice(start, start + _SAMPLE_SIDE) if in_picture else int(size * share))
+        samples.append(data[tuple(key)])
+    return np.asarray(np.stack(samples))

@@ -1,0 +1,136 @@
+"""File > Save. napari has already asked before it names a file that exists."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import dask.array as da
+import napari
+import numpy as np
+from napari.layers import Image as ImageLayer
+from napari.utils.colormaps import ensure_colormap
+from napari.utils.notifications import show_warning
+from napari.utils.transforms import Affine
+
+from burnish import io
+from burnish.acquisition import Channel
+from burnish.errors import warn, warnings_to
+from burnish.geometry import along, split_affine
+from burnish.gui.files.display import LayerData
+from burnish.image import Image
+from burnish.io.pixels import lazily
+from burnish.layers import CHANNEL_PLACE, METADATA_KEY, image_of_layer, image_of_layer_data
+from burnish.provenance import FORMAT
+
+
+def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
+    """Save layers as the channels of one image, and labels inside it where the format can."""
+    pictures = [layer for layer in layers if layer[2] == "image"]
+    with warnings_to(show_warning):
+        if pictures:
+            labels = {layer[1]["name"]: _merged([layer]) for layer in layers if layer[2] != "image"}
+            io.write(_merged(pictures), path, overwrite=True, labels=labels, **options)
+        else:
+            io.write(_merged(layers), path, overwrite=True, **options)
+    return [path]
+
+
+def write_anonymous(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """Save as DICOM without the fields that identify a patient."""
+    return write_layers(path, layers, anonymize=True)
+
+
+def write_zarr_04(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """Save as the older OME-Zarr."""
+    return write_layers(path, layers, ome_version="0.4")
+
+
+def _merged(layers: Sequence[LayerData]) -> Image:
+    places = [state["metadata"].get(METADATA_KEY, {}).get(CHANNEL_PLACE) for _, state, _ in layers]
+    if all(places):
+        layers = [layers[i] for i in sorted(range(len(layers)), key=lambda i: places[i][1])]
+    images = [_image(*layer, named=len(layers) > 1) for layer in layers]
+    first = images[0]
+    if len(images) == 1:
+        return first
+    if {"C", "S"} & set(first.axes) or not all(_in_register(first, each) for each in images):
+        raise ValueError(
+            "Layers save into one file as its channels, so they must be grey and alike in shape, "
+            "scale and position. Save these one at a time."
+        )
+    at = places[0][0] if places[0] else int(first.axes.startswith("T"))
+    records = [each.provenance.get("steps", []) for each in images]
+    steps = [step | {"channel": i} for i, record in enumerate(records) for step in record]
+    differ = any(record != records[0] for record in records)
+    return replace(
+        first,
+        data=da.stack([_as_dask(each.data) for each in images], axis=at),
+        axes=first.axes[:at] + "C" + first.axes[at:],
+        scale=(*first.scale[:at], 1, *first.scale[at:]),
+        translate=(*first.translate[:at], 0, *first.translate[at:]),
+        units=(*first.units[:at], None, *first.units[at:]),
+        levels=(),
+        channels=tuple(channel for each in images for channel in each.channels),
+        source_dtype=np.result_type(*(np.dtype(each.source_dtype) for each in images)),
+        provenance={"format": FORMAT, "steps": steps} if differ else first.provenance,
+    )
+
+
+def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
+    image = _with_transforms(image_of_layer_data(data, state, kind), state)
+    if kind == "labels":
+        return _placed_like_its_image(image)
+    colormap = ensure_colormap(state["colormap"])
+    top = "#" + bytes(np.rint(colormap.colors[-1, :3] * 255).astype(np.uint8)).hex()
+    own = image.channels[0].name if image.channels else ""
+    # A layer that we opened is named after its file, and that may name a patient.
+    name = own or (state["name"] if named and image.source is None else "")
+    inverted, (low, high) = colormap.name == "gray_r", state["contrast_limits"]
+    look = Channel(name, None if inverted else top, (float(low), float(high)), inverted)
+    return replace(image, channels=(look,))
+
+
+def _with_transforms(image: Image, state: dict[str, Any]) -> Image:
+    """The image with its layer's rotation, shear and affine folded into its own geometry."""
+    own = Affine(**{key: state[key] for key in ("scale", "translate", "rotate", "shear")})
+    matrix = np.asarray(state["affine"]) @ own.affine_matrix
+    linear, shift = matrix[:-1, :-1], matrix[:-1, -1]
+    if np.allclose(linear, np.diag(linear.diagonal()), atol=1e-9 * np.abs(linear).max()):
+        return image.with_geometry(tuple(linear.diagonal()), tuple(shift))
+    axes = image.axes.removesuffix("S")
+    if "Z" not in axes and axes.endswith("QYX") and np.count_nonzero(linear[-3]) > 1:
+        axes = axes[:-3] + "ZYX"  # An axis that turns with Y and X is one of space.
+    spatial = [axes.index(axis) for axis in "XYZ" if axis in axes]
+    affine, count = np.eye(4), len(spatial)
+    affine[:count, :count], affine[:count, 3] = linear[np.ix_(spatial, spatial)], shift[spatial]
+    _, steps, offsets = split_affine(affine)
+    in_space = [axis in "XYZ" for axis in axes]
+    warn("The layer is rotated or sheared. Other programs see that only in NIfTI and DICOM.")
+    return replace(
+        image,
+        axes=axes + image.axes[len(axes) :],
+        affine=affine,
+        scale=tuple(np.where(in_space, along(axes, steps, 1), linear.diagonal())),
+        translate=tuple(np.where(in_space, along(axes, offsets, 0), shift)),
+    )
+
+
+def _placed_like_its_image(labels: Image) -> Image:
+    """Labels that a user paints know nothing of the axes and orientation of what is under them."""
+    viewer = napari.current_viewer()
+    for layer in viewer.layers if viewer and labels.affine is None else ():
+        if isinstance(layer, ImageLayer) and METADATA_KEY in layer.metadata:
+            image = image_of_layer(layer)
+            if _in_register(image, labels):
+                return replace(labels, axes=image.axes, units=image.units, affine=image.affine)
+    return labels
+
+
+def _in_register(one: Image, other: Image) -> bool:
+    return one.shape == other.shape and np.allclose(
+        one.scale + one.translate, other.scale + other.translate
+    )
+
+
+def _as_dask(data: Any) -> Any:
+    return data if isinstance(data, da.Array) else lazily(data)

@@ -1,0 +1,64 @@
+"""Results are computed before they are shown, since napari would do it on the GUI thread.
+
+One that is too large for memory goes to a Zarr store that lasts as long as napari runs.
+"""
+
+import atexit
+import math
+import os
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+import psutil
+
+from burnish import io
+from burnish.arrays import Progress, is_lazy
+from burnish.image import Image
+from burnish.io.pixels import lazily
+
+ON_DISK = " It is too large for memory, so it lies in a temporary store. Save it to keep it."
+_MOST_GROWTH = 16 * 4  # bytes of result for a pixel of source: float32, upscaled four times
+
+
+def memory_budget() -> int:
+    """The most bytes of one result to keep in memory."""
+    return int(psutil.virtual_memory().available) // 4
+
+
+def lazy_if_large(image: Image) -> Image:
+    """The image, made lazy if its result might not fit in memory."""
+    if is_lazy(image.data) or math.prod(image.shape) * _MOST_GROWTH <= memory_budget():
+        return image
+    return replace(image, data=lazily(image.data))
+
+
+def computed(result: Image, progress: Progress, workers: int | None = None) -> Image:
+    """A result whose pixels are ready. The operation reports its own progress as they are made."""
+    if not is_lazy(result.data):
+        return result
+    if result.data.nbytes <= memory_budget():
+        pixels = np.empty(result.shape, result.dtype)
+        result.data.store(pixels, lock=False, scheduler="threads", num_workers=workers)
+        return replace(result, data=pixels)
+    folder = _scratch_folder()
+    try:
+        store = folder / "result.ome.zarr"
+        io.write(replace(result, scan=None), store, progress=progress, workers=workers)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    stored = io.read(store)
+    return replace(result, data=stored.data, levels=stored.levels)
+
+
+def _scratch_folder() -> Path:
+    # The system's temporary folder is often in memory.
+    root = Path(os.environ.get("BURNISH_SCRATCH") or platformdirs.user_cache_dir("burnish"))
+    root.mkdir(parents=True, exist_ok=True)
+    folder = tempfile.mkdtemp(prefix="result-", dir=root)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

@@ -1,0 +1,63 @@
+"""Pixel sizes, as files state them and as users type them."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from burnish.errors import warn
+from burnish.image import Image
+from burnish.units import LENGTHS, TIMES, UNITS, unit_named
+
+Step = tuple[float, str | None]
+"""The distance between pixels along an axis, and its unit."""
+
+_NO_UNIT = ("", "none", "pixel", "pixels", "px", "frame", "frames", "unknown")
+
+
+def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, object]]) -> Image:
+    """The image with the steps that a file states for some of its axes, less the doubtful ones."""
+    steps: dict[str, Step] = {}
+    for axis, (number, spelled) in stated.items():
+        if axis not in image.axes or number is None:
+            continue
+        size, unit = float(str(number)), unit_named(spelled)
+        known = unit in (TIMES if axis == "T" else LENGTHS) or str(spelled).lower() in _NO_UNIT
+        if 0 < size < math.inf and known:
+            steps[axis] = size, unit
+        elif image.sizes[axis] > 1:
+            drop(path, f"its step along {axis} is {size:g} {spelled or ''}".strip())
+    return with_steps(image, steps)
+
+
+def drop(path: Path, reason: str) -> None:
+    """Say that a calibration is not used."""
+    warn(f"The calibration of {path.name} was dropped: {reason}. Set the scale if you know it.")
+
+
+def with_steps(image: Image, steps: Mapping[str, Step]) -> Image:
+    """The image with new steps along some axes."""
+    if missing := sorted(set(steps) - set(image.axes)):
+        raise ValueError(f"The image has no axis {missing[0]}: its axes are {image.axes}.")
+    old = zip(image.axes, image.scale, image.units, strict=True)
+    scale, units = zip(*(steps.get(axis, (size, unit)) for axis, size, unit in old), strict=True)
+    return replace(image.with_geometry(scale, image.translate), units=units)
+
+
+def parse_step(text: str) -> Step:
+    """A step as a user types it.
+
+    Examples
+    --------
+    >>> parse_step("0.5 um"), parse_step("2")
+    ((0.5, 'micrometer'), (2.0, None))
+    """
+    match = re.fullmatch(r"\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(\D*)", text)
+    if not match or not 0 < float(match[1]) < math.inf:
+        raise ValueError(f"{text!r} is no step. Give a number above 0 and a unit, like 0.5 mm.")
+    unit = unit_named(match[2])
+    if unit is None and match[2].strip().lower() not in _NO_UNIT:
+        symbols = ", ".join(each.symbol for each in UNITS.values())
+        raise ValueError(f"{match[2]!r} is no unit. Use one of {symbols}.")
+    return float(match[1]), unit

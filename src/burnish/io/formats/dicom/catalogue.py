@@ -1,0 +1,103 @@
+"""Which files make which series."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from functools import partial
+from pathlib import Path
+
+from burnish.errors import warn
+from burnish.io.formats.dicom.frames import Frame, frame_count, open_file
+from burnish.io.formats.dicom.reader import load
+from burnish.io.series import NoImageError, Series, UnreadableError
+
+
+def series(path: Path) -> list[Series]:
+    """The image in one file, or those that a DICOMDIR lists."""
+    file = open_file(path)
+    if "DirectoryRecordSequence" in file.header:
+        found = series_among(_listed(file))
+    elif _is_cut_short(file):
+        raise ValueError("it is cut short: it ends before its pixels. Copy or export it again.")
+    else:
+        found = _grouped([file])
+    if not found:
+        raise NoImageError(f"it is a DICOM file of the kind {_kind(file)}, without pixels.", path)
+    return found
+
+
+def series_among(paths: Sequence[Path]) -> list[Series]:
+    """The series that some files make. Reports, plans and indexes are passed over."""
+    files = []
+    for path in paths:
+        try:
+            files.append(open_file(path))
+        except UnreadableError as error:
+            warn(f"{error} It was left out.")
+    for file in filter(_is_cut_short, files):
+        warn(f"{file.path} is cut short, and was left out.")
+    return _grouped([file for file in files if not _is_cut_short(file)])
+
+
+def _listed(index: Frame) -> list[Path]:
+    paths, folder = [], index.path.parent
+    for record in index.header.DirectoryRecordSequence:
+        if parts := record.get("ReferencedFileID"):
+            name = os.path.normpath(Path(*[parts] if isinstance(parts, str) else parts))
+            # Discs spell names in capitals, and some systems mount them in small letters.
+            places = (folder / name, folder / name.lower(), folder / Path(name).name)
+            inside = not (name.startswith("..") or Path(name).is_absolute())
+            paths.append(next(filter(Path.is_file, places), None) if inside else None)
+    if missing := paths.count(None):
+        if missing == len(paths):
+            raise ValueError("none of the files that it lists is beside it.")
+        warn(f"{missing} of the files that {index.path.name} lists are missing.")
+    return [path for path in paths if path]
+
+
+def _kind(file: Frame) -> str:
+    kind = file.header.get("SOPClassUID") or file.header.file_meta.get("MediaStorageSOPClassUID")
+    return str(kind.name) if kind else "unknown"
+
+
+def _is_cut_short(file: Frame) -> bool:
+    has_tail = file.pixels_at < file.path.stat().st_size
+    syntax = file.header.file_meta.get("TransferSyntaxUID")
+    return "Image Storage" in _kind(file) and not (has_tail or (syntax and syntax.is_deflated))
+
+
+def _grouped(files: Sequence[Frame]) -> list[Series]:
+    groups: dict[Hashable, list[Frame]] = defaultdict(list)
+    copies: Counter[Hashable] = Counter()
+    for file in files:
+        if "Rows" in file.header and "BitsAllocated" in file.header:
+            key = _series_key(file)
+            instance = (
+                key,
+                file.get("SOPInstanceUID", file.path),
+                str(file.get("ImagePositionPatient")),
+            )
+            copies[instance] += 1  # A second copy of a series is not a second time point.
+            groups[key, copies[instance]].append(file)
+    ordered = sorted(groups.values(), key=lambda group: int(group[0].get("SeriesNumber", 0)))
+    return [
+        Series(_name(group), partial(load, group), tuple(file.path for file in group))
+        for group in ordered
+    ]
+
+
+def _series_key(file: Frame) -> Hashable:
+    """Loops stand alone, and so do ultrasound stills, since each has its own depth and scale."""
+    if frame_count(file.header) > 1 or file.get("Modality") == "US":
+        return file.path
+    shared = ("SeriesInstanceUID", "Rows", "Columns", "PhotometricInterpretation", "BitsAllocated")
+    vectors = (file.numbers("ImageOrientationPatient", 6), file.numbers("PixelSpacing", 2))
+    rounded = (None if each is None else tuple(each.round(3)) for each in vectors)
+    return (*(str(file.get(keyword)) for keyword in shared), *rounded)
+
+
+def _name(files: Sequence[Frame]) -> str:
+    first, frames = files[0], sum(frame_count(file.header) for file in files)
+    words = (first.get("Modality"), first.get("SeriesNumber"), first.get("SeriesDescription"))
+    size = f"({frames} x {first.header.Rows} x {first.header.Columns})"
+    return " ".join(str(word) for word in (*words, size) if word is not None)

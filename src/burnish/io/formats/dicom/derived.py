@@ -1,0 +1,135 @@
+"""The header of a derived series: the source's patient and study, and a new identity."""
+
+import copy
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from pydicom import uid
+from pydicom.dataset import Dataset
+
+from burnish.image import Image
+from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, Frame
+from burnish.io.formats.dicom.privacy import DECLARATION, anonymized
+from burnish.version import __version__
+
+_CLASSIC = {
+    "CT": uid.CTImageStorage,
+    "MR": uid.MRImageStorage,
+    "PT": uid.PositronEmissionTomographyImageStorage,
+    "CR": uid.ComputedRadiographyImageStorage,
+}
+_ENHANCED = (uid.EnhancedCTImageStorage, uid.EnhancedMRImageStorage, uid.EnhancedPETImageStorage)
+_SERIES_OFFSET = 1000
+# These describe the source's pixels, or hold copies of them.
+_STALE = """
+    NumberOfFrames FrameIncrementPointer FrameTime FrameTimeVector GridFrameOffsetVector
+    PlanarConfiguration PixelSpacing ImagerPixelSpacing PixelAspectRatio ImagePositionPatient
+    ImageOrientationPatient SpacingBetweenSlices RescaleSlope RescaleIntercept DoseGridScaling
+    ModalityLUTSequence VOILUTSequence RealWorldValueMappingSequence WindowCenter WindowWidth
+    WindowCenterWidthExplanation SmallestImagePixelValue LargestImagePixelValue
+    SmallestPixelValueInSeries LargestPixelValueInSeries PixelPaddingValue PixelPaddingRangeLimit
+    IconImageSequence ExtendedOffsetTable ExtendedOffsetTableLengths SourceImageSequence
+    SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence SequenceOfUltrasoundRegions
+    ConcatenationUID InConcatenationNumber InConcatenationTotalNumber MACParametersSequence
+    ImagesInAcquisition
+"""
+_OVERLAYS = range(0x6000, 0x6020)
+# An archive expects these, if only empty.
+_REQUIRED = """
+    PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber
+    ReferringPhysicianName Manufacturer
+"""
+
+
+class DerivedSeries:
+    """Makes the header of each file in a new series."""
+
+    def __init__(self, image: Image, anonymize: bool) -> None:
+        self._image, self._anonymize, self._now = image, anonymize, datetime.now()
+        self._series, self._study, self._place = (uid.generate_uid() for _ in range(3))
+
+    def header(self, source: Frame | None, number: int) -> Dataset:
+        """All but the pixels, their geometry and the class."""
+        header = Dataset() if source is None else self.cleaned(source.header)
+        for each in list(header):
+            if each.keyword in _STALE.split() or "Palette" in each.keyword:
+                del header[each.tag]
+        for keyword in _REQUIRED.split():
+            header.setdefault(keyword, "")
+        steps = [step["operation"] for step in self._image.provenance.get("steps", ())]
+        kinds = header.get("ImageType") or []
+        kinds = [kinds] if isinstance(kinds, str) else kinds
+        fields: dict[str, Any] = {
+            "SpecificCharacterSet": "ISO_IR 192",
+            "Modality": header.get("Modality") or "OT",
+            "StudyInstanceUID": header.get("StudyInstanceUID") or self._study,
+            "SeriesInstanceUID": self._series,
+            "SOPInstanceUID": uid.generate_uid(),
+            "SeriesNumber": (int(header.get("SeriesNumber") or 0) + _SERIES_OFFSET) % 2**31,
+            "InstanceNumber": number,
+            "ImageType": ["DERIVED", "SECONDARY", *kinds[2:]],
+            "SeriesDescription": _described(header.get("SeriesDescription") or "", steps),
+            "DerivationDescription": f"Burnish {__version__}: {', '.join(steps) or 'saved'}"[:1024],
+            "InstanceCreationDate": f"{self._now:%Y%m%d}",
+            "InstanceCreationTime": f"{self._now:%H%M%S}",
+        }
+        if self._image.affine is not None or "Z" in self._image.axes:
+            fields["FrameOfReferenceUID"] = header.get("FrameOfReferenceUID") or self._place
+        if source and not self._anonymize and source.get("SOPInstanceUID"):
+            reference = item(
+                ReferencedSOPClassUID=source.get("SOPClassUID"),
+                ReferencedSOPInstanceUID=source.get("SOPInstanceUID"),
+            )
+            fields["SourceImageSequence"] = [reference]
+        header.update(item(**fields, **DECLARATION if self._anonymize else {}))
+        block = header.private_block(PROVENANCE_GROUP, PROVENANCE_OWNER, create=True)
+        block.add_new(1, "UT", json.dumps(self._image.provenance))
+        return header
+
+    def cleaned(self, source: Dataset) -> Dataset:
+        """A copy of some fields, without the private ones, whose meaning we cannot keep true."""
+        kept = Dataset()
+        for tag in list(source.keys()):
+            if not (tag.is_private or tag.group in _OVERLAYS or tag.element == 0):
+                each = source[tag]
+                if each.VR == "SQ":
+                    kept.add_new(tag, "SQ", list(map(self.cleaned, each.value)))
+                else:
+                    kept.add(copy.copy(each))
+        return anonymized(kept) if self._anonymize else kept
+
+
+def storage_class(source: Frame | None, header: Dataset, frames: int, kept_frames: bool) -> uid.UID:
+    """The source's class where the new pixels fit it, and otherwise secondary capture."""
+    own = source.get("SOPClassUID") if source else None
+    grey, bits = header.SamplesPerPixel == 1, header.BitsAllocated
+    if header.Modality == "US" and bits == 8:
+        return uid.UltrasoundMultiFrameImageStorage if frames > 1 else uid.UltrasoundImageStorage
+    if frames > 1:
+        if own in _ENHANCED and kept_frames and bits == 16:
+            return uid.UID(own)
+        if not grey:
+            return uid.MultiFrameTrueColorSecondaryCaptureImageStorage
+        if bits == 8:
+            return uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage
+        return uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    if header.Modality in _CLASSIC and grey and bits == 16:
+        return _CLASSIC[header.Modality]
+    if own and "X-Ray Image Storage" in own.name and not header.PixelRepresentation:
+        return uid.UID(own)
+    return uid.SecondaryCaptureImageStorage
+
+
+def item(**fields: Any) -> Dataset:
+    """A dataset of these fields."""
+    dataset = Dataset()
+    for keyword, value in fields.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
+def _described(source: str, steps: Sequence[str]) -> str:
+    ending = f"Burnish {steps[-1]}" if steps else "Burnish"
+    return f"{source[: 63 - len(ending)]} {ending}".strip()

@@ -1,0 +1,140 @@
+"""One frame of a DICOM file: what its header says, and its pixels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom import pixels, uid
+from pydicom.dataset import Dataset
+
+from burnish.io.pixels import Pixels
+from burnish.io.series import naming, require_bytes
+from burnish.tiling.grid import Region
+
+PROVENANCE_GROUP, PROVENANCE_OWNER = 0x0099, "BURNISH"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frame:
+    """A frame, with the header of its file."""
+
+    path: Path
+    header: Dataset
+    pixels_at: int
+    index: int = 0
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        """A field from the frame's own functional groups, the shared ones, or the header."""
+        values = (owner.get(keyword) for owner in self._owners)
+        return next((value for value in values if value is not None and value != ""), default)
+
+    def numbers(self, keyword: str, count: int) -> NDArray[np.float64] | None:
+        """A field that should be so many finite numbers, if it is."""
+        try:
+            values = np.array(self.get(keyword, ()), float).ravel()
+        except ValueError:
+            return None
+        return values if len(values) == count and np.isfinite(values).all() else None
+
+    @property
+    def rescale(self) -> tuple[float, float]:
+        """The slope and intercept that give real values."""
+        slope = self.get("RescaleSlope") or self.get("DoseGridScaling") or 1
+        return float(slope), float(self.get("RescaleIntercept", 0))
+
+    @cached_property
+    def _owners(self) -> list[Dataset]:
+        own = self.header.get("PerFrameFunctionalGroupsSequence") or []
+        shared = self.header.get("SharedFunctionalGroupsSequence") or []
+        groups = [*own[self.index : self.index + 1], *shared[:1]]
+        macros = [each for group in groups for each in group if each.VR == "SQ" and each.value]
+        return [macro.value[0] for macro in macros if not macro.is_private] + [self.header]
+
+
+def open_file(path: Path) -> Frame:
+    """The first frame of a file, read as far as the pixels."""
+    with naming(path), path.open("rb") as file:
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        return Frame(path, header, file.tell())
+
+
+def frame_count(header: Dataset) -> int:
+    """How many frames a file has."""
+    return int(header.get("NumberOfFrames") or 1)
+
+
+def check_size(first: Frame) -> None:
+    """Refuse a file that has too few bytes for its frames."""
+    header, syntax = first.header, first.header.file_meta.get("TransferSyntaxUID")
+    with naming(first.path):
+        if syntax is None or not (syntax.is_compressed or syntax.is_deflated):
+            require_bytes(first.path, first.pixels_at + pixels.utils.get_expected_length(header))
+        else:
+            require_bytes(first.path, frame_count(header))
+
+
+class FramePixels(Pixels):
+    """A frame's real values, or its colours."""
+
+    def __init__(self, frame: Frame, dtype: np.dtype[Any]) -> None:
+        header = frame.header
+        self._index, self._rescale = frame.index, frame.rescale
+        self._palette = header.get("PhotometricInterpretation") == "PALETTE COLOR"
+        self._syntax = header.file_meta.get("TransferSyntaxUID")
+        shape = (header.Rows, header.Columns, *[3] * is_colour(header))
+        super().__init__(frame.path, shape, dtype, shape)
+
+    def read(self, region: Region) -> NDArray[Any]:
+        """Decode the whole frame, and keep the region."""
+        header = Dataset()
+        try:
+            if self._syntax is None or self._syntax.is_deflated:  # pydicom cannot seek in these.
+                header = pydicom.dcmread(self.path, force=True)
+                header.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+                stored = pixels.pixel_array(header, index=self._index)
+            else:
+                stored = pixels.pixel_array(self.path, ds_out=header, index=self._index)
+        except (NotImplementedError, RuntimeError) as error:
+            raise ValueError(
+                f"its pixels, stored as {self._syntax and self._syntax.name}, are damaged or cut "
+                "short, or need a codec that Burnish lacks. Export it again, uncompressed."
+            ) from error
+        if self._palette:
+            return np.asarray(pixels.apply_color_lut(stored, header)[region])
+        slope, intercept = self._rescale
+        return stored[region] if self._rescale == (1, 0) else stored[region] * slope + intercept
+
+
+def is_colour(header: Dataset) -> bool:
+    """Whether a file's frames read as RGB."""
+    palette = header.get("PhotometricInterpretation") == "PALETTE COLOR"
+    return bool(palette or header.get("SamplesPerPixel", 1) == 3)
+
+
+def stored_type(header: Dataset) -> np.dtype[Any]:
+    """The type of a file's values before slope and intercept."""
+    if header.get("PhotometricInterpretation") == "PALETTE COLOR":
+        return pixels.apply_color_lut(np.zeros((1, 1), np.uint8), header).dtype
+    size = max(header.BitsAllocated // 8, 1)
+    if "PixelRepresentation" not in header:  # Only float pixels go without.
+        return np.dtype(f"f{size}" if size >= 4 else f"u{size}")
+    return np.dtype(f"{'i' if header.PixelRepresentation else 'u'}{size}")
+
+
+# What follows is a pydicom decoder plugin. No other that we can ship reads 12-bit JPEG.
+def is_available(syntax: str) -> bool:
+    """Whether `decode_jpeg` reads a transfer syntax."""
+    return syntax == uid.JPEGExtended12Bit
+
+
+def decode_jpeg(encoded: bytes, runner: object) -> bytes:
+    """One frame's samples."""
+    return bytes(imagecodecs.jpeg8_decode(encoded).tobytes())
+
+
+pixels.get_decoder(uid.JPEGExtended12Bit).add_plugin("burnish", (__name__, "decode_jpeg"))

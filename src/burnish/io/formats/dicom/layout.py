@@ -1,0 +1,174 @@
+"""The order of a series' frames, and where they lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom.valuerep import TM
+
+from burnish.errors import warn
+from burnish.io.calibration import drop
+from burnish.io.formats.dicom.frames import Frame
+
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
+CENTIMETRES, TISSUE_2D = 3, 1  # codes of an ultrasound region
+_SAME_PLACE, _EVEN, _REGION_SLACK = 1e-3, 0.02, 1.05
+_MOMENT = ("TemporalPositionIndex", "TemporalPositionIdentifier", "TriggerTime")
+
+
+@dataclass
+class Layout:
+    """Frames in row-major order along the axes before Y and X."""
+
+    frames: list[Frame]
+    axes: str = ""
+    lengths: tuple[int, ...] = ()
+    steps: dict[str, tuple[object, object]] = field(default_factory=dict)
+    affine: NDArray[np.float64] | None = None
+
+
+def lay_out(frames: Sequence[Frame]) -> Layout:
+    """Sort slices along their normal, and take repeated positions as time points."""
+    frames = sorted(frames, key=_acquisition_order)
+    spacing = _spacing(frames[0])
+    plane = {} if spacing is None else {"Y": (spacing[0], "mm"), "X": (spacing[1], "mm")}
+    directions, places = directions_of(frames[0]), [position_of(frame) for frame in frames]
+    if directions is None or any(place is None for place in places):
+        return _unplaced(frames, plane)
+    heights = np.array(places) @ directions[:, 2]
+    ranked = np.sort(heights)
+    levels = ranked[np.diff(ranked, prepend=-np.inf) > _SAME_PLACE]
+    slices = np.searchsorted(levels, heights, side="right") - 1
+    if np.ptp(np.bincount(slices)):
+        drop(frames[0].path, "its positions repeat unequally, so the frames are a plain stack")
+        return Layout(frames, "Q", (len(frames),), dict(plane))
+    grid = np.argsort(slices, kind="stable").reshape(len(levels), -1).T
+    sizes = {axis: size for axis, size in zip("TZ", grid.shape, strict=True) if size > 1}
+    layout = Layout([frames[i] for i in grid.flat], "".join(sizes), (*sizes.values(),), dict(plane))
+    if "T" in sizes:
+        layout.steps |= _time_step([frames[i] for i in grid[:, 0]])
+    stride = _stride(frames[0], np.array(places)[grid[0]], directions[:, 2])
+    if stride is not None:
+        layout.steps["Z"] = np.linalg.norm(stride), "mm"
+    if stride is not None and spacing is not None:
+        columns = [*(directions[:, :2] * spacing[::-1]).T, stride, places[grid[0, 0]]]
+        layout.affine = LPS_TO_RAS @ np.vstack([np.transpose(columns), [0, 0, 0, 1]])
+    return layout
+
+
+def directions_of(frame: Frame) -> NDArray[np.float64] | None:
+    """The columns x, y and their normal, in the patient's coordinates."""
+    if (cosines := frame.numbers("ImageOrientationPatient", 6)) is None:
+        return None
+    vectors = np.transpose([cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])])
+    lengths = np.linalg.norm(vectors, axis=0)
+    return np.asarray(vectors / lengths) if np.allclose(lengths, 1, atol=0.05) else None
+
+
+def position_of(frame: Frame) -> NDArray[np.float64] | None:
+    """The centre of a frame's first pixel."""
+    position, offsets = frame.numbers("ImagePositionPatient", 3), frame.get("GridFrameOffsetVector")
+    if position is None or np.size(offsets) < 2 or (directions := directions_of(frame)) is None:
+        return position
+    return np.asarray(position + directions[:, 2] * (offsets[frame.index] - offsets[0]))
+
+
+def _stride(first: Frame, places: NDArray[Any], normal: NDArray[Any]) -> NDArray[Any] | None:
+    """The vector from each slice to the next, if there is just one."""
+    if len(places) == 1:
+        thickness = first.numbers("SliceThickness", 1)
+        return normal * (thickness[0] if thickness is not None and thickness[0] > 0 else 1)
+    strides = np.diff(places, axis=0)
+    stride, gaps = strides.mean(axis=0), strides @ normal
+    length = np.linalg.norm(stride)
+    if np.abs(strides - stride).max() > _EVEN * length:
+        reason = f"its slices are unevenly spaced, {gaps.min():g} to {gaps.max():g} mm apart"
+        drop(first.path, f"{reason}, so Z has no scale")
+        return None
+    if (tilt := np.degrees(np.arccos(min(stride @ normal / length, 1)))) > 0.5:
+        warn(
+            f"The slices of {first.path.name} have a gantry tilt of {tilt:.1f} degrees. The affine "
+            "holds it, and the step in Z runs along the table, but the stack is shown upright."
+        )
+    return np.asarray(stride)
+
+
+def _unplaced(frames: list[Frame], plane: dict[str, Any]) -> Layout:
+    first, count = frames[0], len(frames)
+    if count == 1:
+        return Layout(frames, steps=plane)
+    if (steps := _time_step(frames)) or first.get("Modality") in ("US", "XA", "RF"):
+        return Layout(frames, "T", (count,), plane | steps)
+    if gap := first.get("SpacingBetweenSlices"):
+        return Layout(frames, "Z", (count,), plane | {"Z": (abs(gap), "mm")})
+    return Layout(frames, "Q", (count,), plane)
+
+
+def _acquisition_order(frame: Frame) -> tuple[float, ...]:
+    moment = (float(frame.get(keyword, 0)) for keyword in _MOMENT)
+    return (*moment, float(frame.get("InstanceNumber", 0)), frame.index)
+
+
+def _time_step(frames: list[Frame]) -> dict[str, tuple[object, object]]:
+    first = frames[0]
+    if first.get("FrameTime"):
+        return {"T": (first.get("FrameTime") / 1000, "s")}
+    if (vector := first.numbers("FrameTimeVector", len(frames))) is not None:
+        if np.ptp(vector[1:]) > 0.25 * vector[1:].mean():
+            drop(first.path, "its frames are unevenly timed, so T has no scale")
+            return {"T": (1, None)}
+        return {"T": (vector[1:].mean() / 1000, "s")}
+    if rate := first.get("CineRate") or first.get("RecommendedDisplayFrameRate"):
+        return {"T": (1 / rate, "s")}
+    if directions_of(first) is not None:
+        for clock in (_trigger_seconds, _clock_seconds):
+            gaps = np.diff([clock(frame) for frame in frames])
+            if gaps.min() > 0 and np.ptp(gaps) <= 0.1 * gaps.mean():
+                return {"T": (gaps.mean(), "s")}
+    return {}
+
+
+def _trigger_seconds(frame: Frame) -> float:
+    return float(frame.get("TriggerTime", frame.get("NominalCardiacTriggerDelayTime", 0))) / 1000
+
+
+def _clock_seconds(frame: Frame) -> float:
+    time = TM(str(frame.get("AcquisitionTime", "00")).replace(":", ""))
+    return (time.hour * 60 + time.minute) * 60 + time.second + time.microsecond / 1e6
+
+
+def _spacing(frame: Frame) -> NDArray[np.float64] | None:
+    """Millimetres between rows, and between columns."""
+    if regions := frame.get("SequenceOfUltrasoundRegions"):
+        return _ultrasound_spacing(frame, regions)
+    for keyword in ("PixelSpacing", "ImagerPixelSpacing"):
+        if (spacing := frame.numbers(keyword, 2)) is not None:
+            if spacing.min() > 0:
+                return spacing
+            drop(frame.path, f"its pixel spacing is {spacing.min():g} mm")
+    return None
+
+
+def _ultrasound_spacing(frame: Frame, regions: Any) -> NDArray[np.float64] | None:
+    pictures = [
+        region
+        for region in regions
+        if region.get("PhysicalUnitsXDirection") == CENTIMETRES
+        and region.get("PhysicalUnitsYDirection") == CENTIMETRES
+        and region.get("PhysicalDeltaX")
+        and region.get("PhysicalDeltaY")
+    ]
+    if not pictures:
+        return None
+    spacings = 10 * np.abs([(each.PhysicalDeltaY, each.PhysicalDeltaX) for each in pictures])
+    corners = [[each.get(f"RegionLocationMax{axis}1", 0) for axis in "YX"] for each in pictures]
+    size = np.array([frame.header.Rows, frame.header.Columns])
+    if (corners > size * _REGION_SLACK).any():
+        drop(frame.path, "its ultrasound region reaches outside the image, which was resized")
+    elif not np.allclose(spacings, spacings[0], rtol=1e-3):
+        drop(frame.path, "its ultrasound regions have different scales")
+    else:
+        return np.asarray(spacings[0])
+    return None

@@ -1,0 +1,74 @@
+"""A series' files as one image."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from burnish.acquisition import Channel, Source
+from burnish.image import Image
+from burnish.io.calibration import calibrated
+from burnish.io.formats.dicom import frames as dicom
+from burnish.io.formats.dicom.frames import Frame, FramePixels
+from burnish.io.formats.dicom.layout import lay_out
+from burnish.io.pixels import Stack
+from burnish.io.series import Hold
+from burnish.provenance import Provenance, check_format
+
+
+def load(files: Sequence[Frame], hold: Hold) -> Image:
+    """Real values, with the frames' headers kept out of sight for the writer."""
+    for file in files:
+        dicom.check_size(file)
+    frames = [
+        replace(file, index=index)
+        for file in files
+        for index in range(dicom.frame_count(file.header))
+    ]
+    layout = lay_out(frames)
+    first = layout.frames[0]
+    dtype, source_dtype = _types(layout.frames)
+    parts = [FramePixels(frame, dtype) for frame in layout.frames]
+    parts[-1].probe()
+    image = Image(
+        hold(Stack(parts, layout.lengths) if layout.axes else parts[0]),
+        layout.axes + "YX" + "S" * dicom.is_colour(first.header),
+        affine=layout.affine,
+        source_dtype=source_dtype,
+        provenance=_provenance(first),
+        channels=() if dicom.is_colour(first.header) else (_look(layout.frames),),
+        source=Source(header=layout),
+    )
+    return calibrated(image, first.path, layout.steps)
+
+
+def _types(frames: Sequence[Frame]) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """The type of the real values, and the narrowest that holds them as they were acquired."""
+    stored, rescales = dicom.stored_type(frames[0].header), {frame.rescale for frame in frames}
+    if rescales == {(1, 0)} or dicom.is_colour(frames[0].header):
+        return stored, stored
+    real = np.result_type(stored, np.float32)
+    shifted = stored.itemsize <= 2 and all(m == 1 and b.is_integer() for m, b in rescales)
+    return real, np.dtype(np.int16) if shifted else real
+
+
+def _look(frames: Sequence[Frame]) -> Channel:
+    middle = frames[len(frames) // 2]
+    centre, width = (
+        float(np.ravel(middle.get(keyword, 0))[0]) for keyword in ("WindowCenter", "WindowWidth")
+    )
+    return Channel(
+        limits=(centre - width / 2, centre + width / 2) if width > 0 else None,
+        inverted=middle.get("PhotometricInterpretation") == "MONOCHROME1",
+    )
+
+
+def _provenance(frame: Frame) -> Provenance:
+    if dicom.PROVENANCE_OWNER not in frame.header.private_creators(dicom.PROVENANCE_GROUP):
+        return {}
+    block = frame.header.private_block(dicom.PROVENANCE_GROUP, dicom.PROVENANCE_OWNER)
+    provenance: Provenance = json.loads(block[1].value)
+    check_format(provenance)
+    return provenance

@@ -1,0 +1,194 @@
+"""A derived series as a folder of slices, or as one file of many frames."""
+
+import math
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydicom import uid
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.tag import Tag
+
+from burnish.acquisition import Channel
+from burnish.errors import warn
+from burnish.image import Image
+from burnish.io import formats
+from burnish.io.axes import as_stored, rearranged
+from burnish.io.export import Export
+from burnish.io.formats.dicom.derived import DerivedSeries, item, storage_class
+from burnish.io.formats.dicom.encoding import Encoding, encode
+from burnish.io.formats.dicom.frames import Frame, open_file
+from burnish.io.formats.dicom.layout import Layout
+from burnish.io.formats.dicom.placement import (
+    decimals,
+    placements,
+    runs_backward,
+    step_in,
+    ultrasound_regions,
+)
+
+_LONGEST_SIDE, _LARGEST_FILE = 2**16 - 1, 2**32 - 2
+# Where a file of many frames keeps what a file of one has in its header.
+_SHARED_MACROS = {
+    "PixelMeasuresSequence": ("PixelSpacing", "SpacingBetweenSlices", "SliceThickness"),
+    "PlaneOrientationSequence": ("ImageOrientationPatient",),
+    "PixelValueTransformationSequence": ("RescaleSlope", "RescaleIntercept", "RescaleType"),
+    "FrameVOILUTSequence": ("WindowCenter", "WindowWidth"),
+}
+_OWN_MACROS = {"PlanePositionSequence": ("ImagePositionPatient",)}
+
+
+def is_replaceable(folder: Path) -> bool:
+    """Whether overwriting a folder would replace one series and nothing else."""
+    files = list(folder.iterdir())
+    if any(formats.recognised(file) is not formats.DICOM for file in files):
+        return False
+    return len({open_file(file).get("SeriesInstanceUID") for file in files}) == 1
+
+
+def write(image: Image, export: Export) -> None:
+    """Write uncompressed, in the source's study if the source was DICOM."""
+    series = _Series(image, export)
+    count = len(series.indices)
+    if formats.ending_of(export.target):
+        series.save(export.path, range(count))
+        return
+    export.path.mkdir()
+    for numbers in [range(count)] if series.is_loop else ([number] for number in range(count)):
+        series.save(export.path / f"{numbers[0] + 1:05}.dcm", numbers)
+
+
+class _Series:
+    def __init__(self, given: Image, export: Export) -> None:
+        self.image = image = _on_dicom_axes(given)
+        self.indices = list(np.ndindex(image.shape[:2]))
+        layout: Layout | None = given.source.header if given.source else None
+        self.kept_frames = layout is not None and len(layout.frames) == len(self.indices)
+        self.sources: Sequence[Frame | None] = (
+            [None] * len(self.indices)
+            if layout is None
+            else (layout.frames if self.kept_frames else layout.frames[:1] * len(self.indices))
+        )
+        self.places = placements(image, layout if self.kept_frames else None)
+        if runs_backward(image):
+            order = np.arange(len(self.indices)).reshape(image.shape[:2])[:, ::-1].ravel()
+            self.indices = [self.indices[i] for i in order]
+            self.places = [self.places[i] for i in order]
+            self.sources = [self.sources[i] for i in order]
+        self.modality: str | None = layout.frames[0].get("Modality") if layout else None
+        self.is_placed = "ImagePositionPatient" in self.places[0]
+        self.is_loop = self.modality == "US" or (image.shape[0] > 1 and not self.is_placed)
+        if min(image.shape[:2]) > 1 and not self.is_placed:
+            raise ValueError("DICOM tells Z from T by position. Set the scale of Z, Y and X.")
+        if (
+            export.anonymize
+            and self.sources[0]
+            and self.sources[0].get("BurnedInAnnotation") == "YES"
+        ):
+            warn("The header is anonymous, but the source says that it has text in its pixels.")
+        self.encoding: Encoding = encode(image, export, self.modality)
+        self.derived = DerivedSeries(image, export.anonymize)
+
+    def save(self, path: Path, numbers: Sequence[int]) -> None:
+        header = self._header(numbers)
+        header.file_meta = FileMetaDataset()
+        header.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+        size = math.prod(self.image.shape[2:]) * self.encoding.dtype.itemsize * len(numbers)
+        if size > _LARGEST_FILE:
+            raise ValueError("One DICOM file holds 4 GB. Write a folder of slices, or OME-Zarr.")
+        kind = b"OB" if self.encoding.dtype.itemsize == 1 else b"OW"
+        with path.open("wb") as file:
+            header.save_as(file, enforce_file_format=True)
+            # The pixels come last, so they can follow frame by frame.
+            file.write(struct.pack("<HH2s2xI", 0x7FE0, 0x0010, kind, size + size % 2))
+            file.writelines(self.encoding.frame(self.indices[number]) for number in numbers)
+            file.write(bytes(size % 2))
+
+    def _header(self, numbers: Sequence[int]) -> Dataset:
+        first, source = numbers[0], self.sources[numbers[0]]
+        header = self.derived.header(source, first + 1)
+        look = self.image.channels[0] if self.image.channels else Channel()
+        header.update(item(**self.encoding.pixel_fields(look.inverted)))
+        header.SOPClassUID = storage_class(source, header, len(numbers), self.kept_frames)
+        if "Secondary Capture" in header.SOPClassUID.name:
+            header.ConversionType = "WSD"
+        fields = self.places[first] | self._values(source, look)
+        if source and source.get("SliceThickness"):
+            fields["SliceThickness"] = source.get("SliceThickness")
+        if self.modality == "US" and source:
+            regions = self.derived.cleaned(source.header).get("SequenceOfUltrasoundRegions", [])
+            if regions := ultrasound_regions(self.image, source.header, regions):
+                header.SequenceOfUltrasoundRegions = regions
+        if len(numbers) > 1:
+            self._add_frames(header, fields)
+        else:
+            header.update(item(**fields | self._moment(first)))
+        return header
+
+    def _values(self, source: Frame | None, look: Channel) -> dict[str, Any]:
+        if "S" in self.image.axes:
+            return {}
+        low, high = look.limits or self.encoding.span
+        centre, width = decimals([(low + high) / 2, max(high - low, 1)])
+        unit = source.get("RescaleType") if source else None
+        rescale = self.encoding.rescale_fields(self.modality, unit)
+        return rescale | {"WindowCenter": centre, "WindowWidth": width}
+
+    def _moment(self, number: int) -> dict[str, Any]:
+        if self.image.shape[0] == 1:
+            return {}
+        time, step = self.indices[number][0], step_in(self.image, "T", "millisecond")
+        fields = {"TemporalPositionIdentifier": time + 1}
+        if step and not self.sources[number]:
+            return fields | {"TriggerTime": decimals([time * step])[0]}
+        return fields
+
+    def _add_frames(self, header: Dataset, fields: dict[str, Any]) -> None:
+        header.NumberOfFrames = len(self.indices)
+        if self.image.shape[0] > 1 and (step := step_in(self.image, "T", "millisecond")):
+            header.FrameTime, header.FrameIncrementPointer = decimals([step])[0], Tag("FrameTime")
+        if "Secondary Capture" in header.SOPClassUID.name or not self.is_placed:
+            header.update(item(**{k: v for k, v in fields.items() if not k.endswith("Patient")}))
+        if not self.is_placed:
+            return
+        shared = self._groups(self.sources[0], "SharedFunctionalGroupsSequence", 0)
+        header.SharedFunctionalGroupsSequence = [_with_macros(shared, _SHARED_MACROS, fields)]
+        header.PerFrameFunctionalGroupsSequence = [
+            _with_macros(
+                self._groups(
+                    source, "PerFrameFunctionalGroupsSequence", source.index if source else 0
+                ),
+                _OWN_MACROS,
+                place,
+            )
+            for source, place in zip(self.sources, self.places, strict=True)
+        ]
+
+    def _groups(self, source: Frame | None, keyword: str, index: int) -> Dataset:
+        """An enhanced source's functional groups, less those that are written anew."""
+        groups = source.header.get(keyword) if source and self.kept_frames else None
+        kept = self.derived.cleaned(groups[index]) if groups else Dataset()
+        for macro in (*_SHARED_MACROS, *_OWN_MACROS, "RealWorldValueMappingSequence"):
+            kept.pop(macro, None)
+        return kept
+
+
+def _with_macros(group: Dataset, macros: dict[str, Any], fields: dict[str, Any]) -> Dataset:
+    for macro, keywords in macros.items():
+        if present := {keyword: fields[keyword] for keyword in keywords if keyword in fields}:
+            setattr(group, macro, [item(**present)])
+    return group
+
+
+def _on_dicom_axes(image: Image) -> Image:
+    """The image as TZYX or TZYXS."""
+    if image.sizes.get("C", 1) > 1 or image.sizes.get("S") == 4:
+        raise ValueError("DICOM holds one channel or RGB, with no alpha. Write a TIFF instead.")
+    if "C" in image.axes:
+        image = rearranged(image, image.axes.replace("C", ""))
+    stored = rearranged(as_stored(image, "TZYXS"), "TZYX" + "S" * ("S" in image.axes))
+    if max(stored.shape[2:4]) > _LONGEST_SIDE:
+        raise ValueError(f"A DICOM frame has at most {_LONGEST_SIDE:,} rows and columns.")
+    return stored

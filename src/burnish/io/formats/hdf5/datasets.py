@@ -1,0 +1,79 @@
+"""The pixels and small values of an HDF5 file."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.io.pixels import Pixels
+from burnish.tiling.grid import Region
+
+with contextlib.suppress(ImportError):
+    import hdf5plugin  # noqa: F401  Importing it teaches HDF5 the detectors' compressions.
+
+_DEEPEST = 16
+
+
+class Dataset(Pixels):
+    """A dataset, or some of the frames along its first axis."""
+
+    def __init__(self, dataset: Any, frames: Sequence[int] | None = None) -> None:
+        self._name, self._frames = dataset.name, frames
+        shape = dataset.shape if frames is None else (len(frames), *dataset.shape[1:])
+        piece = _checked(dataset).chunks or ()
+        super().__init__(Path(dataset.file.filename), shape, dataset.dtype, piece)
+
+    def read(self, region: Region) -> NDArray[Any]:
+        """The region."""
+        with h5py.File(self.path) as file:
+            dataset = file[self._name]
+            if self._frames is None:
+                return np.asarray(dataset[region])
+            return np.stack([dataset[(frame, *region[1:])] for frame in self._frames[region[0]]])
+
+
+def _checked(dataset: Any, depth: int = 0) -> Any:
+    """Refuse what HDF5 would read as zeros, or could not decompress."""
+    settings = dataset.id.get_create_plist()
+    for code, *_, name in map(settings.get_filter, range(settings.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            raise ValueError(
+                f"it needs the compression filter {text(name)[:40] or code}. "
+                'Install it with pip install "napari-burnish[hdf5plugin]".'
+            )
+    here, parts = (
+        Path(dataset.file.filename),
+        dataset.virtual_sources() if dataset.is_virtual else (),
+    )
+    for file_name, name in {(part.file_name, part.dset_name) for part in parts}:
+        places = (here.parent / file_name, here.parent / Path(file_name).name)
+        source = here if file_name == "." else next(filter(os.path.exists, places), None)
+        with h5py.File(source) if source else contextlib.nullcontext({}) as file:
+            if name not in file or depth > _DEEPEST:
+                raise ValueError(
+                    f"its virtual dataset {dataset.name} takes pixels from {name} in {file_name}, "
+                    "which is missing. Put that file beside this one."
+                )
+            _checked(file[name], depth + 1)
+    return dataset
+
+
+def member(group: Any, *names: str) -> Any:
+    """The first of some members that a group has, or None. A broken link is refused."""
+    for name in names:
+        if (found := group.get(name)) is not None:
+            return found
+        if isinstance(link := group.get(name, getlink=True), h5py.ExternalLink):
+            raise ValueError(f"its {name} lies in {link.filename}, which is missing.")
+    return None
+
+
+def text(value: Any) -> str:
+    """A string attribute or dataset, however it was stored."""
+    first = next(iter(np.ravel(value[()] if isinstance(value, h5py.Dataset) else value)), "")
+    return first.decode(errors="replace") if isinstance(first, bytes) else str(first)

@@ -1,0 +1,130 @@
+"""The images in a Zarr store."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from burnish.acquisition import Channel
+from burnish.image import Image
+from burnish.io import formats
+from burnish.io.axes import known_axes
+from burnish.io.calibration import calibrated
+from burnish.io.pixels import Pixels, lazily
+from burnish.io.record import KEY, restored
+from burnish.io.series import Hold, NoImageError, Series
+from burnish.tiling.grid import Region
+
+_NEWEST, _DEEPEST = (0, 5), 8
+_LETTERS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"}
+
+
+def series(path: Path) -> list[Series]:
+    """Each multiscale image with its labels, wherever it lies, and each plain array."""
+    store = path if path.is_dir() else path.parent
+    if not (found := list(_search(store, store, attached=False))):
+        raise NoImageError("it has no array of two dimensions or more.", path)
+    return found
+
+
+def _search(store: Path, folder: Path, attached: bool) -> Iterator[Series]:
+    inside = folder.relative_to(store)
+    if formats.recognised(folder) is not formats.ZARR or len(inside.parts) > _DEEPEST:
+        return
+    node, name = zarr.open(folder, mode="r"), inside.as_posix() if inside.parts else ""
+    name = name or formats.stem_of(store)
+    if isinstance(node, zarr.Array):
+        if node.ndim > 1:
+            yield Series(name, partial(_load_plain, folder), (folder,))
+    elif "multiscales" in _ome(node):
+        yield Series(name, partial(_load, folder, attached), (folder,), attached)
+        yield from _search(store, folder / "labels", attached=True)
+    else:
+        children = [each for each in folder.iterdir() if each.is_dir()]
+        for child in sorted(children, key=formats.FOLDER.module().natural_order):
+            yield from _search(store, child, attached)
+
+
+def _ome(group: Any) -> Any:
+    """A group's OME metadata, which 0.5 moved under a key."""
+    notes = group.attrs.get("ome", group.attrs)
+    version = str(notes.get("version") or notes.get("multiscales", [{}])[0].get("version", "0.4"))
+    if tuple(int(part) for part in re.findall(r"\d+", version)[:2]) > _NEWEST:
+        raise ValueError(f"it is OME-Zarr {version}, newer than 0.5. Upgrade napari-burnish.")
+    return notes
+
+
+def _load_plain(folder: Path, hold: Hold) -> Image:
+    pixels = _Chunks(folder)
+    names: Any = getattr(pixels.array.metadata, "dimension_names", None)
+    names = names or pixels.array.attrs.get("_ARRAY_DIMENSIONS")
+    return Image(hold(pixels), _axes([{"name": name} for name in names]) if names else "")
+
+
+def _load(folder: Path, attached: bool, hold: Hold) -> Image:
+    group = zarr.open_group(folder, mode="r")
+    notes = _ome(group)
+    pyramid = notes["multiscales"][0]
+    places = [folder / level["path"] for level in pyramid["datasets"]]
+    if not all(place.resolve().is_relative_to(folder.resolve()) for place in places):
+        raise ValueError("one of its levels lies outside the store.")
+    finest = hold(_Chunks(places[0]))
+    levels = (finest, *(lazily(_Chunks(place)) for place in places[1:]))
+    declared = pyramid.get("axes", "tczyx"[-finest.ndim :])
+    declared = [{"name": each} if isinstance(each, str) else each for each in declared]
+    scale, translate = np.ones(finest.ndim), np.zeros(finest.ndim)
+    for owner in (pyramid["datasets"][0], pyramid):
+        for step in owner.get("coordinateTransformations", ()):
+            scale, translate = scale * step.get("scale", 1), translate * step.get("scale", 1)
+            translate += step.get("translation", 0)
+    image = Image(
+        finest,
+        _axes(declared),
+        translate=tuple(translate),
+        levels=levels if len(levels) > 1 else (),
+        channels=tuple(map(_channel, notes.get("omero", {}).get("channels", ()))),
+        is_labels=attached or "image-label" in notes,
+    )
+    steps = zip(image.axes, scale, declared, strict=True)
+    stated = {axis: (size, each.get("unit")) for axis, size, each in steps if axis != "Q"}
+    record: Any = group.attrs.get(KEY)
+    unmoved = bool(record) and record.get("written") == pyramid
+    return restored(calibrated(image, folder, stated), record, geometry=unmoved)
+
+
+def _axes(declared: list[Any]) -> str:
+    def letter(axis: Any) -> str:
+        name = str(axis["name"]).lower()
+        own = name.upper() if len(name) == 1 else _LETTERS.get(name, "Q")
+        return _LETTERS.get(axis.get("type"), own)
+
+    letters = [letter(axis) for axis in declared]
+    if "X" not in letters:  # Axes of space may go by any names.
+        spatial = [i for i, axis in enumerate(declared) if axis.get("type") == "space"]
+        for i, own in zip(reversed(spatial), "XYZ", strict=False):
+            letters[i] = own
+    return known_axes("".join(letters))
+
+
+def _channel(notes: Any) -> Channel:
+    window, colour = notes.get("window", {}), str(notes.get("color")).removeprefix("#").lower()
+    return Channel(
+        str(notes.get("label") or ""),
+        f"#{colour}" if re.fullmatch("[0-9a-f]{6}", colour) else None,
+        (window["start"], window["end"]) if {"start", "end"} <= set(window) else None,
+    )
+
+
+class _Chunks(Pixels):
+    def __init__(self, folder: Path) -> None:
+        self.array = zarr.open_array(folder, mode="r")
+        header = folder / (".zarray" if self.array.metadata.zarr_format == 2 else "zarr.json")
+        super().__init__(header, self.array.shape, self.array.dtype, self.array.chunks)
+
+    def read(self, region: Region) -> NDArray[Any]:
+        return np.asarray(self.array[region])

@@ -1,0 +1,101 @@
+"""Sinograms as tables of numbers, with a row for each angle."""
+
+import csv
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.errors import warn
+from burnish.image import Image
+from burnish.io.series import Hold, NoImageError, Series
+
+LARGEST_FILE = 2**30
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+
+
+def series(path: Path) -> list[Series]:
+    """The one table."""
+    return [Series(path.stem, partial(_load, path))]
+
+
+def _load(path: Path, hold: Hold) -> Image:
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError("a table of over 1 GB is too large. Save it as TIFF or npy.")
+    text = path.read_text("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise NoImageError("it is not UTF-8 text. Save a table as CSV in UTF-8.", path)
+    numbered = enumerate(text.split("\n"), 1)
+    lines = {n: line for n, line in numbered if line.strip(' \t,;"') and line.strip()[0] != "#"}
+    if len(lines) < 2:
+        raise NoImageError("it is not a table of numbers.", path)
+    middle = list(lines.values())[len(lines) // 2]
+    separator = _separator(middle)
+    model = _cells(middle, separator)
+    if len(model) < 2 or _numbers_in(model) <= len(model) / 2:
+        raise NoImageError("it is not a table of numbers.", path)
+    rows: list[NDArray[np.float64]] = []
+    doubtful, decimal_comma = "", False
+    for number, line in lines.items():
+        cells = _cells(line, separator)
+        if not rows and _is_heading(cells, len(model)):
+            continue
+        for cell in (cell for cell in cells if "," in cell):
+            decimal_comma |= not _GROUPED.fullmatch(cell)
+            doubtful = doubtful or f"{cell!r} in line {number}"
+        rows.append(_row(cells, number, len(model)))
+    if doubtful and not decimal_comma:
+        raise ValueError(
+            f"the comma of {doubtful} may mark decimals or thousands. "
+            "Save the numbers with a decimal point and no thousands separator."
+        )
+    table = _without_numbering(_without_numbering(np.array(rows), path, "row").T, path, "column").T
+    narrow = table.astype(np.float32) if np.nanmax(np.abs(table)) < 2**24 else table
+    return Image(hold(narrow if np.array_equal(narrow, table, equal_nan=True) else table), "AX")
+
+
+def _separator(line: str) -> str:
+    if marks := [mark for mark in ";\t|" if mark in line.strip()]:
+        return marks[0]
+    words = line.split()
+    spaced = len(words) > 1 and all(_NUMBER.fullmatch(w) and w[-1] != "," for w in words)
+    return "," if "," in line and not spaced else " "
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line.replace("\N{NO-BREAK SPACE}", " ").replace("\N{MINUS SIGN}", "-")
+    line = line.rstrip(separator + " \t")
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _numbers_in(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _is_heading(cells: list[str], width: int) -> bool:
+    """A title or the columns' names, but not a first row with a fault in it."""
+    counts_columns = cells[:1] == [""] and cells[1:] == [str(i) for i in range(width - 1)]
+    return counts_columns or _numbers_in(cells) <= width / 2
+
+
+def _row(cells: list[str], number: int, width: int) -> NDArray[np.float64]:
+    if len(cells) != width:
+        raise ValueError(f"line {number} has {len(cells)} values, where others have {width}.")
+    if _numbers_in(cells) < width:
+        word = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
+        raise ValueError(f"line {number} has {word!r} where a plain number belongs.")
+    return np.array([cell.replace(",", ".") for cell in cells], float)
+
+
+def _without_numbering(table: NDArray[Any], path: Path, kind: str) -> NDArray[Any]:
+    """Drop a first row that only counts the others' cells, as spreadsheets and pandas add."""
+    counting = (table[:, 1:] == table[:, :-1] + 1).all(axis=1)
+    if table.shape[1] > 3 and table[0, 0] in (0, 1) and counting[0] and not counting[1:].any():
+        warn(f"The first {kind} of {path.name} counts up by one, so it was left out as numbering.")
+        return table[1:]
+    return table

@@ -1,0 +1,165 @@
+"""The series of a TIFF, with what OME, ImageJ or the plain tags say of them."""
+
+import struct
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from burnish.acquisition import Channel
+from burnish.arrays import Array
+from burnish.image import Image
+from burnish.io.axes import known_axes
+from burnish.io.calibration import calibrated, drop
+from burnish.io.formats import stem_of
+from burnish.io.formats.tiff.pages import path_of, pixels_of
+from burnish.io.record import KEY, restored
+from burnish.io.series import Hold, Series
+from burnish.units import factor
+
+# Programs fill in a screen's or a printer's resolution, which says nothing of the specimen.
+_USUAL_DPI = (1, 2.54, 25.4, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
+_PER_INCH = {2: 1, 3: 2.54, 4: 25.4, 5: 25400}  # by ResolutionUnit
+_COMPOSITE = ("#ff0000", "#00ff00", "#0000ff", "#ffffff", "#00ffff", "#ff00ff", "#ffff00")
+
+
+def series(path: Path) -> list[Series]:
+    """Every series but a slide's label, overview and thumbnail."""
+    with tifffile.TiffFile(path) as tiff:
+        found = [
+            Series(
+                each.name or f"{stem_of(path)} {number}",
+                partial(_load, path, number),
+                tuple({path_of(page): 0 for page in each if page}) if each.is_multifile else (),
+            )
+            for number, each in enumerate(tiff.series)
+            if not (number and tiff.is_svs)
+        ]
+        _check_end(tiff)
+    return found
+
+
+def _check_end(tiff: Any) -> None:
+    """A file cut between pages looks like a shorter one, but for its last link."""
+    if not tiff.series:
+        raise ValueError("it has no pages: it is cut short or damaged.")
+    if tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > 1:
+        whole = tiff.series[0].kind == "imagej"
+    elif tiff.series[0].kind in ("generic", "uniform"):
+        tiff.filehandle.seek(tiff.pages.next_page_offset)
+        link = tiff.filehandle.read(tiff.tiff.offsetsize)
+        whole = struct.unpack(tiff.tiff.offsetformat, link)[0] == 0
+    else:
+        return
+    if not whole:
+        raise ValueError("it is cut short: some of its pages are missing. Copy it again.")
+
+
+def _load(path: Path, number: int, hold: Hold) -> Image:
+    with tifffile.TiffFile(path) as tiff:
+        chosen: Any = tiff.series[number]
+        page, arrays = chosen.keyframe, [hold(pixels_of(level)) for level in chosen.levels]
+        arrays = [
+            data.reshape(each.shape) for data, each in zip(arrays, chosen.levels, strict=True)
+        ]
+        levels, axes = zip(*(_with_colour_last(data, chosen) for data in arrays), strict=True)
+        image = Image(levels[0], axes[0], levels=levels if len(levels) > 1 else ())
+        if chosen.kind == "ome":
+            return _with_ome(image, path, ElementTree.fromstring(str(tiff.ome_metadata)), number)
+        if tiff.is_imagej:
+            return _with_imagej(image, path, tiff.imagej_metadata, page)
+        return _with_resolution(image, path, page)
+
+
+def _with_colour_last(data: Array, chosen: Any) -> tuple[Array, str]:
+    page, letters = chosen.keyframe, chosen.axes
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and chosen.kind not in ("ome", "imagej"):
+        # ImageJ and OME store measurements with a lookup table. Elsewhere an index means nothing.
+        table = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+        if (table != table[:, :1]).any():
+            data = data.astype(np.uint16)
+            return np.stack([_look_up(data, part) for part in table.T], -1), known_axes(
+                letters
+            ) + "S"
+    if "S" not in letters:
+        return data, known_axes(letters)
+    at = letters.index("S")
+    is_rgb = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+    if chosen.kind == "shaped" and letters.endswith("SYX"):
+        # tifffile stores any array of 3 or 4 planes as separate colours, unless told not to.
+        return data, known_axes(letters)
+    if is_rgb and data.shape[at] in (3, 4):
+        return np.moveaxis(data, at, -1), known_axes(letters.replace("S", "")) + "S"
+    return data, known_axes(letters.replace("S", "C"))
+
+
+def _look_up(indices: Array, table: Any) -> Array:
+    if isinstance(indices, np.ndarray):
+        return table[indices]
+    return indices.map_blocks(table.take, meta=np.empty((0,) * indices.ndim, table.dtype))
+
+
+def _with_ome(image: Image, path: Path, root: ElementTree.Element, number: int) -> Image:
+    pixels = root.findall("{*}Image/{*}Pixels")[number]
+    stated = {
+        axis: (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
+        for axis in "ZYX"
+    } | {"T": (pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))}
+    image = calibrated(image, path, stated)
+    plane = next((each.attrib for each in pixels.iterfind("{*}Plane")), {})
+    translate = tuple(
+        float(plane.get(f"Position{axis}", 0))
+        * (factor(plane.get(f"Position{axis}Unit"), unit) or 0 if unit else 0)
+        for axis, unit in zip(image.axes, image.units, strict=True)
+    )
+    channels = tuple(
+        Channel(each.get("Name", ""), _ome_colour(each.get("Color")))
+        for each in pixels.iterfind("{*}Channel")
+    )
+    record = root.findtext(f".//{{*}}M[@K='{KEY}']")
+    return restored(replace(image, translate=translate, channels=channels), record)
+
+
+def _ome_colour(rgba: str | None) -> str | None:
+    return rgba and f"#{int(rgba) % 2**32 >> 8:06x}"
+
+
+def _with_imagej(image: Image, path: Path, notes: Any, page: Any) -> Image:
+    unit, (across, down) = notes.get("unit"), page.resolution
+    stated: dict[str, tuple[object, object]] = {
+        "T": (notes.get("finterval"), notes.get("tunit", "s"))
+    }
+    if unit == "inch" and round(across, 1) in _USUAL_DPI:
+        drop(path, f"{across:g} dots an inch is a screen's or a printer's resolution")
+    elif unit and across and down:
+        stated |= {
+            "X": (1 / across, unit),
+            "Y": (1 / down, notes.get("yunit", unit)),
+            "Z": (notes.get("spacing", 1), notes.get("zunit", unit)),
+        }
+    image, count = calibrated(image, path, stated), image.sizes.get("C", 1)
+    origins = [notes.get(f"{axis.lower()}origin", 0) for axis in image.axes]
+    tables = np.reshape(notes.get("LUTs", []), (-1, 3, 256))
+    colours = ["#" + bytes(table[:, -1].tolist()).hex() for table in tables]
+    colours = colours or list(_COMPOSITE if notes.get("mode") == "composite" else ())
+    ranges = np.reshape(notes.get("Ranges", []), (-1, 2)).tolist()
+    channels = tuple(
+        Channel("", next(iter(colours[i:]), None), tuple(ranges[i]) if i < len(ranges) else None)
+        for i in range(count)
+    )
+    return replace(image, translate=tuple(0 - np.multiply(origins, image.scale)), channels=channels)
+
+
+def _with_resolution(image: Image, path: Path, page: Any) -> Image:
+    across, down = (each * _PER_INCH.get(page.resolutionunit, 0) for each in page.resolution)
+    if not (across and down) or "XResolution" not in page.tags:
+        return image
+    if np.isclose(across, _USUAL_DPI, rtol=0.003).any():
+        if across > 25.4:
+            drop(path, f"{across:.0f} dots an inch is a screen's or a printer's resolution")
+        return image
+    return calibrated(image, path, {"X": (25400 / across, "µm"), "Y": (25400 / down, "µm")})

@@ -1,0 +1,69 @@
+"""The blocks of a long write that are done, so that it can resume."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Array
+from burnish.errors import warn
+from burnish.image import Image
+from burnish.io.conversion import Summary, convert
+from burnish.io.record import record_text
+from burnish.io.streaming import regions_of
+from burnish.tiling.grid import Region
+from burnish.tiling.lazy import masks_behind
+
+FORMAT = 1
+
+
+class Journal:
+    """A line that identifies the work, then a line for each block."""
+
+    def __init__(self, path: Path, image: Image, data: Array, settings: object) -> None:
+        self._path, self._data = path, data
+        graph = data.dask
+        roots = sorted(str(name) for name in graph.layers if not graph.dependencies[name])
+        origin = image.source.fingerprint() if image.source else roots
+        work = (origin, record_text(image, ""), masks_behind(data), data.chunks, settings)
+        self._title = f"{FORMAT} {hashlib.sha256(ascii(work).encode()).hexdigest()}"
+        self.done: dict[int, Summary] = {}
+
+    def recall(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
+        """Take over the blocks of an earlier run, if it did the same work."""
+        if not self._path.exists():
+            return False
+        title, *lines = self._path.read_text().split("\n")
+        if title == self._title:
+            entries = map(json.loads, lines[:-1])  # A crash can tear the last line.
+            self.done = {number: Summary(*summary) for number, summary in entries}
+        if not (self.done and self._agrees(stored)):
+            self.done = {}
+            warn("The unfinished result came from another source or other steps. Starting over.")
+        self._path.unlink()
+        if self.done:
+            self._path.write_text(self._title + "\n" + "".join(map(self._line, self.done)))
+        return bool(self.done)
+
+    def add(self, number: int, summary: Summary) -> None:
+        """Note a block that is stored."""
+        title, self.done[number] = "" if self.done else self._title + "\n", summary
+        with self._path.open("a") as file:
+            file.write(title + self._line(number))
+
+    def _line(self, number: int) -> str:
+        return json.dumps([number, self.done[number]]) + "\n"
+
+    def _agrees(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
+        """A script can change pixels without a step on record, so one block is made again."""
+        region = regions_of(self._data)[max(self.done, key=self._span)]
+        old = stored(region)
+        new, _ = convert(np.asarray(self._data[region]), old.dtype)
+        return np.array_equal(old, new, equal_nan=True)
+
+    def _span(self, number: int) -> float:
+        return self.done[number].high - self.done[number].low

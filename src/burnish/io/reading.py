@@ -1,0 +1,68 @@
+"""`burnish.read` and `burnish.read_all`."""
+
+import numbers
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from burnish.acquisition import Source
+from burnish.image import Image
+from burnish.io import formats
+from burnish.io.pixels import lazily
+from burnish.io.series import Hold, NoImageError, Series, UnreadableError, naming
+from burnish.io.staging import is_unfinished
+
+
+def read(path: str | os.PathLike[str], *, series: int | str | None = None) -> Image:
+    """Open a file or a folder. The pixels are read when they are needed.
+
+    Where a path holds several series, `series` is the number of one, from 0, or its name.
+    """
+    return choose(path, series).load(lazily)
+
+
+def read_all(path: str | os.PathLike[str]) -> list[Image]:
+    """Open every series at a path, labels included."""
+    return [each.load(lazily) for each in series_at(path)]
+
+
+def series_at(path: str | os.PathLike[str]) -> list[Series]:
+    """What a path holds: one series or more, whose failures name the file."""
+    path = Path(path).expanduser().absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist.")
+    if is_unfinished(path):
+        raise NoImageError("it is an unfinished write. Run that again, or resume it.", path)
+    with naming(path):
+        found = formats.for_reading(path).module().series(path)
+    return published(found, path)
+
+
+def published(found: Sequence[Series], path: Path) -> list[Series]:
+    """A reader's series, made to name their file when they fail and to remember their source."""
+    return [each._replace(load=partial(_load, path, each)) for each in found]
+
+
+def choose(path: str | os.PathLike[str], wanted: int | str | None) -> Series:
+    """The series of that number or name, or the only one."""
+    found = series_at(path)
+    if wanted is None:
+        matches = [each for each in found if not each.attached]
+    elif isinstance(wanted, numbers.Integral):
+        matches = [each for number, each in enumerate(found) if number == wanted]
+    else:
+        matches = [each for each in found if each.name == wanted]
+    if len(matches) == 1:
+        return matches[0]
+    problem = "holds several series" if matches else f"has no series {wanted!r}"
+    listing = "".join(f"\n  {number}: {each.name}" for number, each in enumerate(found))
+    raise UnreadableError(f"{path} {problem}. Choose one by its number with `series`:{listing}")
+
+
+def _load(path: Path, series: Series, hold: Hold) -> Image:
+    with naming(path):
+        image = series.load(hold)
+    header = image.source and image.source.header
+    return replace(image, source=Source(series.paths or (path,), series.name, header))

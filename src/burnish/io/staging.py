@@ -1,0 +1,86 @@
+"""A result is built inside `NAME.partial`, and takes its name only when it is whole."""
+
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+SUFFIX, JOURNAL = ".partial", "journal"
+_OWNER, _UNFINISHED, _REPLACED = "burnish-writer", "unfinished", "replaced"
+
+
+@contextmanager
+def staged(target: Path, *, resume: bool) -> Iterator[Path]:
+    """A path to write to, which replaces `target` unless the block raises."""
+    stage = stage_of(target)
+    _claim(stage, target, resume)
+    resumable = False
+    try:
+        yield stage / _UNFINISHED
+        _swap(stage, target)
+    except BaseException as failure:
+        resumable = (stage / JOURNAL).exists() and not isinstance(failure, ValueError)
+        raise
+    finally:
+        _recover(stage, target)
+        if resumable:
+            (stage / _OWNER).write_text("")
+        else:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def stage_of(target: Path) -> Path:
+    """The folder in which `target` is built."""
+    return target.with_name(target.name + SUFFIX)
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether a path is, or lies in, a write that has not ended."""
+    folders = (path, *path.parents)
+    return any(each.suffix == SUFFIX and (each / _OWNER).exists() for each in folders)
+
+
+def _claim(stage: Path, target: Path, resume: bool) -> None:
+    owner = stage / _OWNER
+    if owner.exists():
+        if _is_running(owner.read_text()):
+            raise FileExistsError(f"{target} is being written by another job. Wait for it to end.")
+        _recover(stage, target)
+        if not (resume and (stage / JOURNAL).exists()):
+            shutil.rmtree(stage)
+    elif stage.exists() and (stage.is_file() or any(stage.iterdir())):
+        raise FileExistsError(f"{stage} is in the way, and is not ours. Move or rename it.")
+    stage.mkdir(parents=True, exist_ok=True)
+    owner.write_text(f"{os.getpid()} {socket.gethostname()}")
+
+
+def _is_running(owner: str) -> bool:
+    import psutil
+
+    process, _, host = owner.partition(" ")
+    try:
+        return host == socket.gethostname() and psutil.Process(int(process)).status() != "zombie"
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _swap(stage: Path, target: Path) -> None:
+    result = stage / _UNFINISHED
+    (stage / JOURNAL).unlink(missing_ok=True)
+    if result.is_file():
+        with result.open("r+b") as file:
+            os.fsync(file.fileno())
+    if target.exists():
+        if target.is_dir() == result.is_dir():
+            shutil.copymode(target, result)  # A private file stays private.
+        if target.is_dir() or result.is_dir():  # No folder can be renamed over a full one.
+            target.rename(stage / _REPLACED)
+    result.replace(target)
+
+
+def _recover(stage: Path, target: Path) -> None:
+    """Put the old result back, if a swap stopped between its two renames."""
+    if (stage / _REPLACED).exists() and not target.exists():
+        (stage / _REPLACED).rename(target)
