@@ -4,6 +4,7 @@ import sys
 
 import imageio.v3 as iio
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 from click.testing import CliRunner
@@ -80,3 +81,68 @@ def test_it_needs_no_qt_and_announces_compiling_once(scan, tmp_path):
     assert first.count("Compiling") == 1
     assert "Compiling" not in second
     assert "100%" in second
+
+
+def test_a_small_file_needs_no_slow_import(scan):
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['dask', 'zarr', 'h5py', 'pydicom']))\n"
+        "from burnish.cli import main; main()"
+    )
+    out = scan.with_name("out.png")
+    subprocess.run(
+        [sys.executable, "-c", script, "denoise", scan, out, "--dtype", "uint8"], check=True
+    )
+    assert iio.imread(out).shape == tifffile.imread(scan).shape
+
+
+def test_a_folder_goes_on_after_a_bad_file(scan, noisy, ct_series):
+    folder = scan.parent
+    (folder / "bad.tif").write_bytes(scan.read_bytes()[:999])
+    (folder / "notes.txt").write_text("Scanned on Monday.\nSee the log.\n")
+    (folder / "Thumbs.db").write_bytes(bytes(99))
+    (folder / "day 2").mkdir()
+    iio.imwrite(folder / "day 2" / "photo.JPG", noisy.clip(0, 255).astype(np.uint8))
+    ct_series()
+    for _ in range(2):  # The first run's results are no input to the second.
+        result = command("denoise", folder, folder / "out", "--quality", "fast", "--overwrite")
+        assert result.exit_code == 1
+        assert "1 of 4 failed" in result.output
+        assert "bad.tif" in result.output.partition("failed")[2]
+    assert sorted(each.name for each in (folder / "out").iterdir()) == ["ct", "day 2", "scan.tif"]
+    assert burnish.read(folder / "out/day 2/photo.ome.tif").dtype == np.float32
+    assert burnish.read(folder / "out/ct").shape == (5, 48, 64)
+
+
+def test_inputs_of_one_name_get_a_result_each(scan, noisy, tmp_path):
+    np.save(tmp_path / "scan.npy", noisy + 1)
+    flags = ["--strength", 0, "--format", "nii"]
+    assert command("denoise", scan, tmp_path / "scan.npy", tmp_path / "out", *flags).exit_code == 0
+    np.testing.assert_array_equal(burnish.read(tmp_path / "out/scan.nii"), noisy)
+    np.testing.assert_array_equal(burnish.read(tmp_path / "out/scan-2.nii"), noisy + 1)
+    refused = command("denoise", scan, tmp_path / "scan.npy", tmp_path / "one.tif")
+    assert "need a folder" in refused.output
+
+
+def test_a_dicom_series_gives_a_series(ct_series, tmp_path):
+    folder, values = ct_series()
+    assert (
+        command("denoise", folder, tmp_path / "out", "--strength", 0, "--anonymize").exit_code == 0
+    )
+    assert pydicom.dcmread(tmp_path / "out/00001.dcm").PatientID == ""
+    np.testing.assert_allclose(burnish.read(tmp_path / "out"), values, atol=0.06)
+    ct_series((0, 1), SeriesNumber=9)
+    assert "1: CT 9" in command("denoise", folder, tmp_path / "a.nii").output
+    assert command("denoise", folder, tmp_path / "a.nii", "--series", 1).exit_code == 0
+    assert burnish.read(tmp_path / "a.nii").shape == (2, 48, 64)
+    assert command("denoise", folder, tmp_path / "both", "--strength", 0).exit_code == 0
+    assert len(burnish.read_all(tmp_path / "both")) == 2
+
+
+def test_info_prints_what_was_read_and_no_patient(scan, ct_series):
+    out = scan.with_name("out.zarr")
+    command("denoise", scan, out, "--noise", 17, "--scale", "y=2um,x=0.5um", "--resume")
+    result = command("info", "missing.tif", out, ct_series()[0])
+    assert result.exit_code == 1
+    for fact in ("192 x 192", "Y 2 µm, X 0.5 µm", "denoise", "17", "Z 2.5 mm", "missing.tif"):
+        assert fact in result.output
+    assert "Müller" not in result.output

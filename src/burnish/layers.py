@@ -1,10 +1,12 @@
 """Between napari layers and images, without importing napari."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from burnish.acquisition import Channel
+from burnish.arrays import Array
 from burnish.image import Image, checked_axes
 
 METADATA_KEY = "burnish"
@@ -63,6 +65,8 @@ def image_of_layer_data(data: Any, state: dict[str, Any], kind: str = "image") -
     levels = tuple(data) if state.get("multiscale") else ()
     finest = levels[0] if levels else data
     ours = state.get("metadata", {}).get(METADATA_KEY, {})
+    if opaque := ours.get("opaque"):
+        finest, levels = _with_alpha(finest, lambda alpha: np.rint(alpha * opaque)), ()
     image = Image(
         finest,
         axes=_axes(finest.shape, state, ours.get("axes", "")),
@@ -95,7 +99,7 @@ def layer_metadata(image: Image) -> dict[str, Any]:
 def layer_state(image: Image, name: str) -> tuple[Any, dict[str, Any], str]:
     """The data, place and kind of the layer that shows an image."""
     shown = slice(len(image.axes.removesuffix("S")))
-    state = {
+    state: dict[str, Any] = {
         "name": name,
         "multiscale": bool(image.levels),
         "scale": image.scale[shown],
@@ -107,7 +111,13 @@ def layer_state(image: Image, name: str) -> tuple[Any, dict[str, Any], str]:
         ),
         "metadata": layer_metadata(image),
     }
-    data = list(image.levels) or image.data
+    levels, acquired = image.levels or (image.data,), np.dtype(image.source_dtype)
+    if image.sizes.get("S") == 4 and image.dtype.kind == "f" and acquired.kind == "u":
+        # napari scales float colours by the contrast limits, but wants float alpha from 0 to 1.
+        opaque = int(np.iinfo(acquired).max)
+        levels = tuple(_with_alpha(level, lambda alpha: alpha / opaque) for level in levels)
+        state["metadata"][METADATA_KEY]["opaque"] = opaque
+    data = list(levels) if image.levels else levels[0]
     if image.is_labels:
         return data, state, "labels"
     return data, state | {"rgb": image.axes.endswith("S")}, "image"
@@ -130,6 +140,10 @@ def layer_like(source: Any, image: Image, suffix: str) -> Any:
     if looks_alike:
         layer.contrast_limits_range = source.contrast_limits_range
     return layer
+
+
+def _with_alpha(pixels: Array, change: Callable[[Array], Array]) -> Array:
+    return np.concatenate([pixels[..., :3], change(pixels[..., 3:])], axis=-1)
 
 
 def _axes(shape: tuple[int, ...], state: dict[str, Any], remembered: str) -> str:

@@ -52,7 +52,7 @@ class RawPixels(Pixels):
         return box
 
     def _open(self) -> Any:
-        return self.path.open("rb")
+        return self.path.open("rb", buffering=0)
 
     def _require(self, size: int) -> None:
         require_bytes(self.path, size)

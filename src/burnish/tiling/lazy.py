@@ -15,9 +15,12 @@ from numpy.typing import NDArray
 
 from burnish.arrays import Array
 from burnish.tiling.blocks import BlockWork
-from burnish.tiling.grid import Region, relative, slices_of
+from burnish.tiling.grid import Grid, Region, relative, slices_of
 
 _MASKED = "-masked-"
+# The names of graph layers that read a file, and of those that do next to nothing with it.
+_READS = ("pixels-", "original-pixels-", "from-zarr-", "original-from-zarr-")
+_VIEWS = ("getitem-", "transpose-", "reshape-", "astype-", "mul-", "add-", "ne-", "broadcast_to-")
 
 
 def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
@@ -26,7 +29,7 @@ def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
     name, grid = f"burnish-{uuid.uuid4().hex}", work.grid
     if mask is not None:
         name += _MASKED + (mask.name if isinstance(mask, da.Array) else _Compact(mask).token())
-    inputs = [_Input(array, f"{name}-{i}") for i, array in enumerate((data, mask))]
+    inputs = [_Input(array, f"{name}-{i}", grid) for i, array in enumerate((data, mask))]
     graph: dict[Hashable, Any] = {f"{name}-work": DataNode(f"{name}-work", work)}
     for source in inputs:
         graph |= source.graph
@@ -51,19 +54,20 @@ def masks_behind(array: da.Array) -> list[str]:
 class _Input:
     """Writes the task that reads a region of an array."""
 
-    def __init__(self, array: Array | None, name: str) -> None:
+    def __init__(self, array: Array | None, name: str, grid: Grid) -> None:
         self._array, self._name = array, name
+        self._shared = isinstance(array, da.Array) and not _is_better_reread(array, grid)
         self.graph: dict[Hashable, Any] = {}
-        if isinstance(array, da.Array):
+        if array is not None and self._shared:
             self._chunks = [slices_of(lengths) for lengths in array.chunks]
             self._ends = [[part.stop for part in parts] for parts in self._chunks]
         elif array is not None:
-            self.graph[name] = DataNode(name, _Compact(array))
+            self.graph[name] = DataNode(name, _Compact(_unwrapped(array)))
 
     def read(self, region: Region) -> Task | None:
         if self._array is None:
             return None
-        if not isinstance(self._array, da.Array):
+        if not self._shared:
             return Task(None, _Compact.read, TaskRef(self._name), region)
         under = [
             range(bisect.bisect_right(ends, part.start), bisect.bisect_left(ends, part.stop) + 1)
@@ -76,6 +80,24 @@ class _Input:
         )
         chunks = List(*(TaskRef((self._array.name, *index)) for index in indices))
         return Task(None, _assemble, region, places, chunks)
+
+
+def _is_better_reread(array: da.Array, grid: Grid) -> bool:
+    """Whether each tile should read its own pixels from the file.
+
+    A chunk that tiles share stays in memory until the last of them is done. Where chunks cut the
+    rows as well as the stack or the plane, that is a front that grows with the image.
+    """
+    names = list(map(str, array.dask.layers))
+    from_file = all(name.startswith(_READS + _VIEWS) for name in names)
+    cut = array.numblocks[grid.axes.index("X")] > 1 and "X" not in grid.footprint.whole
+    return from_file and cut
+
+
+def _unwrapped(array: Array) -> Array:
+    """The file under a dask array that adds nothing to it: a tile then reads no whole chunks."""
+    key = f"original-{array.name}" if isinstance(array, da.Array) else None
+    return array.dask.layers[key][key] if key and key in array.dask.layers else array
 
 
 class _Compact:
@@ -92,7 +114,8 @@ class _Compact:
     def read(self, region: Region) -> NDArray[Any]:
         if isinstance(self._array, np.ndarray):
             return np.broadcast_to(self._array, self._shape)[region]
-        return np.asarray(self._array[region])
+        part = self._array[region]
+        return np.asarray(part.compute(scheduler="sync") if isinstance(part, da.Array) else part)
 
 
 def _assemble(region: Region, places: tuple[Region, ...], chunks: list[Array]) -> NDArray[Any]:

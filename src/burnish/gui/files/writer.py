@@ -26,12 +26,14 @@ from burnish.provenance import FORMAT
 def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
     """Save layers as the channels of one image, and labels inside it where the format can."""
     pictures = [layer for layer in layers if layer[2] == "image"]
-    with warnings_to(show_warning):
-        if pictures:
-            labels = {layer[1]["name"]: _merged([layer]) for layer in layers if layer[2] != "image"}
-            io.write(_merged(pictures), path, overwrite=True, labels=labels, **options)
-        else:
-            io.write(_merged(layers), path, overwrite=True, **options)
+    marks = [layer for layer in layers if layer[2] != "image" and pictures]
+    try:
+        with warnings_to(show_warning):
+            labels = {layer[1]["name"]: _merged([layer]) for layer in marks}
+            io.write(_merged(pictures or layers), path, overwrite=True, labels=labels, **options)
+    except ValueError as error:
+        # napari takes a ValueError to mean that there is no writer, and drops its message.
+        raise OSError(f"Cannot save {path}. {error}") from error
     return [path]
 
 

@@ -33,8 +33,9 @@ def _load(path: Path, hold: Hold) -> Image:
             animated = picture.format in ("GIF", "PNG") and getattr(picture, "n_frames", 1) > 1
             frames = [picture.n_frames] if animated else []  # type: ignore[attr-defined]
             pixels, notes = _Picture(path, picture, frames), picture.info
+        with PIL.Image.open(path) as picture:
             if picture.format == "PNG":
-                picture.verify()
+                picture.verify()  # Its checksums show a cut without decoding it.
             else:
                 pixels.probe()
     except PIL.Image.DecompressionBombError as error:

@@ -62,9 +62,11 @@ def directions_of(frame: Frame) -> NDArray[np.float64] | None:
     """The columns x, y and their normal, in the patient's coordinates."""
     if (cosines := frame.numbers("ImageOrientationPatient", 6)) is None:
         return None
-    vectors = np.transpose([cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])])
-    lengths = np.linalg.norm(vectors, axis=0)
-    return np.asarray(vectors / lengths) if np.allclose(lengths, 1, atol=0.05) else None
+    vectors: NDArray[np.float64] = np.transpose(
+        [cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])]
+    )
+    lengths: NDArray[np.float64] = np.linalg.norm(vectors, axis=0)
+    return vectors / lengths if np.allclose(lengths, 1, atol=0.05) else None
 
 
 def position_of(frame: Frame) -> NDArray[np.float64] | None:

@@ -49,7 +49,7 @@ def _check_end(tiff: Any) -> None:
         raise ValueError("it has no pages: it is cut short or damaged.")
     if tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > 1:
         whole = tiff.series[0].kind == "imagej"
-    elif tiff.series[0].kind in ("generic", "uniform"):
+    elif tiff.series[0].kind in ("generic", "uniform", "shaped"):
         tiff.filehandle.seek(tiff.pages.next_page_offset)
         link = tiff.filehandle.read(tiff.tiff.offsetsize)
         whole = struct.unpack(tiff.tiff.offsetformat, link)[0] == 0
