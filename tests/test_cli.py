@@ -146,3 +146,11 @@ def test_info_prints_what_was_read_and_no_patient(scan, ct_series):
     for fact in ("192 x 192", "Y 2 µm, X 0.5 µm", "denoise", "17", "Z 2.5 mm", "missing.tif"):
         assert fact in result.output
     assert "Müller" not in result.output
+
+
+def test_a_result_never_lands_on_another_input(tmp_path, noisy):
+    iio.imwrite(tmp_path / "a.bmp", np.zeros((20, 20), np.uint8))
+    burnish.write(noisy, tmp_path / "a.ome.tif")
+    assert command("denoise", tmp_path, tmp_path, "--strength", 0, "--overwrite").exit_code == 0
+    np.testing.assert_array_equal(burnish.read(tmp_path / "a.ome.tif"), noisy)
+    assert burnish.read(tmp_path / "a-2.ome.tif").shape == (20, 20)

@@ -55,7 +55,7 @@ class Source:
     def fingerprint(self) -> str:
         """A digest that changes when any of the files does."""
         digest = hashlib.sha256(self.series.encode())
-        for path in self.paths:
+        for path in filter(Path.exists, self.paths):  # A layer can outlive its file.
             for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
                 status = file.stat()
                 digest.update(ascii((str(file), status.st_size, status.st_mtime_ns)).encode())

@@ -128,7 +128,7 @@ class Image:
         if self.affine is None:
             return self._affine_along(np.eye(4))
         steps = split_affine(self.affine)[1]
-        agrees = np.allclose(in_space(self.scale, self.axes, steps), steps, rtol=1e-4, atol=0)
+        agrees = np.allclose(abs(in_space(self.scale, self.axes, steps)), steps, rtol=1e-4, atol=0)
         return self.affine if agrees else self._affine_along(self.affine)
 
     def _affine_along(self, affine: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -114,7 +114,7 @@ def layer_state(image: Image, name: str) -> tuple[Any, dict[str, Any], str]:
     levels, acquired = image.levels or (image.data,), np.dtype(image.source_dtype)
     if image.sizes.get("S") == 4 and image.dtype.kind == "f" and acquired.kind == "u":
         # napari scales float colours by the contrast limits, but wants float alpha from 0 to 1.
-        opaque = int(np.iinfo(acquired).max)
+        opaque = int(np.iinfo(acquired.name).max)
         levels = tuple(_with_alpha(level, lambda alpha: alpha / opaque) for level in levels)
         state["metadata"][METADATA_KEY]["opaque"] = opaque
     data = list(levels) if image.levels else levels[0]

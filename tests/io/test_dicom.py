@@ -89,6 +89,22 @@ def test_files_without_usable_pixels(tmp_path):
         read(tmp_path / "video")
 
 
+@pytest.mark.parametrize("name", ["SC_rgb_jpeg_dcmtk.dcm", "MR_small_RLE.dcm", "JPEG2000.dcm"])
+def test_compressed_pixels_cut_short_are_refused(tmp_path, name):
+    (tmp_path / name).write_bytes((SHIPPED / name).read_bytes()[: -60 * 3])
+    with pytest.raises(ValueError, match=f"{name}.*cut short"):
+        read(tmp_path / name)
+
+
+def test_a_modality_table_gives_the_real_values(tmp_path):
+    file = pydicom.dcmread(SHIPPED / "MR_small.dcm")
+    table = item(LUTDescriptor=[4096, 0, 16])
+    table.add_new("LUTData", "OW", (np.arange(4096, dtype="<u2") * 16).tobytes())
+    file.ModalityLUTSequence = [table]
+    file.save_as(tmp_path / "a.dcm")
+    assert_array_equal(read(tmp_path / "a.dcm"), file.pixel_array.astype(int) * 16)
+
+
 def test_a_dicomdir_lists_what_its_folder_holds():
     folder = SHIPPED / "dicomdirtests"
     with pytest.warns(BurnishWarning, match="unevenly"):

@@ -17,4 +17,6 @@ from burnish.version import __version__
 @click.version_option(__version__, prog_name="burnish")
 def main() -> None:
     """Denoise biomedical images."""
-    logging.basicConfig(format="%(message)s")
+    ours = logging.StreamHandler()
+    ours.addFilter(logging.Filter("burnish"))  # Decoders log a trace for each codec that they try.
+    logging.basicConfig(format="%(message)s", handlers=[ours])

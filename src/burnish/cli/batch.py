@@ -20,7 +20,7 @@ _KEPT = (formats.DICOM, formats.HDF5, formats.ZARR)  # under any name; all else 
 class Item(NamedTuple):
     """One image to process."""
 
-    title: str
+    source: Path
     load: Callable[[], Image]
     target: Path
     found: bool = False
@@ -32,19 +32,26 @@ def plan(
 ) -> list[Item]:
     """One item where OUT names an image, and otherwise one for each image, inside OUT."""
     if len(sources) == 1 and _names_an_image(target, sources[0], series, ending):
-        return [Item(str(sources[0]), partial(opened, sources[0], series), target)]
+        return [Item(sources[0], partial(opened, sources[0], series), target)]
     if formats.ending_of(target) or target.is_file():
         raise ValueError(f"Several inputs need a folder for their results, not {target}.")
-    items, taken = [], set()
-    for source in sources:
-        for item in _items(source, target, series, ending):
-            # Inputs from two folders can share a name, and some systems ignore its case.
-            stem, place, copies = formats.stem_of(item.target), item.target, itertools.count(2)
-            while str(place).lower() in taken:
-                place = place.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
-            taken.add(str(place).lower())
-            items.append(item._replace(target=place))
-    return items
+    items = [item for source in sources for item in _items(source, target, series, ending)]
+    return list(_apart(items))
+
+
+def _apart(items: Sequence[Item]) -> Iterator[Item]:
+    """The items with targets that are neither each other's nor another item's source."""
+    sources, taken = {_key(item.source) for item in items}, set()
+    for item in items:
+        stem, place, copies = formats.stem_of(item.target), item.target, itertools.count(2)
+        while (key := _key(place)) in taken or (key in sources and key != _key(item.source)):
+            place = place.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
+        taken.add(key)
+        yield item._replace(target=place)
+
+
+def _key(path: Path) -> str:
+    return str(path.resolve()).lower()  # Some systems ignore case.
 
 
 def _names_an_image(
@@ -86,12 +93,12 @@ def _items(
             else target / first.parent
         )
         end = ending or (".dcm" if alone else "")
-        yield Item(f"{source} {each.name}", partial(each.load, now_if_small), _ended(place, end))
+        yield Item(each.paths[0], partial(each.load, now_if_small), _ended(place, end))
 
 
 def _of_file(path: Path, place: Path, series: int | str | None, ending: str | None) -> list[Item]:
     """An item for each of a file's series. What is wrong with a file shows when it is loaded."""
-    whole = Item(str(path), partial(opened, path, series), _ended(place, ending or ".ome.tif"))
+    whole = Item(path, partial(opened, path, series), _ended(place, ending or ".ome.tif"))
     try:
         with warnings_to(lambda _: None):
             found = [each for each in series_at(path) if not each.attached]
@@ -103,9 +110,7 @@ def _of_file(path: Path, place: Path, series: int | str | None, ending: str | No
     if len(found) == 1 or series is not None:
         return [whole._replace(target=_ended(place, ending))]
     return [
-        Item(
-            f"{path} {each.name}", partial(each.load, now_if_small), _ended(place, f"-{i}{ending}")
-        )
+        Item(path, partial(each.load, now_if_small), _ended(place, f"-{i}{ending}"))
         for i, each in enumerate(found)
     ]
 

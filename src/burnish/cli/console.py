@@ -22,7 +22,7 @@ def reporting() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar that appears at the first report, and never runs backward."""
+    """A bar that appears at the first report."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(desc=title, total=1000, bar_format=layout, delay=1e-9) as bar:
-        yield lambda done, total: bar.update(max(1000 * done // total - bar.n, 0))
+        yield lambda done, total: bar.update(1000 * done // total - bar.n)

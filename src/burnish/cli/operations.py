@@ -78,11 +78,13 @@ def _run(
     def process(item: Item) -> None:
         io.check_target(item.target, overwrite=saving["overwrite"], resume=saving["resume"])
         image = with_steps(item.load(), files["scale"] or {})
-        if (files["scheduler"] or saving["resume"]) and not is_lazy(image.data):
+        # The operation cannot count tiles that other processes make, or that an earlier run made.
+        by_blocks = files["scheduler"] or saving["resume"]
+        if by_blocks and not is_lazy(image.data):
             image = replace(image, data=lazily(image.data))
         with progress_bar(f"{operation.title} {item.target.name}") as progress:
-            result = operation.function(image, progress=progress, **values)
-            blocks = progress if is_lazy(result.data) else None
+            result = operation.function(image, progress=None if by_blocks else progress, **values)
+            blocks = progress if by_blocks else None
             io.write(result, item.target, progress=blocks, workers=values.get("workers"), **saving)
 
     with reporting(), _cluster(files["scheduler"]):
@@ -112,7 +114,7 @@ def _each(items: Sequence[Item], process: Callable[[Item], None], skip_finished:
                 count -= 1
                 click.echo(f"Skipped: {error}", err=True)
             else:
-                failures.append(f"\n  {item.title}: {error}")
+                failures.append(f"\n  {item.source}: {error}")
     if failures:
         raise ValueError(f"{len(failures)} of {count} failed:{''.join(failures)}")
     if not count:

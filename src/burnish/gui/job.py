@@ -30,8 +30,9 @@ class Job:
     def _progress(self, done: int, total: int) -> None:
         if self.cancelled or not threading.main_thread().is_alive():
             raise Cancelled
-        if done / total > self.share:  # An operation and its writer both report, out of step.
-            self.share, self.notice = done / total, ""
+        if done / total > self.share:
+            self.notice = ""
+        self.share = done / total
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         listener = _Notices(self)

@@ -45,9 +45,14 @@ def computed(result: Image, progress: Progress, workers: int | None = None) -> I
         result.data.store(pixels, lock=False, scheduler="threads", num_workers=workers)
         return replace(result, data=pixels)
     folder = _scratch_folder()
+
+    def after_the_filter(done: int, total: int) -> None:
+        if done == total:
+            progress(done, total)
+
     try:
         store = folder / "result.ome.zarr"
-        io.write(replace(result, scan=None), store, progress=progress, workers=workers)
+        io.write(replace(result, scan=None), store, progress=after_the_filter, workers=workers)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from burnish.errors import warn, warnings_to
 from burnish.image import Image
 from burnish.io import formats
-from burnish.io.pixels import Pixels, Stack, lazily, now_if_small
+from burnish.io.pixels import SMALL_BYTES, Pixels, Stack, lazily, now_if_small
 from burnish.io.series import Hold, NoImageError, Series, naming
 from burnish.tiling.grid import Region
 
@@ -90,7 +90,10 @@ class _File(Pixels):
     """A file that should be like the first of its stack."""
 
     def __init__(self, path: Path, first: Image) -> None:
-        super().__init__(path, first.shape, first.dtype, first.data.chunksize)
+        whole = first.data.nbytes <= SMALL_BYTES
+        super().__init__(
+            path, first.shape, first.dtype, first.shape if whole else first.data.chunksize
+        )
 
     def open(self, hold: Hold) -> Image:
         with naming(self.path), warnings_to(lambda _: None):  # The first file gave them.

@@ -63,7 +63,7 @@ class DerivedSeries:
         kinds = [kinds] if isinstance(kinds, str) else kinds
         fields: dict[str, Any] = {
             "SpecificCharacterSet": "ISO_IR 192",
-            "Modality": header.get("Modality") or "OT",
+            "Modality": "OT" if self._image.is_labels else header.get("Modality") or "OT",
             "StudyInstanceUID": header.get("StudyInstanceUID") or self._study,
             "SeriesInstanceUID": self._series,
             "SOPInstanceUID": uid.generate_uid(),

@@ -1,5 +1,6 @@
 """One frame of a DICOM file: what its header says, and its pixels."""
 
+import struct
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from burnish.io.series import naming, require_bytes
 from burnish.tiling.grid import Region
 
 PROVENANCE_GROUP, PROVENANCE_OWNER = 0x0099, "BURNISH"
+_ITEM, _SHORTEST_TAG, _LONGEST_TAG = b"\xfe\xff\x00\xe0", 8, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,10 +74,33 @@ def check_size(first: Frame) -> None:
     """Refuse a file that has too few bytes for its frames."""
     header, syntax = first.header, first.header.file_meta.get("TransferSyntaxUID")
     with naming(first.path):
-        if syntax is None or not (syntax.is_compressed or syntax.is_deflated):
-            require_bytes(first.path, first.pixels_at + pixels.utils.get_expected_length(header))
+        if syntax and syntax.is_deflated:
+            held = len(pydicom.dcmread(first.path).PixelData)
+            if held < pixels.utils.get_expected_length(header):
+                raise ValueError("its header claims a size beyond what it holds.")
+        elif syntax and syntax.is_encapsulated:
+            _check_fragments(first)
         else:
-            require_bytes(first.path, frame_count(header))
+            size = pixels.utils.get_expected_length(header)
+            require_bytes(first.path, first.pixels_at + _SHORTEST_TAG + size)
+
+
+def _check_fragments(first: Frame) -> None:
+    """Walk to the end of compressed pixels, since some codecs fill in what is missing."""
+    end, fragments = first.pixels_at + _LONGEST_TAG, -1  # The first item is a table of offsets.
+    with first.path.open("rb") as file:
+        while True:
+            require_bytes(first.path, end + _SHORTEST_TAG)
+            file.seek(end)
+            tag, length = struct.unpack("<4sI", file.read(_SHORTEST_TAG))
+            if tag != _ITEM:
+                break
+            end, fragments = end + _SHORTEST_TAG + length, fragments + 1
+    if fragments < frame_count(first.header):
+        raise ValueError(
+            "its header claims a size of more frames than it holds, or it is a video, which needs "
+            "a codec that Burnish lacks. Export it again, uncompressed."
+        )
 
 
 class FramePixels(Pixels):
@@ -106,6 +131,8 @@ class FramePixels(Pixels):
             ) from error
         if self._palette:
             return np.asarray(pixels.apply_color_lut(stored, header)[region])
+        if header.get("ModalityLUTSequence"):
+            return np.asarray(pixels.apply_modality_lut(stored, header)[region])
         slope, intercept = self._rescale
         return stored[region] if self._rescale == (1, 0) else stored[region] * slope + intercept
 
@@ -120,6 +147,8 @@ def stored_type(header: Dataset) -> np.dtype[Any]:
     """The type of a file's values before slope and intercept."""
     if header.get("PhotometricInterpretation") == "PALETTE COLOR":
         return pixels.apply_color_lut(np.zeros((1, 1), np.uint8), header).dtype
+    if header.get("ModalityLUTSequence"):
+        return np.dtype(np.uint16)
     size = max(header.BitsAllocated // 8, 1)
     if "PixelRepresentation" not in header:  # Only float pixels go without.
         return np.dtype(f"f{size}" if size >= 4 else f"u{size}")

@@ -37,6 +37,10 @@ def lay_out(frames: Sequence[Frame]) -> Layout:
     directions, places = directions_of(frames[0]), [position_of(frame) for frame in frames]
     if directions is None or any(place is None for place in places):
         return _unplaced(frames, plane)
+    turns = [directions_of(frame) for frame in frames]
+    if not all(each is not None and np.allclose(each, directions, atol=2e-3) for each in turns):
+        drop(frames[0].path, "its frames are not parallel, so they are a plain stack")
+        return Layout(frames, "Q", (len(frames),), dict(plane))
     heights = np.array(places) @ directions[:, 2]
     ranked = np.sort(heights)
     levels = ranked[np.diff(ranked, prepend=-np.inf) > _SAME_PLACE]
@@ -66,7 +70,8 @@ def directions_of(frame: Frame) -> NDArray[np.float64] | None:
         [cosines[:3], cosines[3:], np.cross(cosines[:3], cosines[3:])]
     )
     lengths: NDArray[np.float64] = np.linalg.norm(vectors, axis=0)
-    return vectors / lengths if np.allclose(lengths, 1, atol=0.05) else None
+    vectors /= np.maximum(lengths, 1e-9)
+    return vectors if np.allclose(lengths, 1, atol=0.05) else None
 
 
 def position_of(frame: Frame) -> NDArray[np.float64] | None:

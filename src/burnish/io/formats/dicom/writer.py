@@ -77,7 +77,8 @@ class _Series:
             self.indices = [self.indices[i] for i in order]
             self.places = [self.places[i] for i in order]
             self.sources = [self.sources[i] for i in order]
-        self.modality: str | None = layout.frames[0].get("Modality") if layout else None
+        is_scan = not image.is_labels  # Labels are no Hounsfield units, whatever they mark.
+        self.modality: str | None = layout.frames[0].get("Modality") if layout and is_scan else None
         self.is_placed = "ImagePositionPatient" in self.places[0]
         self.is_loop = self.modality == "US" or (image.shape[0] > 1 and not self.is_placed)
         if min(image.shape[:2]) > 1 and not self.is_placed:

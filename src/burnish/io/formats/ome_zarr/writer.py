@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from zarr.codecs import BloscCodec
 
 from burnish.acquisition import Channel
-from burnish.arrays import Array
+from burnish.arrays import Array, is_lazy
 from burnish.image import Image
 from burnish.io import formats
 from burnish.io.axes import as_stored, stored_axes
@@ -42,7 +42,7 @@ def write(image: Image, export: Export) -> None:
     """Write an image, and the labels that go with it."""
     if bad := [name for name in export.labels if not re.fullmatch(r"\w[\w .()\[\]+-]*", name)]:
         raise ValueError(f"{bad[0]!r} cannot name a folder. Rename the labels.")
-    notes = _write_pyramid(image, export, resumable=True)
+    notes = _write_pyramid(image, export, resumable=is_lazy(image.data))
     for name, labels in export.labels.items():
         part = replace(export, path=export.path / "labels" / name, dtype=None, progress=None)
         part.path.parent.mkdir(exist_ok=True)
