@@ -6,7 +6,10 @@ contributions:
   commands:
     - id: napari-burnish.denoise
       title: Denoise
-      python_name: burnish.gui.widgets:DenoiseWidget
+      python_name: burnish.gui.denoise_widget:DenoiseWidget
+    - id: napari-burnish.despeckle
+      title: Despeckle
+      python_name: burnish.gui.despeckle_widget:DespeckleWidget
     - id: napari-burnish.retina
       title: Open a noisy retina
       python_name: burnish.samples:noisy_retina
@@ -109,11 +112,14 @@ contributions:
   widgets:
     - command: napari-burnish.denoise
       display_name: Denoise
+    - command: napari-burnish.despeckle
+      display_name: Despeckle
     - command: napari-burnish.set_scale
       display_name: Set scale
   menus:
     napari/layers/filter:
       - command: napari-burnish.denoise
+      - command: napari-burnish.despeckle
   sample_data:
     - command: napari-burnish.retina
       key: retina

@@ -44,7 +44,7 @@ class OperationWidget(QWidget):
 
         layers = viewer.layers.events
         for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
-            changed.connect(self._list_layers)
+            changed.connect(self.list_layers)
         self.source.changed.connect(self._show_axes)
         if operation.methods:
             self.control("method").changed.connect(self._show_method_fields)
@@ -82,7 +82,8 @@ class OperationWidget(QWidget):
 
         return Task(work, deliver)
 
-    def _list_layers(self) -> None:
+    def list_layers(self) -> None:
+        """Bring the menus of layers up to date."""
         for form in (self.form, self.advanced):
             form.reset_choices()
 
