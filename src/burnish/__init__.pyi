@@ -11,4 +11,5 @@ from .operations.denoise import denoise as denoise
 from .operations.despeckle import despeckle as despeckle
 from .operations.despeckle import scan_area as scan_area
 from .operations.noise import estimate_noise as estimate_noise
+from .table import Table as Table
 from .version import __version__ as __version__

@@ -31,6 +31,23 @@ def staged(target: Path, *, resume: bool) -> Iterator[Path]:
             shutil.rmtree(stage, ignore_errors=True)
 
 
+@contextmanager
+def staged_file(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path]:
+    """`staged`, for a table, a recipe or a figure."""
+    target = Path(path).expanduser()
+    check_free(target, overwrite=overwrite)
+    with staged(target.resolve(), resume=False) as unfinished:
+        yield unfinished
+
+
+def check_free(target: Path, *, overwrite: bool) -> None:
+    """Refuse a name that a single file may not take."""
+    if target.is_dir():
+        raise FileExistsError(f"{target} is a folder. Name a file.")
+    if target.exists() and not overwrite:
+        raise FileExistsError(f"{target} exists. Choose another name, or ask to overwrite it.")
+
+
 def stage_of(target: Path) -> Path:
     """The folder in which `target` is built."""
     return target.with_name(target.name + SUFFIX)

@@ -86,7 +86,7 @@ def _stride(first: Frame, places: NDArray[Any], normal: NDArray[Any]) -> NDArray
     """The vector from each slice to the next, if there is just one."""
     if len(places) == 1:
         thickness = first.numbers("SliceThickness", 1)
-        return normal * float(thickness[0] if thickness is not None and thickness[0] > 0 else 1)
+        return np.asarray(normal * (1 if thickness is None or thickness[0] <= 0 else thickness[0]))
     strides = np.diff(places, axis=0)
     stride, gaps = strides.mean(axis=0), strides @ normal
     length = np.linalg.norm(stride)

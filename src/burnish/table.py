@@ -1,0 +1,85 @@
+"""Columns of numbers and names, to print, to hand to pandas, or to save for a spreadsheet."""
+
+import csv
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from burnish.io.staging import staged_file
+
+_MOST_PRINTED = 40  # rows
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Table(Mapping[str, list[Any]]):
+    """Maps each column's name to its values, so `pandas.DataFrame(dict(table))` works.
+
+    Examples
+    --------
+    >>> Table({"label": [1, 2], "area": [20.5, 1 / 3]})
+    label      area
+        1      20.5
+        2  0.333333
+    """
+
+    def __init__(self, columns: Mapping[str, Iterable[Any]]) -> None:
+        self._columns = {name: _plain(values) for name, values in columns.items()}
+        if len(set(map(len, self._columns.values()))) > 1:
+            raise ValueError("A table's columns must be of one length.")
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
+        """A table with every column that any row has."""
+        names = dict.fromkeys(name for row in rows for name in row)
+        return cls({name: [row.get(name) for row in rows] for name in names})
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        hidden = self.height - _MOST_PRINTED
+        return self.text(_MOST_PRINTED) + f"\nand {hidden} more rows" * (hidden > 0)
+
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return len(next(iter(self.values()), ()))
+
+    def text(self, most: int | None = None) -> str:
+        """The header and the first rows, in aligned columns."""
+        columns = [[name, *map(cell_text, values[:most])] for name, values in self.items()]
+        widths = [max(map(len, column)) for column in columns]
+        lines = zip(*columns, strict=True)
+        return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+
+    def to_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Save at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
+        with (
+            staged_file(path, overwrite=overwrite) as unfinished,
+            unfinished.open("w", encoding="utf-8", newline="") as file,
+        ):
+            rows = [list(self), *zip(*self.values(), strict=True)]
+            csv.writer(file).writerows(map(_inert, row) for row in rows)
+
+
+def cell_text(value: Any) -> str:
+    """A value as people read it."""
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _plain(values: Iterable[Any]) -> list[Any]:
+    return [each.item() if isinstance(each, np.generic) else each for each in values]
+
+
+def _inert(value: Any) -> Any:
+    runs = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if runs else value
