@@ -6,10 +6,14 @@ from .io import read as read
 from .io import read_all as read_all
 from .io import write as write
 from .noise.model import NoiseModel as NoiseModel
+from .operations.compare import compare as compare
+from .operations.compare import compare_all as compare_all
+from .operations.crop import crop as crop
 from .operations.degrade import add_noise as add_noise
 from .operations.denoise import denoise as denoise
 from .operations.despeckle import despeckle as despeckle
 from .operations.despeckle import scan_area as scan_area
 from .operations.noise import estimate_noise as estimate_noise
+from .recipes import Recipe as Recipe
 from .table import Table as Table
 from .version import __version__ as __version__

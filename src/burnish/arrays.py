@@ -1,5 +1,6 @@
 """Names for the kinds of array that pass between modules."""
 
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -25,10 +26,29 @@ def is_lazy(array: Array) -> bool:
     return not isinstance(array, np.ndarray)
 
 
+def sliceable(array: Array) -> Array:
+    """A NumPy array as it is, and any other as a dask array, whose slices and sums stay lazy."""
+    if not is_lazy(array):
+        return array
+    import dask.array as da  # It is slow to import.
+
+    return da.asarray(array)
+
+
 def float_type(array: Array) -> np.dtype[Any]:
     """The type of a filtered result: float64 stays, and all else becomes float32."""
     wide = array.dtype.kind == "f" and array.dtype.itemsize >= 8
     return np.dtype(np.float64 if wide else np.float32)
+
+
+def unbroadcast(array: NDArray[Any]) -> NDArray[Any]:
+    """The array without its repeats: an axis along which it was broadcast has length 1."""
+    return array[tuple(slice(None if step else 1) for step in array.strides)]
+
+
+def digest_of(array: NDArray[Any]) -> str:
+    """A short checksum of an array's bytes."""
+    return f"{zlib.crc32(np.ascontiguousarray(unbroadcast(array)).data):08x}"
 
 
 def portion(tick: Tick, index: float, count: float, length: float = 1) -> Tick:

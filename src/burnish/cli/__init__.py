@@ -4,19 +4,22 @@ import logging
 
 import click
 
+from burnish.cli.compare import compare
 from burnish.cli.info import info
+from burnish.cli.noise import noise
 from burnish.cli.operations import command_of
+from burnish.cli.run import run
 from burnish.operations.catalogue import OPERATIONS
 from burnish.version import __version__
 
 
 @click.group(
-    commands=[*map(command_of, OPERATIONS.values()), info],
+    commands=[*map(command_of, OPERATIONS.values()), compare, info, noise, run],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="burnish")
 def main() -> None:
-    """Denoise biomedical images."""
+    """Denoise, upscale and segment biomedical images."""
     ours = logging.StreamHandler()
     ours.addFilter(logging.Filter("burnish"))  # Decoders log a trace for each codec that they try.
     logging.basicConfig(format="%(message)s", handlers=[ours])

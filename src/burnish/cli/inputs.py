@@ -1,20 +1,12 @@
-"""How commands open files."""
+"""How commands are told of files."""
 
 from pathlib import Path
 
 import click
 
-from burnish.image import Image
 from burnish.io.calibration import Step, parse_step
-from burnish.io.pixels import now_if_small
-from burnish.io.reading import choose
 
 PATH = click.Path(path_type=Path, readable=False)
-
-
-def opened(path: Path, series: int | str | None = None) -> Image:
-    """An image, in memory if it is small: that spares the import of dask."""
-    return choose(path, series).load(now_if_small)
 
 
 def series_choice(text: str) -> int | str:

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from burnish.arrays import Array
 from burnish.io.series import naming
-from burnish.tiling.grid import Region
+from burnish.tiling.grid import Region, shape_of
 
 LARGEST_IMAGE, LARGEST_PIECE, MOST_CHUNKS = 2**44, 2**32, 2**24
 SMALL_BYTES = 2**25
@@ -113,18 +113,7 @@ def chunks_for(shape: Sequence[int], piece: Sequence[int] = ()) -> tuple[int, ..
     return tuple(chunks)
 
 
-def shape_of(region: Region) -> tuple[int, ...]:
-    """The lengths of a box."""
-    return tuple(part.stop - part.start for part in region)
-
-
 def stamp_of(path: Path) -> tuple[int, int]:
     """What changes when a file is saved again."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
-
-
-def overlap(one: Region, other: Region) -> Region:
-    """What two boxes share."""
-    pairs = zip(one, other, strict=True)
-    return tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)

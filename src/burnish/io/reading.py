@@ -10,7 +10,7 @@ from pathlib import Path
 from burnish.acquisition import Source
 from burnish.image import Image
 from burnish.io import formats
-from burnish.io.pixels import lazily
+from burnish.io.pixels import lazily, now_if_small
 from burnish.io.series import Hold, NoImageError, Series, UnreadableError, naming
 from burnish.io.staging import is_unfinished
 
@@ -26,6 +26,11 @@ def read(path: str | os.PathLike[str], *, series: int | str | None = None) -> Im
 def read_all(path: str | os.PathLike[str]) -> list[Image]:
     """Open every series at a path, labels included."""
     return [each.load(lazily) for each in series_at(path)]
+
+
+def opened(path: Path, series: int | str | None = None) -> Image:
+    """An image, in memory if it is small: that spares the import of dask."""
+    return choose(path, series).load(now_if_small)
 
 
 def series_at(path: str | os.PathLike[str]) -> list[Series]:

@@ -13,7 +13,7 @@ from burnish.arrays import Array
 from burnish.io.conversion import Summary, convert
 from burnish.io.pixels import chunks_for
 from burnish.tiling.grid import Region, slices_of
-from burnish.tiling.runner import available_cores
+from burnish.tiling.threads import available_cores
 
 Done = Callable[[int, Summary], None]
 """Hears, in the calling thread, that the block of some number is stored."""

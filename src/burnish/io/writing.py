@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from burnish.arrays import Progress, is_lazy
+from burnish.arrays import Progress, sliceable
 from burnish.errors import warn
 from burnish.image import Image
 from burnish.io import formats
@@ -105,12 +105,7 @@ def _as_image(given: Any) -> Image:
     """The image, with data that is a NumPy or a dask array."""
     image = image_of_layer(given) if is_layer(given) else given
     image = image if isinstance(image, Image) else Image(image)
-    data = image.data
-    if is_lazy(data):
-        import dask.array as da
-
-        data = da.asarray(data)
-    return replace(image, data=data, levels=())
+    return replace(image, data=sliceable(image.data), levels=())
 
 
 def _checked_type(dtype: DTypeLike | None) -> np.dtype[Any] | None:

@@ -1,5 +1,6 @@
 """Every operation that has a widget and a command."""
 
+from burnish.operations.degrade import add_noise
 from burnish.operations.denoise import denoise
 from burnish.operations.description import Operation, description_of
 from burnish.operations.despeckle import despeckle
@@ -7,4 +8,8 @@ from burnish.operations.despeckle import despeckle
 OPERATIONS: dict[str, Operation] = {
     "denoise": description_of(denoise),
     "despeckle": description_of(despeckle),
+    "add_noise": description_of(add_noise),
 }
+
+STEPS = (*OPERATIONS, "crop")
+"""The public names that a recipe may call."""

@@ -56,7 +56,7 @@ def add_noise(
     work = Degradation(kind, amount, seed, Footprint(picture_axes(image)))
     marked = as_mask(mask, image)
     result = run(work, fit(work, image), image, marked, progress, workers)
-    parameters = {"noise": kind, "amount": amount, "seed": seed}
+    parameters = {"noise": kind, "amount": amount, "seed": seed, "masked": mask is not None}
     return image.with_data(result, with_step(image.provenance, "add_noise", parameters))
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ParamSpec
 from burnish.controls import Control, Parameter, build_method, parameters_of
 from burnish.image import Image
 from burnish.operations.inputs import as_image, like
+from burnish.operations.lineage import with_lineage
 
 Arguments = ParamSpec("Arguments")
 
@@ -83,9 +84,9 @@ def operation(
                 if parameter.name in call.arguments:
                     parameter.check(call.arguments[parameter.name])
             given = call.arguments["image"]
-            call.arguments["image"] = as_image(given, call.arguments.get("axes"))
+            source = call.arguments["image"] = as_image(given, call.arguments.get("axes"))
             result: Image = body(*call.args, **call.kwargs)
-            return like(given, result, suffix)
+            return like(given, with_lineage(result, source, given), suffix)
 
         _DESCRIPTIONS[published] = Operation(published, title, suffix)
         return published

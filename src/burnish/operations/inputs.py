@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Array, is_lazy
+from burnish.arrays import Array, sliceable
 from burnish.image import Image, plane_axes
 from burnish.layers import image_of_layer, is_layer, layer_like
 
@@ -38,11 +38,7 @@ def as_mask(given: ImageLike | None, image: Image) -> Array | None:
     """A boolean array of the image's shape. A mask may leave out leading axes, and colour."""
     if given is None:
         return None
-    mask = as_image(given).data
-    if is_lazy(mask):
-        import dask.array as da
-
-        mask = da.asarray(mask)
+    mask = sliceable(as_image(given).data)
     fitted = mask != 0
     colourless = image.axes.endswith("S") and mask.shape[-2:] == image.shape[-3:-1]
     try:

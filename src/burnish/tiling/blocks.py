@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask, portion
+from burnish.arrays import Array, Mask, portion
 from burnish.contract import Applies, Tile
 from burnish.tiling.grid import Grid, Region, relative
 from burnish.tiling.progress import Tally
@@ -40,6 +40,12 @@ class BlockWork:
     grid: Grid
     dtype: np.dtype[Any]
     tally: Tally
+
+    def read_and_apply(self, core: Region, data: Array, mask: Array | None) -> NDArray[Any]:
+        """The result for `core`, from the whole image and its mask."""
+        region = self.grid.with_halo(core)
+        marked = None if mask is None else np.asarray(mask[region])
+        return self(core, np.asarray(data[region]), marked)
 
     def __call__(self, core: Region, pixels: NDArray[Any], mask: Mask | None) -> NDArray[Any]:
         """The result for `core`, from pixels that include its halo, with outputs stacked first."""

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,6 +87,24 @@ def relative(region: Region, outer: Region) -> Region:
     """`region` in the coordinates of an array that holds `outer`."""
     pairs = zip(region, outer, strict=True)
     return tuple(slice(part.start - whole.start, part.stop - whole.start) for part, whole in pairs)
+
+
+def shape_of(region: Region) -> tuple[int, ...]:
+    """The lengths of a box."""
+    return tuple(part.stop - part.start for part in region)
+
+
+def overlap(one: Region, other: Region) -> Region:
+    """What two boxes share."""
+    pairs = zip(one, other, strict=True)
+    return tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
+
+
+def centre_of(region: Region, most: Sequence[int]) -> Region:
+    """The middle of a box, cut down to these lengths."""
+    lengths = list(map(min, shape_of(region), most))
+    starts = [(part.start + part.stop - n) // 2 for part, n in zip(region, lengths, strict=True)]
+    return tuple(slice(start, start + n) for start, n in zip(starts, lengths, strict=True))
 
 
 def _even_step(size: int, most: float, multiple: int) -> int:

@@ -3,19 +3,20 @@
 import bisect
 import itertools
 import uuid
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
-from burnish.arrays import Array
+from burnish.arrays import Array, unbroadcast
 from burnish.tiling.blocks import BlockWork
-from burnish.tiling.grid import Grid, Region, relative, slices_of
+from burnish.tiling.grid import Grid, Region, overlap, relative, shape_of, slices_of
 
 _MASKED = "-masked-"
 # The names of graph layers that read a file, and of those that do next to nothing with it.
@@ -43,6 +44,20 @@ def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
     layers = HighLevelGraph.from_collections(name, graph, dependencies=sources)  # type: ignore[arg-type]
     shape = [stacked] * len(stacked) + chunks
     return da.Array(layers, name, shape, meta=np.empty((0,) * len(shape), work.dtype))
+
+
+def lazy_summaries(summarise: Callable[..., Any], grid: Grid, arrays: Sequence[Array]) -> Delayed:
+    """The list of `summarise(core, *pixels)` for each block."""
+    name = f"summary-{uuid.uuid4().hex}"
+    inputs = [_Input(array, f"{name}-{i}", grid) for i, array in enumerate(arrays)]
+    graph = {key: node for source in inputs for key, node in source.graph.items()}
+    for number, core in enumerate(grid):
+        reads = [source.read(grid.with_halo(core)) for source in inputs]
+        graph[name, number] = Task((name, number), summarise, core, *reads)
+    graph[name] = Task(name, list, List(*(TaskRef((name, n)) for n in range(len(grid)))))
+    sources = [array for array in arrays if isinstance(array, da.Array)]
+    layers = HighLevelGraph.from_collections(name, graph, dependencies=sources)  # type: ignore[arg-type]
+    return Delayed(name, layers)
 
 
 def masks_behind(array: da.Array) -> list[str]:
@@ -106,7 +121,7 @@ class _Compact:
     def __init__(self, array: Array) -> None:
         self._shape, self._array = array.shape, array
         if isinstance(array, np.ndarray):
-            self._array = array[tuple(slice(None if step else 1) for step in array.strides)]
+            self._array = unbroadcast(array)
 
     def token(self) -> str:
         return str(tokenize(self._shape, self._array))
@@ -119,9 +134,8 @@ class _Compact:
 
 
 def _assemble(region: Region, places: tuple[Region, ...], chunks: list[Array]) -> NDArray[Any]:
-    pixels = np.empty([part.stop - part.start for part in region], chunks[0].dtype)
+    pixels = np.empty(shape_of(region), chunks[0].dtype)
     for place, chunk in zip(places, chunks, strict=True):
-        pairs = zip(place, region, strict=True)
-        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs)
+        shared = overlap(place, region)
         pixels[relative(shared, region)] = chunk[relative(shared, place)]
     return pixels

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from burnish.cli.inputs import opened
 from burnish.errors import warnings_to
 from burnish.image import Image
 from burnish.io import formats
 from burnish.io.pixels import now_if_small
-from burnish.io.reading import published, series_at
+from burnish.io.reading import opened, published, series_at
 from burnish.io.series import naming
 
 _KEPT = (formats.DICOM, formats.HDF5, formats.ZARR)  # under any name; all else becomes TIFF
@@ -33,8 +32,15 @@ def plan(
     """One item where OUT names an image, and otherwise one for each image, inside OUT."""
     if len(sources) == 1 and _names_an_image(target, sources[0], series, ending):
         return [Item(sources[0], partial(opened, sources[0], series), target)]
+    return into_folder(sources, target, series, ending)
+
+
+def into_folder(
+    sources: Sequence[Path], target: Path, series: int | str | None, ending: str | None
+) -> list[Item]:
+    """An item for each image among the sources."""
     if formats.ending_of(target) or target.is_file():
-        raise ValueError(f"Several inputs need a folder for their results, not {target}.")
+        raise ValueError(f"The inputs need a folder for their results, not {target}.")
     items = [item for source in sources for item in _items(source, target, series, ending)]
     return list(_apart(items))
 

@@ -1,0 +1,44 @@
+"""`burnish noise`."""
+
+from pathlib import Path
+
+import click
+
+from burnish.cli.console import reporting
+from burnish.cli.inputs import PATH, series_choice
+from burnish.io.reading import opened
+from burnish.io.staging import staged_file
+from burnish.operations.despeckle import survey_scan
+from burnish.operations.inputs import as_image, as_mask
+from burnish.operations.noise import describe_noise, saved_noise, survey
+
+
+@click.command()
+@click.argument("source", type=PATH, metavar="IN")
+@click.option("--save", type=PATH, help="A .json file for the model, which --noise then takes.")
+@click.option("--mask", type=PATH, help="Measure only where this image is not zero.")
+@click.option("--axes", help="A letter for each axis, as in ZYX.")
+@click.option("--series", type=series_choice, metavar="NUMBER", help="Which series of IN.")
+@click.option("--speckle", is_flag=True, help="Measure B-mode speckle, as despeckle does.")
+@click.option("--overwrite", is_flag=True, help="Replace a saved model that exists.")
+def noise(
+    source: Path,
+    save: Path | None,
+    mask: Path | None,
+    axes: str | None,
+    series: int | str | None,
+    speckle: bool,
+    overwrite: bool,
+) -> None:
+    """Measure an image's noise, and print it in words."""
+    with reporting():
+        if save and save.suffix.lower() != ".json":
+            raise ValueError(f"A noise model's name ends in .json, and {save} does not.")
+        image = as_image(opened(source, series), axes)
+        marked = as_mask(mask and opened(mask), image)
+        found = survey_scan(image, marked) if speckle else survey(image, marked)
+        models = [each.noise for each in found]
+        click.echo(describe_noise(models))
+        if save:
+            with staged_file(save, overwrite=overwrite) as unfinished:
+                unfinished.write_text(saved_noise(models))

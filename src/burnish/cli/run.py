@@ -1,0 +1,37 @@
+"""`burnish run`."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from burnish.batch.planning import into_folder
+from burnish.cli.console import reporting
+from burnish.cli.files import batch_of, ending_of, file_options, take_file_options
+from burnish.cli.inputs import PATH
+from burnish.io.reading import opened
+from burnish.recipes import Recipe
+
+
+@click.command(params=file_options())
+@click.argument("recipe_file", type=PATH, metavar="RECIPE")
+@click.argument("sources", type=PATH, nargs=-1, required=True, metavar="INPUT...")
+@click.option("-o", "--out", type=PATH, default="results", help="The folder for the results.")
+@click.option("--mask", type=PATH, help="For the steps that were made with one.")
+@click.option("--workers", type=click.IntRange(1), help="The most threads to use.")
+def run(
+    recipe_file: Path, sources: Sequence[Path], out: Path, mask: Path | None, **values: Any
+) -> None:
+    """Repeat a recipe on files or folders, and tabulate the values used.
+
+    RECIPE is a saved recipe, or any image that Burnish made.
+    """
+    files, workers = take_file_options(values), values["workers"]
+    with reporting():
+        recipe = Recipe.load(recipe_file)
+        transform = partial(recipe.run, mask=mask and opened(mask), workers=workers)
+        items = into_folder(sources, out, files["series"], ending_of(files))
+        with batch_of("Making", transform, files, workers) as batch:
+            batch.run_recipe(recipe, items, out)

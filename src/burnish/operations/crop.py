@@ -1,0 +1,46 @@
+"""`burnish.crop`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from burnish.arrays import Array, sliceable
+from burnish.image import Image
+from burnish.operations.description import Axes, operation
+from burnish.operations.inputs import ImageLike
+from burnish.provenance import with_step
+from burnish.tiling.grid import Region
+
+
+@operation("Crop", "cropped")
+def crop(image: ImageLike, box: Sequence[Sequence[int]], *, axes: Axes = None) -> ImageLike:
+    """Cut out a box that stays where it was. It has a `(start, stop)` for each of the first axes.
+
+    Examples
+    --------
+    >>> crop(Image(np.zeros((8, 8)), scale=(2, 2)), [(1, 4)]).translate
+    (2.0, 0.0)
+    """
+    spans = list(zip(box, image.shape, strict=False))
+    if len(box) > len(image.shape) or not all(_lies_in(span, size) for span, size in spans):
+        raise ValueError(f"The box {box} does not lie in an image of shape {image.shape}.")
+    region = tuple(slice(*span) for span in box) + (slice(0, None),) * (len(image.shape) - len(box))
+    part = placed(image, sliceable(image.data)[region].copy(), region)
+    return replace(part, provenance=with_step(image.provenance, "crop", {"box": box}))
+
+
+def placed(image: Image, pixels: Array, region: Region) -> Image:
+    """The pixels of a region of the image, as an image in their place."""
+    starts = np.array([part.start for part in region])
+    affine = None
+    if image.affine is not None:
+        affine, corner = image.world_affine().copy(), dict(zip(image.axes, starts, strict=True))
+        affine[:, 3] = affine @ [*(corner.get(axis, 0) for axis in "XYZ"), 1]
+    translate = tuple(image.translate + starts * image.scale)
+    return replace(image, data=pixels, translate=translate, affine=affine, levels=(), scan=None)
+
+
+def _lies_in(span: Sequence[int], size: int) -> bool:
+    whole = np.shape(span) == (2,) and np.asarray(span).dtype.kind in "iu"
+    return whole and 0 <= span[0] < span[1] <= size
