@@ -1,6 +1,8 @@
+from . import ct as ct
 from . import methods as methods
 from .errors import BurnishWarning as BurnishWarning
 from .errors import Cancelled as Cancelled
+from .figures.export import save_figure as save_figure
 from .image import Image as Image
 from .io import read as read
 from .io import read_all as read_all
@@ -9,11 +11,14 @@ from .noise.model import NoiseModel as NoiseModel
 from .operations.compare import compare as compare
 from .operations.compare import compare_all as compare_all
 from .operations.crop import crop as crop
+from .operations.decompose import decompose as decompose
+from .operations.decompose import separate as separate
 from .operations.degrade import add_noise as add_noise
 from .operations.denoise import denoise as denoise
 from .operations.despeckle import despeckle as despeckle
 from .operations.despeckle import scan_area as scan_area
 from .operations.noise import estimate_noise as estimate_noise
+from .operations.segment import segment as segment
 from .recipes import Recipe as Recipe
 from .table import Table as Table
 from .version import __version__ as __version__

@@ -134,12 +134,26 @@ def layer_like(source: Any, image: Image, suffix: str) -> Any:
     looks_alike = alike and kind == old_kind == "image"
     inherited = _PLACE * alike + _LOOK * looks_alike
     state |= {key: old[key] for key in inherited}
+    if alike:
+        state["translate"] = translate_beside(source, image)
     ours = source.metadata.get(METADATA_KEY, {})
     state["metadata"][METADATA_KEY] |= {key: ours[key] for key in [CHANNEL_PLACE] if key in ours}
     layer = source.create(data, state, kind)
     if looks_alike:
         layer.contrast_limits_range = source.contrast_limits_range
     return layer
+
+
+def translate_beside(source: Any, image: Image) -> tuple[float, ...]:
+    """The translate of a crop or an upscale of a layer. napari applies it after the rotation."""
+    moved = np.subtract(image.translate[: source.ndim], source.translate)
+    if not moved.any():
+        return tuple(source.translate)
+    shear = np.asarray(source.shear)
+    if shear.ndim == 1:
+        shear = np.eye(source.ndim)
+        shear[np.triu_indices(source.ndim, 1)] = source.shear
+    return tuple(source.translate + source.rotate @ shear @ moved)
 
 
 def _with_alpha(pixels: Array, change: Callable[[Array], Array]) -> Array:

@@ -1,5 +1,38 @@
 """The methods' classes, for setting their fields: `denoise(image, method=LowRank(patch=6))`."""
 
+from burnish.denoising.classical.srad import SRAD
+from burnish.denoising.classical.windows import Gaussian, Mean, Median
 from burnish.denoising.lowrank import LowRank
+from burnish.denoising.mixtures.field import MixtureField
+from burnish.denoising.mixtures.local import ScaleMixture
+from burnish.denoising.nonlocal_means.geodesic import Geodesic
+from burnish.denoising.nonlocal_means.rivals import AnscombeNLM, PoissonNLM, StochasticNLM
+from burnish.denoising.spectral.neighshrink import NeighShrink
+from burnish.denoising.spectral.wiener import Wiener
+from burnish.denoising.subspace.kernel_pca import KernelPCA
+from burnish.denoising.subspace.low_rank_sparse import LowRankSparse
+from burnish.denoising.subspace.pca import PCA
+from burnish.denoising.subspace.steerable_pca import SteerablePCA
+from burnish.tomography.methods import FBP, POCS
 
-__all__ = ["LowRank"]
+__all__ = [
+    "FBP",
+    "PCA",
+    "POCS",
+    "SRAD",
+    "AnscombeNLM",
+    "Gaussian",
+    "Geodesic",
+    "KernelPCA",
+    "LowRank",
+    "LowRankSparse",
+    "Mean",
+    "Median",
+    "MixtureField",
+    "NeighShrink",
+    "PoissonNLM",
+    "ScaleMixture",
+    "SteerablePCA",
+    "StochasticNLM",
+    "Wiener",
+]

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import burnish
 from burnish.arrays import Progress
-from burnish.controls import parameters_of
+from burnish.controls import Parameter, parameters_of
 from burnish.io.staging import staged_file
 from burnish.noise.model import NoiseModel
 from burnish.operations.catalogue import STEPS
@@ -91,6 +91,11 @@ class Recipe:
             for name in _estimated(step)
         }
 
+    @property
+    def needs(self) -> list[str]:
+        """The other images that its steps were given: `mask`, `damaged`, `flats` or `darks`."""
+        return list(dict.fromkeys(name for step in self.steps for name in _images_of(step)))
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write it as JSON, which can be edited."""
         if Path(path).suffix.lower() != ".json":
@@ -102,13 +107,16 @@ class Recipe:
         self,
         image: ImageLike,
         *,
-        mask: ImageLike | None = None,
         workers: int | None = None,
         progress: Progress | None = None,
+        **others: ImageLike | None,
     ) -> ImageLike:
-        """Apply the steps. A recipe holds no pixels, so steps that had a mask take `mask`."""
-        if mask is None and any(map(_masked_by, self.steps)):
-            raise ValueError("The recipe was made with a mask, and holds none. Give it as `mask`.")
+        """Apply the steps. A recipe holds no pixels, so it takes the images that it `needs`."""
+        if missing := [name for name in self.needs if others.get(name) is None]:
+            raise ValueError(
+                f"The recipe was made with a {missing[0]} image, and holds none. "
+                f"Give it as `{missing[0]}`."
+            )
         shares: dict[int, float] = {}
 
         def reporter(number: int) -> Progress:
@@ -123,18 +131,17 @@ class Recipe:
             function, extras = _function(step), {"workers": workers, "progress": reporter(number)}
             taken = {name: extras[name] for name in extras if name in _signature(function)}
             shares[number] = float("progress" not in taken)
-            masks = dict.fromkeys(_masked_by(step), mask)
-            image = function(image, **_arguments(step), **masks, **taken)
+            images = {name: others[name] for name in _images_of(step)}
+            image = function(image, **_arguments(step), **images, **taken)
         return image
 
     def python(self) -> str:
         """The source of a function `process`, which does what `run` does."""
-        masked = any(map(_masked_by, self.steps))
-        lines = ["import burnish", "", "", f"def process(image{', mask' * masked}):"]
+        lines = ["import burnish", "", "", f"def process({', '.join(['image', *self.needs])}):"]
         for step in self.steps:
             defaults = {n: p.default for n, p in _signature(_function(step)).items()}
             given = [f"{n}={_source(v)}" for n, v in _arguments(step).items() if v != defaults[n]]
-            listing = ["image", *given, *(f"{name}=mask" for name in _masked_by(step))]
+            listing = ["image", *given, *(f"{name}={name}" for name in _images_of(step))]
             lines.append(f"    image = burnish.{step['operation']}({', '.join(listing)})")
         return "\n".join([*lines, "    return image", ""])
 
@@ -175,15 +182,19 @@ def _mark(step: Step, name: str) -> str:
     return mark
 
 
-def _masked_by(step: Step) -> list[str]:
-    """The parameters that took an image, which the record does not hold."""
-    images = [each for each in parameters_of(_function(step)) if each.kind == "image"]
-    masked = step["parameters"].get("masked")
-    return [each.name for each in images if each.required or (masked and each.name == "mask")]
+def _image_parameters(step: Step) -> list[Parameter]:
+    return [each for each in parameters_of(_function(step)) if each.kind == "image"]
+
+
+def _images_of(step: Step) -> list[str]:
+    """The parameters that took an image. The record says only that they did."""
+    given = step["parameters"] | {"mask": step["parameters"].get("masked")}
+    return [p.name for p in _image_parameters(step) if p.required or given.get(p.name)]
 
 
 def _arguments(step: Step) -> dict[str, Any]:
-    values = {name: value for name, value in step["parameters"].items() if name != "masked"}
+    marks = {"masked", *(each.name for each in _image_parameters(step))}
+    values = {name: value for name, value in step["parameters"].items() if name not in marks}
     values |= {n: step["measured"][n] for n in _estimated(step) if _mark(step, n) == "fixed"}
     if unknown := set(values) - set(_signature(_function(step))):
         raise ValueError(f"{step['operation']} has no parameter {min(unknown)!r}.")

@@ -14,7 +14,7 @@ from burnish.version import __version__
 
 
 @click.group(
-    commands=[*map(command_of, OPERATIONS.values()), compare, info, noise, run],
+    commands=[*map(command_of, OPERATIONS, OPERATIONS.values()), compare, info, noise, run],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="burnish")

@@ -1,24 +1,28 @@
 """The command of any operation: its own flags, and those for files that all share."""
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+from tqdm import tqdm
 
+from burnish.arrays import Progress
 from burnish.batch.planning import plan
 from burnish.cli.console import reporting
 from burnish.cli.files import batch_of, ending_of, file_options, take_file_options
 from burnish.cli.inputs import PATH
 from burnish.controls import Parameter, parameters_of
+from burnish.image import Image
 from burnish.io.reading import opened
 from burnish.operations.description import Operation
 
 _USAGE = "IN is one or more files or folders. OUT is a file, or a folder for the results."
 
 
-def command_of(operation: Operation) -> click.Command:
+def command_of(name: str, operation: Operation) -> click.Command:
     """The command that runs an operation from files to files."""
     options: list[click.Parameter] = [
         click.Argument(["sources"], type=PATH, nargs=-1, required=True, metavar="IN..."),
@@ -31,8 +35,8 @@ def command_of(operation: Operation) -> click.Command:
             click.Option(["--set", "fields"], multiple=True, metavar="NAME=VALUE", help=words)
         )
     options += file_options()
-    name, words = operation.name.replace("_", "-"), f"{operation.summary}\n\n{_USAGE}"
-    return click.Command(name, None, partial(_run, operation), options, words)
+    words = f"{operation.summary}\n\n{_USAGE}"
+    return click.Command(name.replace("_", "-"), None, partial(_run, operation), options, words)
 
 
 def _run(
@@ -45,7 +49,13 @@ def _run(
             if parameter.kind == "image" and values[parameter.name] is not None:
                 values[parameter.name] = opened(values[parameter.name])
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
-        transform = partial(operation.function, **values)
+
+        def transform(image: Image, progress: Progress | None) -> Image:
+            result: Image = operation.function(image, progress=progress, **values)
+            if report := operation.report(result):
+                tqdm.write(report, sys.stderr)
+            return result
+
         with batch_of(operation.title, transform, files, values.get("workers")) as batch:
             batch.run(plan(sources, target, files["series"], ending_of(files)))
 

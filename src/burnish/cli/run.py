@@ -20,18 +20,22 @@ from burnish.recipes import Recipe
 @click.argument("sources", type=PATH, nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--out", type=PATH, default="results", help="The folder for the results.")
 @click.option("--mask", type=PATH, help="For the steps that were made with one.")
+@click.option("--damaged", type=PATH, help="Likewise.")
+@click.option("--flats", type=PATH, help="Likewise.")
+@click.option("--darks", type=PATH, help="Likewise.")
 @click.option("--workers", type=click.IntRange(1), help="The most threads to use.")
 def run(
-    recipe_file: Path, sources: Sequence[Path], out: Path, mask: Path | None, **values: Any
+    recipe_file: Path, sources: Sequence[Path], out: Path, workers: int | None, **values: Any
 ) -> None:
     """Repeat a recipe on files or folders, and tabulate the values used.
 
     RECIPE is a saved recipe, or any image that Burnish made.
     """
-    files, workers = take_file_options(values), values["workers"]
+    files = take_file_options(values)
     with reporting():
         recipe = Recipe.load(recipe_file)
-        transform = partial(recipe.run, mask=mask and opened(mask), workers=workers)
+        others: dict[str, Any] = {name: opened(path) for name, path in values.items() if path}
+        transform = partial(recipe.run, workers=workers, **others)
         items = into_folder(sources, out, files["series"], ending_of(files))
         with batch_of("Making", transform, files, workers) as batch:
             batch.run_recipe(recipe, items, out)

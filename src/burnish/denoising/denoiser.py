@@ -9,6 +9,9 @@ from burnish.arrays import Floats, Tick, portion
 from burnish.controls import Quality, check_fields
 from burnish.noise.model import NoiseModel
 
+Domain = Literal["stabilised", "counts", "intensity"]
+SpectrumUse = Literal["whitened", "given", "ignored"]
+
 
 class Conditions(NamedTuple):
     """What a method is told of the pixels that it gets."""
@@ -16,7 +19,8 @@ class Conditions(NamedTuple):
     noise: NoiseModel
     """Their noise. In the stabilised domain its level is 1."""
     boost: float = 1.0
-    """The method is told of this many times the noise's standard deviation."""
+    """How much more to smooth than the noise calls for. In the stabilised domain this is in the
+    pixels' scale already; in the others it is the method's to apply."""
     scale: int = 0
     """How many times the image was halved."""
     is_volume: bool = False
@@ -28,13 +32,19 @@ class Denoiser:
     """The base of every method. A subclass is a frozen dataclass whose fields have controls."""
 
     name: ClassVar[str]
-    domain: ClassVar[Literal["stabilised", "counts", "intensity"]] = "stabilised"
+    group: ClassVar[str]
+    """Its heading in the list of methods. The docstring's first line says when to choose it."""
+    domain: ClassVar[Domain] = "stabilised"
     """Unit noise around zero; photon counts; or the image's own values."""
-    spectrum: ClassVar[Literal["whitened", "given", "ignored"]] = "whitened"
+    spectrum: ClassVar[SpectrumUse] = "whitened"
     """Correlated noise is whitened first; or left for the method, which reads its spectrum; or
     treated as white noise of the same variance."""
     matches_across: ClassVar[bool] = False
     """Whether neighbouring slices or frames are of any use to it."""
+    wants_margin: ClassVar[bool] = False
+    """Too low a sigma costs it far more than one too high, so uneven noise is overstated."""
+    is_fixed: ClassVar[bool] = False
+    """It takes no notice of the noise. So it runs on a clean image too, and `boost` widens it."""
 
     quality: Quality | None = None
     """Overrides the operation's `quality`."""
@@ -66,3 +76,10 @@ class Denoiser:
     def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
         """Estimate one plane, for a method that takes them one by one."""
         raise NotImplementedError
+
+
+def check_odd(**sides: int | None) -> None:
+    """Refuse a window that has no middle pixel."""
+    for name, side in sides.items():
+        if side is not None and side % 2 == 0:
+            raise ValueError(f"`{name}` must be odd, so that it has a middle, not {side}.")

@@ -1,7 +1,7 @@
 """Taking pixels to the domain that a method declares, and its estimate back."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,34 +17,36 @@ from burnish.noise.stabilise import stabiliser
 _SPECTRAL_FLOOR = 0.2
 _LEAST_COLOUR_NOISE = 0.05
 _LARGEST = 1e6  # sigmas: far enough from float32's limit for the squares to be summed
+_MOST_COUNTS = 1e12
+_LEAST_ROOT = 30  # of counts: high enough for the offset to make no difference
 
 
 def denoise_in_domain(
     denoiser: Denoiser, noisy: NDArray[Any], conditions: Conditions, tick: Tick
 ) -> NDArray[Any]:
     """Estimate `(samples, frames, rows, columns)`, in the image's own values."""
-    if denoiser.domain == "stabilised":
-        return _stabilised(denoiser, noisy, conditions, tick)
-    model = conditions.noise.scaled(conditions.boost)
+    curve = conditions.noise.curve
     if denoiser.domain == "intensity":
-        return denoiser.denoise(noisy.astype(np.float32), conditions._replace(noise=model), tick)
-    gain, zero = _gain_and_zero(model, noisy)
-    counts = np.maximum((noisy - zero) / gain, 0).astype(np.float32)
-    estimate = denoiser.denoise(counts, conditions._replace(noise=NoiseModel.poisson()), tick)
-    return np.asarray(estimate.astype(noisy.dtype) * gain + zero)
+        return denoiser.denoise(noisy, conditions, tick)
+    is_linear = (
+        isinstance(curve, Law) and len(curve.coefficients) == 2 and curve.coefficients[1] > 0
+    )
+    if denoiser.domain == "counts" and is_linear and conditions.noise.spectrum is None:
+        return _counted(denoiser, noisy, conditions, tick)
+    return _stabilised(denoiser, noisy, conditions, tick)
 
 
-def _gain_and_zero(model: NoiseModel, noisy: NDArray[Any]) -> tuple[float, float]:
-    """The line of variance against intensity that makes these values look most like counts."""
-    curve = model.curve
-    if isinstance(curve, Law) and len(curve.coefficients) == 2:
-        at_origin, gain = curve.coefficients
-        return gain, curve.origin - at_origin / gain
-    # No such line was found, so put zero far enough down for the variance to be nearly level.
-    middle = float(np.median([x for x, _ in model.points] or noisy))
-    variance = float(curve(middle))
-    height = max(middle, 30 * variance**0.5, 3 * (middle - float(noisy.min())))
-    return variance / height, middle - height
+def _counted(
+    denoiser: Denoiser, noisy: NDArray[Any], conditions: Conditions, tick: Tick
+) -> NDArray[Any]:
+    """Undo the detector's gain and offset. Read noise may leave some counts below zero."""
+    law = cast(Law, conditions.noise.curve)
+    at_origin, gain = law.coefficients
+    with np.errstate(over="ignore"):
+        counts = (noisy - (law.origin - at_origin / gain)) / gain
+    held = np.clip(counts, -_MOST_COUNTS, _MOST_COUNTS).astype(np.float32, copy=False)
+    estimate = denoiser.denoise(held, conditions._replace(noise=NoiseModel.poisson()), tick)
+    return np.where(np.abs(counts) < _MOST_COUNTS, noisy + gain * (estimate - held), noisy)
 
 
 def _stabilised(
@@ -72,12 +74,21 @@ def _stabilised(
 def _removed_noise(denoiser: Denoiser, unit: Floats, conditions: Conditions, tick: Tick) -> Floats:
     spectrum, white = conditions.noise.spectrum, conditions._replace(noise=NoiseModel.white(1))
     if spectrum is None or denoiser.spectrum != "whitened":
-        return unit - denoiser.denoise(
-            unit, conditions if denoiser.spectrum == "given" else white, tick
-        )
+        told = conditions if denoiser.spectrum == "given" else white
+        return unit - _estimate(denoiser, unit, told, tick)
     amplitude = np.sqrt(spectrum.for_cosines(unit.shape) + _SPECTRAL_FLOOR)
     whitened = _filtered(unit, 1 / amplitude)
-    return _filtered(whitened - denoiser.denoise(whitened, white, tick), amplitude)
+    return _filtered(whitened - _estimate(denoiser, whitened, white, tick), amplitude)
+
+
+def _estimate(denoiser: Denoiser, unit: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    if denoiser.domain == "stabilised":
+        return denoiser.denoise(unit, conditions, tick)
+    # A method for counts, given other noise: Anscombe's transform, run backwards, makes it Poisson.
+    boost, darkest = np.float32(conditions.boost), unit.min()
+    counts = np.square((unit - darkest) * (boost / 2) + _LEAST_ROOT)
+    estimate = denoiser.denoise(counts, conditions._replace(noise=NoiseModel.poisson()), tick)
+    return np.asarray((np.sqrt(estimate - 0.25) - _LEAST_ROOT) * (2 / boost) + darkest)
 
 
 def _filtered(planes: Floats, gain: Floats) -> Floats:

@@ -65,10 +65,12 @@ _RESIDUAL_WINDOW = 25
 
 @dataclass(frozen=True)
 class LowRank(Denoiser):
-    """Groups similar patches and shrinks their principal components. The best for most images."""
+    """The best for most images. Groups similar patches and shrinks their principal components."""
 
     name: ClassVar[str] = "lowrank"
+    group: ClassVar[str] = "Recommended"
     matches_across: ClassVar[bool] = True
+    wants_margin: ClassVar[bool] = True
 
     patch: Annotated[int | None, Control("The side of a patch, in pixels.", (4, 16))] = None
     window: Annotated[int | None, Control("The side of the search window.", (8, 128))] = None

@@ -1,5 +1,6 @@
 """What every denoiser needs around it, as a method for the runner."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,9 @@ class Denoising:
     def footprint(self) -> Footprint:
         """Planes or slabs, with a halo."""
         *stack, rows, columns = list(self.axes.removesuffix("S"))
-        halo = -(-max(self.denoiser.halo, impulses.HALO) // 4) * 4  # Bins must line up.
+        widening = math.sqrt(max(self.strength, 1)) if self.denoiser.is_fixed else 1
+        reach = max(self.denoiser.halo * widening, impulses.HALO)
+        halo = math.ceil(reach / 4) * 4  # Bins must line up.
         return Footprint(self.axes, {rows: halo, columns: halo} | dict.fromkeys(stack, _STACK_HALO))
 
     def apply(self, tile: Tile, state: Found, tick: Tick) -> NDArray[Any]:
@@ -60,7 +63,7 @@ class Denoising:
 
     def estimate(self, noisy: NDArray[Any], noise: NoiseModel, tick: Tick) -> NDArray[Any]:
         """The expected value of `(samples, frames, rows, columns)` that has no holes."""
-        if noise.is_silent or (noisy == noisy[:, :, :1, :1]).all():
+        if (noise.is_silent and not self.denoiser.is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
             return noisy
         conditions = Conditions(noise, max(self.strength, 1), is_volume=self.axes[0] == "Z")
         scales = self.denoiser.coarser_scales(noise)

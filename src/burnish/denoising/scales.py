@@ -23,7 +23,8 @@ def denoise_scales(
     """Estimate `(samples, frames, rows, columns)`, with the help of up to `scales` halvings."""
     is_last = not scales or min(noisy.shape[2:]) < _LEAST_SIDE
     margin = _COARSE_MARGIN if conditions.scale else 1 if conditions.noise.is_white else _MARGIN
-    told = conditions._replace(boost=conditions.boost * margin)
+    boost = conditions.boost * (margin if denoiser.wants_margin else 1)
+    told = conditions._replace(boost=boost)
     fine = denoise_in_domain(denoiser, noisy, told, tick if is_last else portion(tick, 0, 8, 7))
     if is_last:
         return fine

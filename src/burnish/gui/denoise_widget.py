@@ -5,16 +5,17 @@ from typing import Any
 import napari
 from magicgui import widgets
 from napari.layers import Labels, Layer, Shapes
-from qtpy.QtWidgets import QLabel
 
-from burnish.gui.form import layer_choice, pixels_of
+from burnish.gui.form import layer_choice, pixels_of, row_of
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
+from burnish.gui.text import Sentence
 from burnish.image import Image
 from burnish.noise.model import NoiseModel
 from burnish.operations.catalogue import OPERATIONS
 from burnish.operations.inputs import as_image, as_mask
+from burnish.operations.lineage import last_step
 from burnish.operations.noise import describe_noise, survey
 
 
@@ -26,20 +27,16 @@ class DenoiseWidget(OperationWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(OPERATIONS[self.operation_name], napari_viewer)
         self.models: list[NoiseModel] = []
-        self.words, self.plot = QLabel(), NoisePlot()
-        self.words.setWordWrap(True)
+        self.words, self.plot = Sentence(), NoisePlot()
         where = "Draw around an even region to measure the noise there alone."
-        self.region = layer_choice(self.viewer, Shapes, Labels, nullable=True, tooltip=where)
+        self.even = layer_choice(self.viewer, Shapes, Labels, nullable=True, tooltip=where)
         self.measure_button = widgets.PushButton(text="Measure noise in", tooltip=where)
         self.keep = widgets.CheckBox(
             text="Use this noise model", tooltip="Also on other images.", visible=False
         )
-        self._measuring = widgets.Container(
-            widgets=[self.measure_button, self.region], layout="horizontal", labels=False
-        )
-        self._measuring.margins = (0, 0, 0, 0)
-        for part in (self._measuring.native, self.words, self.plot, self.keep.native):
-            self.column.insertWidget(self.column.count() - 1, part)
+        self._measuring = row_of(self.measure_button, self.even)
+        self.add(self._measuring, self.words, self.plot, self.keep)
+        self.keep.changed.connect(self.settings_changed)
         self.measure_button.changed.connect(lambda: self.panel.start(self._prepare_measuring))
         self.keep.changed.connect(lambda kept: setattr(self.control("noise"), "enabled", not kept))
 
@@ -53,7 +50,7 @@ class DenoiseWidget(OperationWidget):
         task = super().prepare()
 
         def deliver(result: Image) -> str:
-            if records := result.provenance["steps"][-1]["measured"].get("noise"):
+            if records := last_step(result)["measured"].get("noise"):
                 self._show_models([NoiseModel.from_dict(record) for record in records])
             return task.deliver(result)
 
@@ -66,11 +63,11 @@ class DenoiseWidget(OperationWidget):
     def list_layers(self) -> None:
         """The regions too."""
         super().list_layers()
-        self.region.reset_choices()
+        self.even.reset_choices()
 
     def _prepare_measuring(self) -> Task:
         source, values = super().chosen()
-        image, drawn = as_image(source, values["axes"]), self.region.value
+        image, drawn = as_image(source, values["axes"]), self.even.value
         region = values["mask"] if drawn is None else pixels_of(drawn, source)
 
         def deliver(models: list[NoiseModel]) -> str:

@@ -1,6 +1,6 @@
 """A magicgui form for a list of parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +8,15 @@ import napari
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Shapes
+from qtpy.QtCore import Qt
 
 from burnish.arrays import is_lazy
 from burnish.controls import Parameter
 from burnish.layers import image_of_layer
+
+PASSING = "burnish preview"
+"""In the metadata of a layer that is no input for anything."""
+_LARGEST_COPIED = 2**25  # bytes, which takes the GUI thread some milliseconds
 
 
 class Form(widgets.Container[Any]):
@@ -28,11 +33,30 @@ class Form(widgets.Container[Any]):
         return {each.name: _value(each, shown[each.name], source) for each in self._parameters}
 
 
+def lasting_layers(viewer: napari.Viewer, *kinds: type[Layer]) -> list[Layer]:
+    """The viewer's layers of some kinds, without previews."""
+    return [it for it in viewer.layers if isinstance(it, kinds) and PASSING not in it.metadata]
+
+
+def row_of(*parts: widgets.Widget) -> widgets.Container[Any]:
+    """Controls side by side, without labels."""
+    row: widgets.Container[Any] = widgets.Container(
+        widgets=parts, layout="horizontal", labels=False
+    )
+    row.margins = (0, 0, 0, 0)
+    return row
+
+
+def advice_on(method: type) -> str:
+    """When a method is worth choosing."""
+    return (method.__doc__ or "").partition("\n")[0]
+
+
 def layer_choice(viewer: napari.Viewer, *kinds: type[Layer], **options: Any) -> widgets.ComboBox:
     """A menu of the viewer's layers of some kinds. `reset_choices` brings it up to date."""
 
     def choices(_: Any) -> list[tuple[str, Layer]]:
-        return [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kinds)]
+        return [(layer.name, layer) for layer in lasting_layers(viewer, *kinds)]
 
     return widgets.ComboBox(choices=choices, **options)
 
@@ -43,6 +67,8 @@ def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
     common: dict[str, Any] = {"name": parameter.name, "label": label, "tooltip": control.help}
     if parameter.kind == "image":
         return layer_choice(viewer, Labels, Shapes, ImageLayer, nullable=default is None, **common)
+    if control.methods:
+        return _method_menu(control.methods, default, common)
     if parameter.choices:
         automatic = [("auto", None)] * (default is None and not parameter.required)
         choices = automatic + [(str(choice), choice) for choice in parameter.choices]
@@ -57,6 +83,18 @@ def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
     line = widgets.LineEdit(value="" if default is None else str(default), **common)
     line.native.setPlaceholderText("required" if parameter.required else "auto")
     return line
+
+
+def _method_menu(
+    methods: Mapping[str, type], default: str | None, common: dict[str, Any]
+) -> widgets.ComboBox:
+    """Each under the name of its group, with a tooltip that says when to choose it."""
+    groups = {name: getattr(method, "group", "") for name, method in methods.items()}
+    choices = [(f"{group}: {name}" if group else name, name) for name, group in groups.items()]
+    menu = widgets.ComboBox(choices=choices, value=default, **common)
+    for row, method in enumerate(methods.values()):
+        menu.native.setItemData(row, advice_on(method), Qt.ItemDataRole.ToolTipRole)
+    return menu
 
 
 def _value(parameter: Parameter, shown: Any, source: Layer) -> Any:
@@ -82,11 +120,9 @@ def pixels_of(layer: Layer, source: Layer) -> Any:
         return _drawn_region(layer, source)
     image = image_of_layer(layer)
     # The user may go on painting while the work runs.
-    return (
-        replace(image, data=image.data.copy())
-        if isinstance(layer, Labels) and not is_lazy(image.data)
-        else image
-    )
+    paintable = isinstance(layer, Labels) and not is_lazy(image.data)
+    frozen = paintable and image.data.nbytes <= _LARGEST_COPIED
+    return replace(image, data=image.data.copy()) if frozen else image
 
 
 def _drawn_region(shapes: Shapes, source: Layer) -> Any:

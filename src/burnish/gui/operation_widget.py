@@ -1,57 +1,104 @@
-"""The widget of any operation: one form, and one path to run, show progress, cancel and fail."""
+"""The widget of any operation: one form, and one path to preview, run, cancel and fail."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import napari
+from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtGui import QHideEvent, QShowEvent
 from superqt import QCollapsible
 
 from burnish.arrays import Progress, is_lazy
 from burnish.controls import parameters_of
-from burnish.gui.form import Form, layer_choice
+from burnish.gui.column import Column
+from burnish.gui.form import Form, advice_on, layer_choice, row_of
+from burnish.gui.latest import Latest
+from burnish.gui.preview.bar import PreviewBar
+from burnish.gui.preview.glance import Glance
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.spill import ON_DISK, computed, lazy_if_large
+from burnish.gui.spill import ON_DISK, result_of
+from burnish.gui.text import Sentence, cost_text
+from burnish.gui.view import drawn_region, slice_region, whole_region
 from burnish.image import Image
 from burnish.layers import image_of_layer, layer_like
 from burnish.operations.description import Operation
+from burnish.tiling.grid import Region
+from burnish.tiling.on_demand import Watched
+
+if TYPE_CHECKING:
+    from burnish.gui.preview.gallery import Gallery
+
+_SCOPES: dict[str, Callable[[napari.Viewer, Layer], Region]] = {
+    "everything": lambda _, layer: whole_region(layer),
+    "this slice": slice_region,
+    "the drawn region": drawn_region,
+}
+_FORECAST_DELAY = 300  # milliseconds, so that a preview comes first
 
 
-class OperationWidget(QWidget):
+class OperationWidget(Column):
     """Runs an operation on a layer, off the GUI thread, and adds the result as a new layer."""
 
+    previews: ClassVar[bool] = True
+    """Whether the operation is one pass of the runner, so that any part can be had on demand."""
+
     def __init__(self, operation: Operation, viewer: napari.Viewer) -> None:
-        super().__init__()
-        self.operation, self.viewer = operation, viewer
+        super().__init__(viewer)
+        self.operation = operation
+        self._watched: Watched | None = None
         self.source = layer_choice(
             viewer, ImageLayer, label="Image", tooltip="The layer to work on."
         )
         self.form = Form([p for p in operation.parameters if not p.control.advanced], viewer)
         self.form.insert(0, self.source)
         self.advanced = Form([p for p in operation.parameters if p.control.advanced], viewer)
-        self.method_fields = Form([], viewer)
-        self.panel = RunPanel(operation.title, self.prepare)
-        self.panel.run_button.tooltip = operation.summary
-
+        self.method_fields, self.advice = Form([], viewer), Sentence()
         self._more = QCollapsible("More options")
-        self._more.addWidget(self.advanced.native)
-        self._more.addWidget(self.method_fields.native)
-        self.column = QVBoxLayout(self)
-        for part in (self.form.native, self._more, self.panel):
-            self.column.addWidget(part)
-        self.column.addStretch()
+        for part in (self.advanced.native, self.advice, self.method_fields.native):
+            self._more.addWidget(part)
 
-        layers = viewer.layers.events
-        for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
-            changed.connect(self.list_layers)
-        self.source.changed.connect(self._show_axes)
+        self.preview = PreviewBar(viewer, self.glance)
+        self.scope = widgets.ComboBox(
+            choices=[(f"Run on {scope}", scope) for scope in _SCOPES],
+            tooltip="A region is the box around the topmost Shapes layer, through every slice.",
+        )
+        self.try_button = widgets.PushButton(
+            text="Try all", tooltip="See the suitable methods side by side, on a crop."
+        )
+        self._scope_row = row_of(self.scope, *[self.try_button] * bool(operation.methods))
+        self.cost = Sentence()
+        self.forecast = Latest(self, self._prepare_forecast, self.cost.setText, _FORECAST_DELAY)
+        self.panel = RunPanel(operation.title, self._prepare_run)
+        self.panel.run_button.tooltip = operation.summary
+        self.add(self.form, self._more, self.preview, self._scope_row, self.cost, self.panel)
+        self.preview.setVisible(self.previews)
+        self.try_button.enabled = self.previews
+
+        self.source.changed.connect(self._take_source)
+        self.try_button.changed.connect(self._try_all)
+        self.scope.changed.connect(self._forecast_again)
+        for form in (self.form, self.advanced):
+            form.changed.connect(self.settings_changed)
         if operation.methods:
             self.control("method").changed.connect(self._show_method_fields)
             self._show_method_fields()
         if viewer.layers.selection.active in self.source.choices:
             self.source.value = viewer.layers.selection.active
-        self._show_axes()
+        self._take_source()
+
+    @cached_property
+    def gallery(self) -> "Gallery":
+        """The window of Try all."""
+        from burnish.gui.preview.gallery import Gallery
+
+        def choose(method: str) -> None:
+            self.control("method").value = method
+
+        return Gallery(self, self.viewer, self.operation.methods, self.glance, choose)
 
     def control(self, name: str) -> Any:
         """The magicgui widget of a parameter, or of a field of the chosen method."""
@@ -67,14 +114,17 @@ class OperationWidget(QWidget):
             values, **self.method_fields.values(source)
         )
 
+    def region(self, source: Layer) -> Region:
+        """The part of the source that a run covers."""
+        return _SCOPES[self.scope.value](self.viewer, source)
+
     def prepare(self) -> Task:
         """Freeze the request, so that the worker never touches a layer or a control."""
         source, values = self.chosen()
-        image = image_of_layer(source)
+        image, region = image_of_layer(source), self.region(source)
 
         def work(progress: Progress) -> Image:
-            result = self.operation.function(lazy_if_large(image), progress=progress, **values)
-            return computed(result, progress, values.get("workers"))
+            return result_of(self.operation.function, image, values, region, progress)
 
         def deliver(result: Image) -> str:
             layer = self.viewer.add_layer(layer_like(source, result, self.operation.suffix))
@@ -82,13 +132,56 @@ class OperationWidget(QWidget):
 
         return Task(work, deliver)
 
+    def glance(self, region_of: Callable[[Layer], Region]) -> tuple[Layer, Glance]:
+        """The source, and a frozen request for part of its result."""
+        source, values = self.chosen()
+        image = image_of_layer(source)
+        if self._watched is None or self._watched.array is not image.data:
+            self._watched = Watched(image.data)
+        watched = replace(image, data=self._watched, levels=(), source=None)
+        return source, Glance(self.operation.function, watched, values, region_of(source))
+
+    def settings_changed(self) -> None:
+        """Preview and forecast again."""
+        self.preview.refresh()
+        self._forecast_again()
+
     def list_layers(self) -> None:
-        """Bring the menus of layers up to date."""
+        """The source's menu, and the masks'."""
         for form in (self.form, self.advanced):
             form.reset_choices()
 
-    def _show_axes(self) -> None:
-        layer = self.source.value
+    def showEvent(self, event: QShowEvent | None) -> None:  # noqa: N802
+        """A widget forecasts only while it is on show."""
+        self._forecast_again()
+
+    def hideEvent(self, event: QHideEvent | None) -> None:  # noqa: N802
+        """A closed dock leaves no preview behind. A minimised window keeps it."""
+        if event and not event.spontaneous():
+            self.preview.switch.setChecked(False)
+            self.forecast.stop()
+
+    def _try_all(self) -> None:
+        self.gallery.try_all()
+
+    def _prepare_run(self) -> Task:
+        self.preview.switch.setChecked(False)  # It would hide the result, and slow the run.
+        self.forecast.stop()
+        return self.prepare()
+
+    def _forecast_again(self) -> None:
+        self.cost.setText("")
+        self.forecast.stop()
+        idle = self.isVisible() and self.panel.job is None
+        if self.previews and idle and self.source.value is not None:
+            self.forecast.ask()
+
+    def _prepare_forecast(self) -> Task:
+        return Task(self.glance(self.region)[1].forecast, lambda cost: cost_text(*cost))
+
+    def _take_source(self) -> None:
+        layer, self._watched = self.source.value, None
+        self.preview.restart()
         try:
             self.control("axes").value = "" if layer is None else image_of_layer(layer).axes
         except ValueError as error:
@@ -99,7 +192,9 @@ class OperationWidget(QWidget):
         self.method_fields.hide()
         self.method_fields.native.deleteLater()
         method = self.operation.methods[self.control("method").value]
+        self.advice.setText(advice_on(method))
         self.method_fields = Form(parameters_of(method), self.viewer)
+        self.method_fields.changed.connect(self.settings_changed)
         self._more.addWidget(self.method_fields.native)
         if self._more.isExpanded():
             self._more.expand(animate=False)  # Its height was fixed for the old fields.

@@ -1,16 +1,16 @@
 """Run, Cancel, a progress bar and a line of status."""
 
-import logging
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from magicgui import widgets
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QVBoxLayout, QWidget
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
 from burnish.arrays import Progress
 from burnish.gui.job import Job
+from burnish.gui.text import Sentence, sentence
 
 _POLL_MILLISECONDS = 20
 
@@ -32,9 +32,7 @@ class RunPanel(QWidget):
         self.job: Job | None = None
         self.run_button = widgets.PushButton(text=title)
         self.cancel_button = widgets.PushButton(text="Cancel", tooltip="Stop the work.")
-        self.bar, self.status = QProgressBar(), QLabel()
-        self.status.setWordWrap(True)
-        self.status.setTextFormat(Qt.TextFormat.PlainText)  # A layer's name is not markup.
+        self.bar, self.status = QProgressBar(), Sentence()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(lambda: self.start(prepare))
@@ -60,7 +58,7 @@ class RunPanel(QWidget):
         try:
             self._task = prepare()
         except Exception as error:
-            self.say(_sentence(error))
+            self.say(sentence(error))
             return
         self._started, job = time.perf_counter(), Job(self._task.work)
         self._home = self._outermost()
@@ -90,7 +88,7 @@ class RunPanel(QWidget):
             report = self._task.deliver(job.outcome.result())
             report += f" It took {time.perf_counter() - self._started:.1f} s."
         except Exception as error:
-            report = _sentence(error)
+            report = sentence(error)
         self._end("\n".join([report, *job.warnings]))
 
     def _outermost(self) -> QWidget:
@@ -109,12 +107,3 @@ class RunPanel(QWidget):
         self.job = job
         self.run_button.enabled, self.cancel_button.enabled = job is None, job is not None
         self.bar.setVisible(job is not None)
-
-
-def _sentence(error: Exception) -> str:
-    if isinstance(error, ValueError | OSError):
-        return str(error).replace("`", "")
-    if isinstance(error, MemoryError):
-        return "There is not enough memory. Close other layers, or use the burnish command."
-    logging.getLogger(__name__).error("A widget's work failed.", exc_info=error)
-    return f"Burnish failed with {type(error).__name__}: {error}"

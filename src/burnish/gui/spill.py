@@ -5,20 +5,23 @@ One that is too large for memory goes to a Zarr store that lasts as long as napa
 
 import atexit
 import math
-import os
 import shutil
 import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import platformdirs
 import psutil
 
 from burnish import io
 from burnish.arrays import Progress, is_lazy
 from burnish.image import Image
 from burnish.io.pixels import lazily
+from burnish.operations.crop import crop
+from burnish.scratch import scratch_root
+from burnish.tiling.grid import Region, shape_of
 
 ON_DISK = " It is too large for memory, so it lies in a temporary store. Save it to keep it."
 _MOST_GROWTH = 16 * 4  # bytes of result for a pixel of source: float32, upscaled four times
@@ -27,6 +30,30 @@ _MOST_GROWTH = 16 * 4  # bytes of result for a pixel of source: float32, upscale
 def memory_budget() -> int:
     """The most bytes of one result to keep in memory."""
     return int(psutil.virtual_memory().available) // 4
+
+
+def result_of(
+    function: Callable[..., Image],
+    image: Image,
+    values: Mapping[str, Any],
+    region: Region,
+    progress: Progress,
+) -> Image:
+    """An operation's result over a region of the image, with the whole image's estimates."""
+    if shape_of(region) == image.shape:
+        result = function(lazy_if_large(image), progress=progress, **values)
+        return computed(result, progress, values.get("workers"))
+    stretch = 1.0  # The operation counts all its blocks, and only some are made.
+    whole = function(
+        image if is_lazy(image.data) else replace(image, data=lazily(image.data)),
+        progress=lambda done, total: progress(min(round(done * stretch), total), total),
+        **values,
+    )
+    zooms = np.divide(whole.shape, image.shape)
+    box = [(int(p.start * z), math.ceil(p.stop * z)) for p, z in zip(region, zooms, strict=True)]
+    part = crop(whole, box)
+    stretch = whole.data.npartitions / part.data.npartitions
+    return computed(part, progress, values.get("workers"))
 
 
 def lazy_if_large(image: Image) -> Image:
@@ -61,9 +88,6 @@ def computed(result: Image, progress: Progress, workers: int | None = None) -> I
 
 
 def _scratch_folder() -> Path:
-    # The system's temporary folder is often in memory.
-    root = Path(os.environ.get("BURNISH_SCRATCH") or platformdirs.user_cache_dir("burnish"))
-    root.mkdir(parents=True, exist_ok=True)
-    folder = tempfile.mkdtemp(prefix="result-", dir=root)
+    folder = tempfile.mkdtemp(prefix="result-", dir=scratch_root())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -3,9 +3,10 @@
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, Qt
-from qtpy.QtWidgets import QLabel, QPushButton, QTableView, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton, QTableView, QVBoxLayout, QWidget
 
 from burnish.gui.dialogs import save_as
+from burnish.gui.text import Sentence
 from burnish.table import Table, cell_text
 
 
@@ -15,12 +16,10 @@ class TableView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.table = Table({})
-        self.grid, self.status = QTableView(), QLabel()
+        self.grid, self.status = QTableView(), Sentence()
         self.export_button = QPushButton("Export CSV…")
         self.export_button.setToolTip("Save the whole table, at full precision.")
         self.export_button.clicked.connect(self._export)
-        self.status.setTextFormat(Qt.TextFormat.PlainText)
-        self.status.setWordWrap(True)
         if numbers := self.grid.verticalHeader():
             numbers.hide()
         column = QVBoxLayout(self)
@@ -34,7 +33,7 @@ class TableView(QWidget):
         self.table, self._cells = table, _Cells(table)
         self.grid.setModel(self._cells)
         self.grid.resizeColumnsToContents()
-        self.status.clear()
+        self.status.setText("")
         self.show()
 
     def _export(self) -> None:

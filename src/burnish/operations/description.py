@@ -9,9 +9,11 @@ from typing import Annotated, Any, ParamSpec
 from burnish.controls import Control, Parameter, build_method, parameters_of
 from burnish.image import Image
 from burnish.operations.inputs import as_image, like
-from burnish.operations.lineage import with_lineage
+from burnish.operations.lineage import last_step, with_lineage
 
 Arguments = ParamSpec("Arguments")
+Describer = Callable[[Mapping[str, Any]], str]
+"""Words for what a step measured, which the widget and the command show."""
 
 Axes = Annotated[
     str | None,
@@ -38,6 +40,7 @@ class Operation:
     title: str
     suffix: str
     """Follows the source's name in the result's."""
+    describe: Describer | None = None
 
     @property
     def name(self) -> str:
@@ -59,6 +62,10 @@ class Operation:
         """The classes that its `method` parameter names, if it has one."""
         return next((p.control.methods for p in self.parameters if p.control.methods), {})
 
+    def report(self, result: Image) -> str:
+        """What the operation found on its way to a result, where that is worth saying."""
+        return self.describe(last_step(result)["measured"]) if self.describe else ""
+
     def with_method_fields(self, values: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
         """A form's values, with the chosen method built from its own fields where any are set."""
         built = {"method": build_method(values["method"], self.methods, **fields)} if fields else {}
@@ -66,7 +73,7 @@ class Operation:
 
 
 def operation(
-    title: str, suffix: str
+    title: str, suffix: str, describe: Describer | None = None
 ) -> Callable[[Callable[Arguments, Any]], Callable[Arguments, Any]]:
     """Publish a function from an `Image` to an `Image`.
 
@@ -83,12 +90,12 @@ def operation(
             for parameter in parameters_of(body):
                 if parameter.name in call.arguments:
                     parameter.check(call.arguments[parameter.name])
-            given = call.arguments["image"]
-            source = call.arguments["image"] = as_image(given, call.arguments.get("axes"))
+            first, given = next(iter(call.arguments.items()))
+            source = call.arguments[first] = as_image(given, call.arguments.get("axes"))
             result: Image = body(*call.args, **call.kwargs)
             return like(given, with_lineage(result, source, given), suffix)
 
-        _DESCRIPTIONS[published] = Operation(published, title, suffix)
+        _DESCRIPTIONS[published] = Operation(published, title, suffix, describe)
         return published
 
     return publish

@@ -1,6 +1,8 @@
 """What a step records of its input, and what follows from that."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,11 @@ def with_lineage(result: Image, source: Image, given: ImageLike) -> Image:
     if not new and (source.source or not is_lazy(source.data)):
         step["input"] = _digest(source)
     return replace(result, provenance={**result.provenance, "steps": steps})
+
+
+def last_step(result: Image) -> Mapping[str, Any]:
+    """The step that made a result's pixels, whether or not it was cropped since."""
+    return dict(next(s for s in result.provenance["steps"][::-1] if s["operation"] != "crop"))
 
 
 def is_denoised_from(result: Image, source: Image) -> bool:

@@ -62,6 +62,10 @@ class OnDemand:
         self.shape = shape_of(grid.scaled(tuple(slice(0, size) for size in grid.shape)))
         self.dtype = work.dtype
 
+    def scaled(self, region: Region) -> Region:
+        """Where a region of the input lies in the result."""
+        return self._work.grid.scaled(region)
+
     def final(self, region: Region, progress: Progress | None = None) -> NDArray[Any]:
         """The very pixels that a run on the whole image gives for a region of the input."""
         under = [
@@ -126,7 +130,7 @@ class OnDemand:
     def _assembled(
         self, work: BlockWork, cores: list[Region], region: Region, progress: Progress | None
     ) -> NDArray[Any]:
-        work, scaled = replace(work, tally=Tally(len(cores), progress)), work.grid.scaled
+        work, scaled = replace(work, tally=Tally(len(cores), progress)), self.scaled
         result = np.empty(shape_of(scaled(region)), self.dtype)
 
         def fill(core: Region) -> None:

@@ -115,8 +115,9 @@ def _nxtomo(entry: Any, path: Path, hold: Hold) -> Image:
     elif angles is not None and len(angles) != (keys == _PROJECTION).sum():
         raise ValueError(f"it has {len(angles)} angles for {len(keys)} frames.")
     scan = Scan(angles, flats, darks, *_beam(entry, entry.get("instrument")))
+    owners = _PIXEL_OWNERS[scan.beam == "fan" :]  # A fan's magnification is applied later.
     steps = {
-        axis: member(entry, *(f"{part}/{axis.lower()}_pixel_size" for part in _PIXEL_OWNERS))
+        axis: member(entry, *(f"{part}/{axis.lower()}_pixel_size" for part in owners))
         for axis in "XY"
     }
     return _calibrated(Image(projections, "AYX", scan=scan), path, steps)

@@ -1,0 +1,1 @@
+"""The textbook filters, which papers use as baselines."""

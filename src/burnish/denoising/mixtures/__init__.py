@@ -1,0 +1,1 @@
+"""Gaussian scale mixtures: a wavelet band is a Gaussian field times a hidden local strength."""

@@ -1,0 +1,94 @@
+"""What the non-local methods share: their windows, and smoothing that suits the dose."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from burnish.arrays import Doubles, Floats, Tick, portion
+from burnish.controls import Control, Quality
+from burnish.denoising.denoiser import Conditions, Denoiser, Domain, check_odd
+from burnish.denoising.local import box_mean, polished, with_lost_detail
+from burnish.denoising.nonlocal_means.averaging import Window, average
+from burnish.denoising.nonlocal_means.distances import Features
+
+_WINDOWS: dict[Quality, int] = {"fast": 7, "balanced": 11, "best": 15}
+_RATES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4, 1e6, 1e8])
+_TRIAL_SIDE = 128
+
+
+@dataclass(frozen=True)
+class NonLocal(Denoiser):
+    """Averages the pixels whose patches are close, by the distance that a subclass defines."""
+
+    group: ClassVar[str] = "Photon counts"
+    domain: ClassVar[Domain] = "counts"
+    matches_across: ClassVar[bool] = True
+    allowed: ClassVar[float] = 0.0
+    """Patches this far apart still weigh 1. The unit is the distance that noise alone makes."""
+    tolerance: ClassVar[float] = 1.0
+    """The default `h ** 2`, in that unit."""
+
+    patch: Annotated[int, Control("The side of a patch, in pixels. Odd.", (1, 15))] = 7
+    window: Annotated[int | None, Control("The side of the search window. Odd.", (3, 41))] = None
+    h: Annotated[
+        float | None,
+        Control("Weights are exp(-distance / h^2). Left out, it follows the noise.", (1e-6, 1e6)),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_odd(patch=self.patch, window=self.window)
+
+    @property
+    def radii(self) -> Window:
+        """Of the patch and of the search window."""
+        return Window(self.patch // 2, (self.window or _WINDOWS[self.quality or "balanced"]) // 2)
+
+    @property
+    def halo(self) -> int:
+        """The context that a tile needs, in pixels."""
+        return sum(self.radii) + 6
+
+    def features(self, frames: Floats, tick: Tick) -> Features:
+        """What the distance needs to know of each pixel in `(frames, rows, columns)`."""
+        raise NotImplementedError
+
+    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Each colour component on its own, with its frames together."""
+        shares = (portion(tick, index, len(noisy)) for index in range(len(noisy)))
+        return np.array([self.means(frames, conditions.boost, next(shares)) for frames in noisy])
+
+    def means(self, frames: Floats, boost: float, tick: Tick) -> Floats:
+        """Filter `(frames, rows, columns)`, with `h` multiplied by `boost`."""
+        padded = self.radii.pad(frames)
+        features = self.features(padded, portion(tick, 0, 3))
+        if self.h is None:
+            squared_h = self.noise_distance(padded) * np.float32(self.tolerance)
+            allowed = self.allowed / self.tolerance
+        else:
+            squared_h, allowed = np.full_like(padded, self.h**2), 0
+        sharpness = np.float32(boost**-2) / squared_h
+        rest = portion(tick, 1, 3, 2)
+        means, kept = average(padded, features, sharpness, allowed, self.radii, rest)
+        if self.domain != "counts":
+            return with_lost_detail(polished(means, kept), frames, 1)
+        variance = np.maximum(means, 0) * np.float32(boost**2)
+        # Lone photons in the dark are noise too, so its ceiling is never under half a count.
+        return with_lost_detail(polished(means, kept * variance), frames, variance + 0.5)
+
+    def noise_distance(self, frames: Floats) -> Floats:
+        """The mean distance that noise alone puts between pixels, at each one's count."""
+        rates = np.log(np.maximum(box_mean(box_mean(frames)), _RATES[0]))
+        table = _noise_distances(replace(self, patch=7, window=None, quality=None))
+        return np.asarray(np.exp(np.interp(rates, np.log(_RATES), table)), np.float32)
+
+
+@lru_cache(32)
+def _noise_distances(method: NonLocal) -> Doubles:
+    """The logarithm of the mean distance within even fields of counts, at each of some rates."""
+    random, shape = np.random.default_rng(0), (1, _TRIAL_SIDE, _TRIAL_SIDE)
+    fields = (random.poisson(rate, shape).astype(np.float32) for rate in _RATES)
+    trials = (method.features(field, lambda _: None) for field in fields)
+    return np.log([trial.apart(8 * _TRIAL_SIDE).mean(dtype=float) for trial in trials])

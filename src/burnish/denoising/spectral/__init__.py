@@ -1,0 +1,1 @@
+"""Methods that shrink the coefficients of a fixed transform."""

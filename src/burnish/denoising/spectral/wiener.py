@@ -1,0 +1,52 @@
+"""The Wiener filter, `signal / (signal + noise)` at each frequency of each region's spectrum."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from burnish.arrays import Doubles, Floats, Tick
+from burnish.controls import Control
+from burnish.denoising.denoiser import Conditions, Denoiser, SpectrumUse
+from burnish.denoising.regions import by_regions
+
+_LEAST_POWER = 1.3  # times the noise's: a pooled periodogram of noise alone often gets this far
+
+
+@dataclass(frozen=True)
+class Wiener(Denoiser):
+    """For periodic texture or correlated noise. Weighs each frequency by its share of signal."""
+
+    name: ClassVar[str] = "wiener"
+    group: ClassVar[str] = "Wavelet and spectral"
+    spectrum: ClassVar[SpectrumUse] = "given"
+
+    window: Annotated[
+        int, Control("The side of the regions whose power spectra are measured.", (8, 256))
+    ] = 24
+
+    @property
+    def halo(self) -> int:
+        """The context that a tile needs, in pixels."""
+        return self.window
+
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Regions overlap by two thirds."""
+        from scipy import fft, ndimage
+
+        spectrum = conditions.noise.spectrum
+
+        @cache
+        def noise_power(shape: tuple[int, ...]) -> Floats | float:
+            return 1.0 if spectrum is None else spectrum.for_cosines(shape) + np.float32(1e-6)
+
+        def estimate(region: Doubles) -> Doubles:
+            mean = region.mean()
+            cosines = fft.dctn(region - mean, norm="ortho")
+            # One periodogram is as noisy as it is large, so neighbouring frequencies are pooled.
+            power = ndimage.uniform_filter(cosines**2 / noise_power(region.shape), 3)
+            gain = 1 - _LEAST_POWER / np.maximum(power, _LEAST_POWER)
+            return np.asarray(mean + fft.idctn(gain * cosines, norm="ortho"))
+
+        return by_regions(noisy, self.window, 2 * self.window // 3, estimate, tick)

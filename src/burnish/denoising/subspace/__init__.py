@@ -1,0 +1,1 @@
+"""Methods that learn a subspace from the patches of each region."""

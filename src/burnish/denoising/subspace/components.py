@@ -1,0 +1,22 @@
+"""Principal components of samples that carry white noise of variance 1."""
+
+import numpy as np
+
+from burnish.arrays import Doubles
+
+
+def principal_axes(centred: Doubles) -> tuple[Doubles, Doubles]:
+    """The variances, largest first, and the axes as columns, of `(dimensions, samples)`."""
+    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
+    return variances[::-1], axes[:, ::-1]
+
+
+def noise_edge(dimensions: int, samples: float) -> float:
+    """The largest variance that noise alone gives a component (Marchenko and Pastur)."""
+    return float((1 + np.sqrt(dimensions / samples)) ** 2)
+
+
+def wiener_gains(variances: Doubles, samples: float) -> Doubles:
+    """The signal's share of each component, and zero for those that noise could explain."""
+    stands_out = variances > noise_edge(len(variances), samples)
+    return np.where(stands_out, 1 - 1 / np.maximum(variances, 1), 0)

@@ -1,0 +1,70 @@
+"""Two-phase matrix decomposition (Li, Li, Lu, Lu and Li, 2014).
+
+The first phase splits a matrix into a low-rank part, sparse errors and dense noise. The second
+looks in what was set aside for structure, by total variation, and gives that back. The paper's
+matrix is pixels by spectral bands; here the bands are the shifts within a patch.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from burnish.arrays import Doubles, Floats, Tick, portion
+from burnish.controls import Control
+from burnish.denoising.denoiser import Conditions, Denoiser
+from burnish.denoising.regions import by_patches, by_regions
+from burnish.denoising.subspace.components import principal_axes, wiener_gains
+
+_REGION, _OVERLAP, _STRIDE = 32, 8, 2
+_ROUNDS, _TV_STEPS = 8, 30
+_SPARSE_FROM = 3.0  # sigmas
+
+
+@dataclass(frozen=True)
+class LowRankSparse(Denoiser):
+    """For noise with some outliers. Splits off sparse errors, then wins detail back from them."""
+
+    name: ClassVar[str] = "lowrank-sparse"
+    group: ClassVar[str] = "Subspace"
+
+    patch: Annotated[int, Control("The side of a patch, in pixels.", (3, 10))] = 6
+    recover: Annotated[bool, Control("Run the second, total-variation phase.")] = True
+
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+        """Both phases."""
+        from scipy import ndimage
+        from skimage.restoration import denoise_tv_chambolle
+
+        taper = np.ones((self.patch, self.patch))
+
+        def estimate(region: Doubles) -> Doubles:
+            return by_patches(region, taper, lambda patches: split(patches)[0], _STRIDE)
+
+        smooth = by_regions(noisy, _REGION, _OVERLAP, estimate, portion(tick, 0, 10, 9))
+        if not self.recover:
+            return smooth
+        # A pixel that stands out from all its neighbours is an error, not structure.
+        rest, ring = noisy - smooth, np.arange(9).reshape(3, 3) != 4
+        low, high = (
+            ndimage.minimum_filter(rest, footprint=ring, mode="mirror"),
+            ndimage.maximum_filter(rest, footprint=ring, mode="mirror"),
+        )
+        detail = denoise_tv_chambolle(np.clip(rest, low, high), 1.0, eps=0, max_num_iter=_TV_STEPS)
+        return np.asarray(smooth + detail)
+
+
+def split(matrix: Doubles) -> tuple[Doubles, Doubles]:
+    """The low-rank and the sparse part of a matrix with unit noise, each fitted in turn."""
+    sparse = np.zeros_like(matrix)
+    for left in reversed(range(_ROUNDS)):
+        mean = (matrix - sparse).mean(1, keepdims=True)
+        centred = matrix - sparse - mean
+        variances, axes = principal_axes(centred)
+        # Outliers raise every component alike, so the floor starts at the weaker ones' level.
+        floor = max(float(np.median(variances)), 1) if left else 1
+        gains = wiener_gains(variances / floor, matrix.shape[1])
+        low_rank = mean + axes * gains @ axes.T @ centred
+        residual = matrix - low_rank
+        sparse = residual * (np.abs(residual) > _SPARSE_FROM * floor**0.5)
+    return low_rank, sparse

@@ -1,0 +1,31 @@
+"""What every widget is built on."""
+
+from typing import Any
+
+import napari
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+
+class Column(QScrollArea):
+    """Parts one below another. It scrolls where the screen is too short for it."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        super().__init__()
+        self.viewer, content = viewer, QWidget()
+        self.column = QVBoxLayout(content)
+        self.column.addStretch()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setMinimumWidth(320)
+        layers = viewer.layers.events
+        for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
+            changed.connect(self.list_layers)
+
+    def add(self, *parts: Any) -> None:
+        """Put Qt or magicgui widgets at the bottom."""
+        for part in parts:
+            self.column.insertWidget(self.column.count() - 1, getattr(part, "native", part))
+
+    def list_layers(self) -> None:
+        """Bring the menus of layers up to date."""

@@ -1,0 +1,57 @@
+"""The layer that shows a glimpse over its source."""
+
+from typing import Any, Literal
+
+import napari
+import numpy as np
+from napari.layers import Layer
+
+from burnish.gui.form import PASSING
+from burnish.gui.preview.glance import Glimpse
+from burnish.layers import layer_like, translate_beside
+
+View = Literal["Result", "Split", "Removed"]
+
+
+class PreviewLayer:
+    """One layer whose pixels are replaced, since adding a layer is slow."""
+
+    def __init__(self, viewer: napari.Viewer) -> None:
+        self.viewer = viewer
+        self.layer: Any = None
+
+    def show(self, source: Layer, glimpse: Glimpse, view: View, split: float) -> None:
+        """Draw. In the split view, the source fills the share `split` on the left."""
+        colour = np.s_[..., :3] if source.rgb else np.s_[...]
+        after, before = glimpse.after.data[colour], glimpse.before[colour]
+        look = {name: getattr(source, name) for name in ("contrast_limits", "gamma", "colormap")}
+        if view == "Split":
+            across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - source.rgb
+            left = np.arange(after.shape[across]) < split * after.shape[across]
+            after = np.where(left.reshape(-1, *[1] * (-1 - across)), before, after)
+        elif view == "Removed":
+            after = before - after
+            size = 3 * float(np.std(after, where=np.isfinite(after))) or 1
+            look = {"contrast_limits": (-size, size), "gamma": 1, "colormap": "gray"}
+        if self.layer is None:
+            self._add(source, glimpse.after.with_data(after, {}))
+        place = {"scale": glimpse.after.scale[: source.ndim]}
+        place["translate"] = translate_beside(source, glimpse.after)
+        for name, value in (place | look).items():
+            if not np.array_equal(getattr(self.layer, name), value):  # Each setter redraws.
+                setattr(self.layer, name, value)
+        self.layer.data = after
+
+    def remove(self) -> None:
+        """Take the layer out of the viewer, unless the user has."""
+        layer, self.layer = self.layer, None
+        if layer in self.viewer.layers:
+            self.viewer.layers.remove(layer)
+
+    def _add(self, source: Layer, image: Any) -> None:
+        self.layer = layer_like(source, image, "preview")
+        self.layer.metadata = {PASSING: True}
+        self.layer.blending, self.layer.opacity = "translucent", 1
+        selected = set(self.viewer.layers.selection)
+        self.viewer.add_layer(self.layer)
+        self.viewer.layers.selection = selected

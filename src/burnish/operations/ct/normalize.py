@@ -1,0 +1,185 @@
+"""`burnish.ct.normalize`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+
+from burnish.arrays import Array, Floats, Progress, Tick, float_type, sliceable
+from burnish.controls import Control, Quality
+from burnish.denoising.pipeline import Denoising
+from burnish.errors import warn
+from burnish.image import Image
+from burnish.operations.crop import placed
+from burnish.operations.ct.sinograms import Angles, Rows, Sinograms, geometry_of
+from burnish.operations.denoise import DenoiserChoice, chosen_denoiser
+from burnish.operations.description import Axes, Workers, operation
+from burnish.operations.inputs import ImageLike, as_image
+from burnish.operations.noise import Noise, noise_record, survey
+from burnish.provenance import with_step
+from burnish.tiling.runner import run
+from burnish.tiling.slabs import SlabWork, by_slabs, threads_in_slab
+
+if TYPE_CHECKING:
+    from burnish.tomography.normalising import Normalising
+
+Flats = Annotated[
+    Any,
+    Control(
+        "Frames without the object. Else the file's, or the air columns.", image=True, advanced=True
+    ),
+]
+Darks = Annotated[
+    Any, Control("Frames without the beam. Else the file's.", image=True, advanced=True)
+]
+Denoise = Annotated[bool, Control("Denoise the counts, before the logarithm.")]
+Zingers = Annotated[bool, Control("Remove lone pixels that a stray photon lit.", advanced=True)]
+Stripes = Annotated[
+    Literal["faults", "all", "none"],
+    Control("Which to remove. all takes objects centred on the axis too.", advanced=True),
+]
+
+_MOST_FRAMES, _LENDING_ROWS = 64, 2
+
+
+@operation("Normalize", "normalized")
+def normalize(
+    counts: ImageLike,
+    flats: Flats = None,
+    darks: Darks = None,
+    *,
+    zingers: Zingers = True,
+    denoise: Denoise = False,
+    method: DenoiserChoice = "auto",
+    noise: Noise = None,
+    quality: Quality = "balanced",
+    stripes: Stripes = "faults",
+    angles: Angles = None,
+    rows: Rows = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Turn counts into line integrals.
+
+    The steps are darks, zingers, denoising, flats, the logarithm and stripes. `docs/ct.md`
+    describes each.
+
+    Examples
+    --------
+    >>> counts = np.full((4, 6), 1010)
+    >>> counts[:, 2:4] = 378
+    >>> float(normalize(counts, darks=np.full(6, 10))[0, 2].round(2))
+    1.0
+    """
+    scan = Sinograms.of(counts, rows)
+    work, measured = detector_of(scan, flats, darks, zingers)
+    stated = {"noise": None}
+    if denoise:
+        work, stated, found = denoising(work, scan, method, noise, quality, workers)
+        measured |= found
+    if stripes == "faults":
+        center = geometry_of(sample_integrals(work, scan), scan.stated_angles(angles), None).center
+        work = replace(work, spared_center=center)
+    slabs = integrating(replace(work, stripes=stripes != "none"), scan)
+    slabs = replace(slabs, dtype=float_type(scan.stack))
+    result = _like_scan(by_slabs(slabs, scan.stack, scan.rows, progress, workers), scan)
+    parameters = stated | {
+        "flats": flats is not None,
+        "darks": darks is not None,
+        "zingers": zingers,
+        "denoise": denoise,
+        "method": chosen_denoiser(method, quality),
+        "stripes": stripes,
+        "angles": angles,
+        "rows": rows,
+    }
+    record = with_step(counts.provenance, "ct.normalize", parameters, measured)
+    return replace(result, provenance=record)
+
+
+def detector_of(
+    scan: Sinograms, flats: Any, darks: Any, zingers: bool
+) -> tuple["Normalising", dict[str, Any]]:
+    """The dark level and the open beam of each pixel, and a record of where they came from."""
+    from burnish.tomography.counts import open_beam  # scipy is slow to import.
+    from burnish.tomography.normalising import Normalising
+
+    flats = scan.scan.flats if flats is None else flats
+    darks = scan.scan.darks if darks is None else darks
+    dark = _typical_frame("darks", 0 if darks is None else darks, scan)
+    if flats is not None:
+        beam = _typical_frame("flats", flats, scan) - dark
+    else:
+        level, has_air = open_beam(np.nan_to_num(scan.sample - dark[scan.sampled_rows, None]))
+        beam = np.full_like(dark, level)
+        if not has_air:
+            warn("No column sees only air, so the open beam is a guess. Give `flats`.")
+    if not (beam > 0).any():
+        raise ValueError(
+            "The open beam is no brighter than the dark level anywhere. Check that these are "
+            "counts, and that flats and darks are not swapped."
+        )
+    source = "air columns" if flats is None else "flats"
+    measured = {"open_beam": float(np.median(beam[beam > 0])), "open_beam_from": source}
+    return Normalising(dark, beam, zingers), measured
+
+
+def denoising(
+    work: "Normalising", scan: Sinograms, method: Any, noise: Any, quality: Quality, workers: Any
+) -> tuple["Normalising", dict[str, Any], dict[str, Any]]:
+    """The work with a denoiser in it, and the record's entries: stated, and measured."""
+    found = survey(Image(work.counts(scan.sample, scan.sampled_rows).values, "QYX"), None, noise)
+    denoiser = chosen_denoiser(method, quality)
+    lends = denoiser.matches_across and len(scan.stack) > 1
+    filtering = Denoising(denoiser, "ZYX" if lends else "YX")
+    threads = threads_in_slab(scan.stack, scan.rows, workers)
+
+    def denoised(values: Floats, tick: Tick) -> Any:
+        slab = Image(values, "ZYX")
+        return run(filtering, found, slab, None, lambda done, total: tick(done / total), threads)
+
+    return replace(work, denoise=denoised), *noise_record(noise, [found[0].noise])
+
+
+def sample_integrals(work: "Normalising", scan: Sinograms) -> Floats:
+    """The sampled rows as line integrals, with their noise and their stripes."""
+    plain = replace(work, denoise=None, stripes=False)
+    return plain(scan.sample, scan.sampled_rows, slice(None), lambda _: None)
+
+
+def integrating(work: "Normalising", scan: Sinograms) -> SlabWork:
+    """The work, for any slab."""
+
+    def apply(slab: Any, held: range, wanted: range, tick: Tick) -> Floats:
+        inner = slice(wanted.start - held.start, wanted.stop - held.start)
+        return work(slab, slice(held.start, held.stop), inner, tick)
+
+    return SlabWork(apply, scan.stack.shape[1:], halo=_LENDING_ROWS if work.denoise else 0)
+
+
+def _typical_frame(name: str, frames: Any, scan: Sinograms) -> Floats:
+    """The mean of the middle half of the frames, which no zinger reaches, as `(row, column)`."""
+    shape = (len(scan.stack), scan.stack.shape[2])
+    stack = np.asarray(frames) if np.ndim(frames) < 2 else sliceable(as_image(frames).data)
+    if stack.ndim == 0:
+        return np.full(shape, stack, np.float32)
+    if stack.shape[-2:] != shape and (shape[0], stack.shape[-1]) != (1, shape[1]):
+        raise ValueError(
+            f"The {name} have the shape {stack.shape}, but a projection has {shape[0]} rows of "
+            f"{shape[1]} columns. Give frames of that size."
+        )
+    stack = stack.reshape(-1, *shape)
+    ordered = np.sort(np.asarray(stack[:: -(-len(stack) // _MOST_FRAMES)]), axis=0)
+    spare = (len(ordered) + 1) // 4
+    return np.asarray(ordered[spare : len(ordered) - spare].mean(0, dtype=np.float32))
+
+
+def _like_scan(stack: Array, scan: Sinograms) -> Image:
+    """A `(row, angle, column)` result with the scan's own axes, and no flats or darks."""
+    image = scan.image
+    order = ["YAX".index(axis) for axis in image.axes]
+    data = stack.transpose(order) if "Y" in image.axes else stack.transpose(0, *order)[0]
+    region = tuple(slice(scan.rows.start if axis == "Y" else 0, None) for axis in image.axes)
+    geometry = replace(scan.scan, flats=None, darks=None)
+    return replace(placed(image, data, region), scan=geometry, source_dtype=data.dtype)

@@ -1,0 +1,211 @@
+"""`burnish.segment`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+
+from burnish import units
+from burnish.arrays import Array, Progress, is_lazy, portion
+from burnish.controls import Control
+from burnish.image import Image, plane_axes
+from burnish.operations import denoise as denoising
+from burnish.operations.decompose import (
+    Polarity,
+    Size,
+    as_progress,
+    by_channel,
+    in_grey,
+    stage,
+    survey_looks,
+)
+from burnish.operations.description import Axes, Marked, Workers, operation
+from burnish.operations.inputs import ImageLike, as_mask
+from burnish.provenance import Provenance, with_step
+from burnish.tiling.runner import fit, run
+
+if TYPE_CHECKING:
+    from burnish.segmentation.survey import Look
+    from burnish.segmentation.threshold import Levels
+
+
+@operation("Segment", "labels")
+def segment(
+    image: ImageLike,
+    *,
+    polarity: Polarity = "auto",
+    size: Size = None,
+    threshold: Annotated[
+        float | None,
+        Control(
+            "The least contrast with the background, in the image's units. "
+            "It is found if left out.",
+            (0, math.inf),
+        ),
+    ] = None,
+    min_size: Annotated[
+        int | None,
+        Control(
+            "Objects of fewer pixels are dropped. It follows the size if left out.", (0, math.inf)
+        ),
+    ] = None,
+    split: Annotated[bool, Control("Part objects that touch, at their necks.")] = False,
+    output: Annotated[
+        Literal["objects", "mask"], Control("A number for each object, or 1 for all of them.")
+    ] = "objects",
+    denoise: Annotated[bool, Control("Denoise the image first.")] = False,
+    mask: Marked = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Label the structures that stand out from a smooth background.
+
+    Pixels that share a face make one object, across tiles and Z slices, and never across other
+    axes. A lazy array is read through at the call, since a number depends on the whole image.
+    `docs/segmentation.md` describes each parameter.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).normal(np.linspace(0, 200, 128), 5, (128, 128))
+    >>> image[20:35, 20:35] += 30
+    >>> image[80:95, 90:105] += 30
+    >>> labels = segment(image)
+    >>> int(labels[27, 27]), int(labels[87, 97]), int(labels.max())
+    (1, 2, 2)
+    """
+    # A lazy foreground is computed while it is labelled.
+    share = 0.05 if is_lazy(image.data) else 0.8
+    kept = Foreground.of(
+        image, polarity, size, denoise, mask, workers, as_progress(progress, 0, share)
+    )
+    return kept.labels(threshold, min_size, split, output, workers, as_progress(progress, share, 1))
+
+
+@dataclass(frozen=True)
+class Foreground:
+    """All of `segment` that comes before the threshold, so that others can be tried at once."""
+
+    grey: Image
+    maps: Array
+    """The contrast and the height, stacked."""
+    looks: Sequence["Look"]
+    levels: Sequence["Levels"]
+    given: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        image: Image,
+        polarity: str,
+        size: float | None,
+        denoise: bool,
+        mask: ImageLike | None,
+        workers: int | None,
+        progress: Progress | None,
+    ) -> "Foreground":
+        """Decompose an image."""
+        from burnish.segmentation.decomposition import Contrast  # scipy is slow to import.
+        from burnish.segmentation.threshold import LevelSurvey
+
+        lazy, start = is_lazy(image.data), 0.5 * denoise
+        grey, marked = in_grey(image, as_mask(mask, image))
+        tick = stage(progress, 0, (1 - start) / 2)
+        # The look is that of the raw image: what noise a denoiser leaves passes for structure.
+        looks = survey_looks(grey, marked, polarity, size, tick)
+
+        def during(first: float, last: float) -> Progress | None:
+            return None if lazy else as_progress(progress, first, last)
+
+        source, middle = grey, (1 + start) / 2
+        if denoise:
+            report = during(middle - start, middle)
+            source = denoising.denoise(grey, mask=marked, workers=workers, progress=report)
+        work = Contrast.of(grey, plane_axes(grey.axes), looks)
+        maps = run(work, looks, source, marked, during(middle, 1), workers)
+        survey = LevelSurvey.of(grey, work.footprint, looks)
+        both = None if marked is None else np.broadcast_to(marked, maps.shape)
+        levels = fit(survey, Image(maps, survey.axes), both)
+        given = {"polarity": polarity, "size": size, "denoise": denoise, "masked": mask is not None}
+        return cls(grey, maps, looks, levels, given)
+
+    @property
+    def thresholds(self) -> list[float]:
+        """Each channel's own, in the image's units."""
+        pairs = zip(self.looks, self.levels, strict=True)
+        return [levels.threshold * abs(look.unit) for look, levels in pairs]
+
+    def labels(
+        self,
+        threshold: float | None,
+        min_size: int | None,
+        split: bool,
+        output: str,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> Image:
+        """The objects above a threshold."""
+        from burnish.segmentation.blocks import Volumes, lazy_again
+        from burnish.segmentation.numbering import number_objects
+        from burnish.segmentation.splitting import Watershed
+
+        volumes, split = Volumes.of(self.grey), split and output == "objects"
+        thresholds = [each if threshold is None else threshold for each in self.thresholds]
+        least = [look.least_object if min_size is None else min_size for look in self.looks]
+        marking = 0.85 * is_lazy(self.maps)
+        marks = self._marks(thresholds, workers, as_progress(progress, 0, marking))
+        tick = stage(progress, marking, 1)
+        labels, count = number_objects(marks, volumes, portion(tick, 0, 1 + 4 * split), least)
+        if split:
+            basins = Watershed(
+                max(look.size for look in self.looks), _steps(self.grey, volumes.space)
+            )
+            labels, count = number_objects(labels, volumes, portion(tick, 1, 5, 4), basins=basins)
+        labels = lazy_again(labels)
+        if output == "mask":
+            labels = (labels > 0).astype(np.uint8)
+        given = {"threshold": threshold, "min_size": min_size, "split": split, "output": output}
+        found = [
+            look.record() | {"threshold": level, "min_size": pixels}
+            for look, level, pixels in zip(self.looks, thresholds, least, strict=True)
+        ]
+        measured = by_channel(found) | {"objects": count}
+        record = with_step(self.grey.provenance, "segment", self.given | given, measured)
+        return as_labels(self.grey, labels, record)
+
+    def _marks(
+        self,
+        thresholds: Sequence[float],
+        workers: int | None,
+        progress: Progress | None,
+    ) -> Array:
+        from burnish.segmentation.blocks import computed_compactly
+        from burnish.segmentation.threshold import marks
+
+        entries = zip(self.levels, self.looks, thresholds, strict=True)
+        levels = [each.at(threshold / abs(look.unit)) for each, look, threshold in entries]
+        shape = [-1 if axis == "C" else 1 for axis in self.grey.axes]
+        lowest, sure = np.array(levels, np.float32).T.reshape(2, *shape)
+        return computed_compactly(marks(self.maps, lowest, sure), workers, progress)
+
+
+def as_labels(image: Image, labels: Array, provenance: Provenance) -> Image:
+    """Labels in the place of an image."""
+    return replace(image.with_data(labels, provenance), is_labels=True, source_dtype=labels.dtype)
+
+
+def steps_in_space(image: Image, space: Sequence[int]) -> tuple[tuple[float, ...], str | None]:
+    """The distance between pixels along some axes, all in the unit of the last, and that unit."""
+    unit = units.unit_named(image.units[space[-1]])
+    factors = [unit and units.factor(image.units[axis], unit) for axis in space]
+    steps = (
+        abs(image.scale[axis]) * (factor or 1) for axis, factor in zip(space, factors, strict=True)
+    )
+    return tuple(steps), unit if all(factors) else None
+
+
+def _steps(image: Image, space: Sequence[int]) -> tuple[float, ...]:
+    steps, _ = steps_in_space(image, space)
+    return tuple(step / steps[-1] for step in steps)

@@ -1,0 +1,74 @@
+"""Blurring a plane: alike in all directions, and along its structures."""
+
+import math
+
+import numpy as np
+
+from burnish.arrays import Floats
+from burnish.compiler import kernel
+
+_RUN = 2048  # pixels that stay in the cache while every tap is added
+_ORIENTATION_BLUR = 2.5
+
+
+def blurred(plane: Floats, sigma: float, *, zero_outside: bool = False) -> Floats:
+    """A Gaussian blur, some five times as fast as scipy's. The plane is mirrored at its border."""
+    weights = _bell(sigma, 3)
+    reach = len(weights) // 2
+    padded = np.pad(
+        plane.astype(np.float32, copy=False), reach, "constant" if zero_outside else "symmetric"
+    )
+    padded = np.ascontiguousarray(padded)
+    between = np.zeros_like(padded)
+    _correlate(padded.ravel(), weights, padded.shape[1], between.ravel())
+    _correlate(between.ravel(), weights, 1, padded.ravel())
+    return padded[: plane.shape[0], : plane.shape[1]]
+
+
+def blurred_along(plane: Floats, sigma: float) -> Floats:
+    """A blur along lines and edges, which mends them and does not widen them."""
+    soft = np.pad(blurred(plane, 1), 1, "edge")
+    down, across = soft[2:, 1:-1] - soft[:-2, 1:-1], soft[1:-1, 2:] - soft[1:-1, :-2]
+    # The structure tensor, as the sine and cosine of twice the gradient's angle.
+    sine = blurred(2 * down * across, _ORIENTATION_BLUR)
+    cosine = blurred(across * across - down * down, _ORIENTATION_BLUR)
+    angle, weights = np.arctan2(sine, cosine) / 2, _bell(sigma, 2)
+    padded = np.ascontiguousarray(np.pad(plane, len(weights) // 2 + 1, "edge"))
+    result = np.empty(plane.shape, np.float32)
+    _follow(padded, np.cos(angle), -np.sin(angle), weights, result)
+    return result
+
+
+def _bell(sigma: float, sigmas: float) -> Floats:
+    reach = math.ceil(sigmas * sigma)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+@kernel
+def _correlate(source: Floats, weights: Floats, stride: int, result: Floats) -> None:
+    length = len(source) - (len(weights) - 1) * stride
+    for start in range(0, length, _RUN):
+        run = result[start : min(start + _RUN, length)]
+        run[:] = 0
+        for tap in range(len(weights)):
+            shifted, weight = source[start + tap * stride :], weights[tap]
+            for i in range(len(run)):
+                run[i] += weight * shifted[i]
+
+
+@kernel
+def _follow(padded: Floats, down: Floats, across: Floats, weights: Floats, result: Floats) -> None:
+    reach, one = len(weights) // 2, np.uint64(1)
+    for row in range(result.shape[0]):
+        for column in range(result.shape[1]):
+            total = 0.0
+            for tap in range(len(weights)):
+                y = row + reach + 0.9999 + (tap - reach) * down[row, column]
+                x = column + reach + 0.9999 + (tap - reach) * across[row, column]
+                i, j = np.uint64(int(y)), np.uint64(int(x))
+                upper = padded[i, j] + (x - int(x)) * (padded[i, j + one] - padded[i, j])
+                lower = padded[i + one, j]
+                lower += (x - int(x)) * (padded[i + one, j + one] - lower)
+                total += weights[tap] * (upper + (y - int(y)) * (lower - upper))
+            result[row, column] = total

@@ -1,0 +1,155 @@
+"""Looking at a sample of a channel, once, for all that the decomposition needs to know."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from burnish.arrays import Floats, Tick, portion
+from burnish.contract import Footprint, Sample, Tile
+from burnish.segmentation.background import (
+    Background,
+    cells_for,
+    deviation_below,
+    fit_background,
+    typical_height,
+)
+from burnish.segmentation.scale import FINEST, find_structures
+from burnish.segmentation.smoothing import blurred
+from burnish.segmentation.splines import Cells, Plane
+
+_USUAL_SIZE = 32.0
+_SPACINGS = (6, 4, 2.5, 1.6, 1.1)  # sizes between knots, stiffest first
+_WIDEST_SPACING = 112  # pixels, unless the structures need more. It sets the tiles' halo.
+_TOLERANCE = 1.12  # how much more a stiffer background may leave over than the best
+_WANTED_CONTRAST = 8  # deviations of the noise, after the blur
+_LEAST_BLUR = 0.4
+_BAND_GAIN = 0.189  # of white noise, between Gaussians of 1 and 2 pixels
+_GAIN_TRUST = 0.7
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a channel looks. Levels are in the units of `plane`."""
+
+    offset: float
+    unit: float
+    """The sample's range, negative for dark structures."""
+    size: float = _USUAL_SIZE
+    is_sparse: bool = False
+    """The structures are clearly no noise."""
+    spacing: float = _USUAL_SIZE
+    """Pixels between the background's knots."""
+    blur: float = _LEAST_BLUR
+    noise: float = 0.0
+    """The least deviation that the blur can have left."""
+    light: float = 0.0
+    """The background's usual level."""
+    gain: float = 0.0
+    """How contrast grows with the background, as it does under uneven light."""
+
+    @property
+    def least_object(self) -> int:
+        """The fewest pixels that an object is expected to have."""
+        return int(min(max((self.size / 5) ** 2, 3), 50))
+
+    def record(self) -> dict[str, Any]:
+        """The arguments that stand for it."""
+        return {"polarity": "bright" if self.unit > 0 else "dark", "size": self.size}
+
+    def enlarged(self, stride: int) -> "Look":
+        """The look of the image of which this one saw every `stride`-th row and column."""
+        return replace(self, size=self.size * stride, spacing=self.spacing * stride)
+
+    def plane(self, tile: Tile, corner: tuple[int, int] = (0, 0)) -> Plane:
+        """A tile of about unit range, in which the structures are bright."""
+        usable = tile.usable()
+        values = (np.where(usable, tile.pixels, np.float64(self.offset)) - self.offset) / self.unit
+        return Plane(values.clip(-1e6, 1e6).astype(np.float32), usable, corner)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Finds whatever of a `Look` is not given."""
+
+    footprint: Footprint
+    sign: int | None
+    size: float | None
+    tick: Tick
+
+    def fit(self, sample: Sample) -> Look:
+        """Measure one channel."""
+        tiles = [tile for tile in sample if tile.usable().any()]
+        if not tiles:
+            return Look(0.0, self.sign or 1, self.size or _USUAL_SIZE)
+        look = Look(*level_and_range(tiles))
+        planes = [look.plane(tile) for tile in tiles]
+        sign, size, sparse = find_structures(planes, self.sign, self.size, portion(self.tick, 0, 2))
+        size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _USUAL_SIZE)
+        planes = [plane._replace(values=sign * plane.values) for plane in planes]
+        look = replace(look, unit=sign * look.unit, size=size, is_sparse=sparse)
+        return _completed(look, planes, portion(self.tick, 1, 2))
+
+
+def level_and_range(tiles: Sequence[Tile]) -> tuple[float, float]:
+    """The median of the usable pixels, and a range that is never zero and ignores stray values."""
+    values = np.concatenate([tile.pixels[tile.usable()] for tile in tiles])
+    low, middle, high = np.quantile(
+        values[:: _step(values.size)].astype(float), (0.001, 0.5, 0.999)
+    )
+    return float(middle), float(high - low) or float(values.max()) - float(values.min()) or 1.0
+
+
+def _completed(look: Look, planes: Sequence[Plane], tick: Tick) -> Look:
+    cells = [cells_for(plane, look.size) for plane in planes]
+    spacing, backgrounds = _stiffest(cells, look.size, tick)
+    pairs = list(zip(cells, backgrounds, strict=True))
+    lights = np.concatenate([fitted.at_cells()[each.known] for each, fitted in pairs])
+    rests = np.concatenate([each.means[each.known] for each in cells]) - lights
+    height, white = typical_height(rests, 4 * deviation_below(rests)), _white_noise(planes)
+    # A Gaussian of s pixels leaves 1 / (2 sqrt(pi) s) of white noise.
+    wanted = _WANTED_CONTRAST * white / (2 * math.sqrt(math.pi) * height) if height else math.inf
+    blur = min(max(wanted, _LEAST_BLUR), max(look.size / 8, 1))
+    noise = white / (2 * math.sqrt(math.pi) * math.sqrt(blur * math.hypot(blur, 3)))
+    light = float(np.median(lights))
+    gain = _GAIN_TRUST * _gain(lights - light, rests)
+    return replace(look, spacing=spacing, blur=blur, noise=noise, light=light, gain=gain)
+
+
+def _stiffest(cells: Sequence[Cells], size: float, tick: Tick) -> tuple[float, list[Background]]:
+    """The fewest bases that follow the background about as well as many do."""
+    widest = max(_WIDEST_SPACING, 2.5 * size)
+    spacings = sorted({min(sizes * size, widest) for sizes in _SPACINGS}, reverse=True)
+    fits, misfits = [], []
+    for done, spacing in enumerate(spacings):
+        fits.append([fit_background(c, spacing, portion(tick, done, len(spacings))) for c in cells])
+        rests = [
+            (c.means - fit.at_cells())[c.known] for c, fit in zip(cells, fits[-1], strict=True)
+        ]
+        misfits.append(np.quantile(np.abs(np.concatenate(rests)), 0.35) + 1e-4)
+    chosen = int(np.argmax(np.array(misfits) <= _TOLERANCE * min(misfits)))
+    return spacings[chosen], fits[chosen]
+
+
+def _white_noise(planes: Sequence[Plane]) -> float:
+    """The deviation of white noise that is as strong as this noise, at a few pixels' scale."""
+    bands = [(blurred(p.values, 1) - blurred(p.values, 2))[p.usable] for p in planes]
+    values = np.concatenate(bands)
+    return 1.4826 * float(np.median(np.abs(values[:: _step(values.size)]))) / _BAND_GAIN
+
+
+def _gain(lights: Floats, rests: Floats) -> float:
+    """The relative growth with light that both the clutter and the structures show."""
+    if lights.size < 800 or np.ptp(lights) < 0.05:
+        return 0.0
+    groups = np.array_split(np.argsort(lights), 8)
+    levels = np.array([np.median(lights[group]) for group in groups])
+    spreads = np.array([np.diff(np.quantile(rests[group], (0.1, 0.4, 0.97))) for group in groups])
+    usual, away = np.median(spreads, 0) + 1e-4, levels - levels.mean()
+    return float(np.median([0, *(away @ (spreads / usual) / (away @ away + 1e-6))]))
+
+
+def _step(count: int) -> int:
+    return count // 100_000 | 1

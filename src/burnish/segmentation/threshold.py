@@ -1,0 +1,105 @@
+"""Choosing the contrast from which a pixel belongs to an object."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from burnish.arrays import Array, Floats
+from burnish.contract import Footprint, Sample
+from burnish.image import Image
+from burnish.segmentation.background import deviation_below, typical_height
+from burnish.segmentation.survey import Look
+
+SURE = 2
+"""Marks a pixel that noise cannot explain. 1 marks one that is merely above the threshold."""
+
+_OUTLINE = 0.42  # of the objects' mean contrast
+_LEAST_THRESHOLD = 0.45  # of the sure height
+_LEAST_NOISE = 5e-4  # of the image's range: rounding, and what the bases cannot follow
+_MOST_LEAN = 0.3
+_BINS = 32
+
+
+class Levels(NamedTuple):
+    """Where objects begin, in the units of `Look.plane`."""
+
+    threshold: float
+    sure: float
+    """An object must reach this height somewhere."""
+
+    def at(self, threshold: float) -> "Levels":
+        """With another threshold. A lower one asks for less certainty too."""
+        return Levels(threshold, self.sure * min(threshold / self.threshold, 1))
+
+
+def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
+    """0, 1 or `SURE` for each pixel of the stacked contrast and height."""
+    inside = maps[0] > threshold
+    return inside.astype(np.uint8) + (inside & (maps[1] > sure))
+
+
+@dataclass(frozen=True)
+class LevelSurvey:
+    """Finds the levels in a sample of the stacked contrast and height."""
+
+    axes: str
+    """Of that stack. T stands for its first axis."""
+    footprint: Footprint
+    looks: Sequence[Look]
+    pixels: int
+    """In a channel. The more there are, the higher noise reaches."""
+
+    @classmethod
+    def of(cls, image: Image, tiles: Footprint, looks: Sequence[Look]) -> "LevelSurvey":
+        """The survey of the maps that were made from an image in such tiles."""
+        axes = "T" + "".join(axis if axis in tiles.axes + "C" else "Q" for axis in image.axes)
+        footprint = Footprint("T" + tiles.axes, whole="T" + tiles.whole)
+        return cls(axes, footprint, looks, math.prod(image.shape) // len(looks))
+
+    def fit(self, sample: Sample) -> Levels:
+        """Measure one channel."""
+        known = [[each[np.isfinite(each)] for each in tile.pixels] for tile in sample]
+        contrast, height = np.concatenate([np.empty((2, 0), np.float32), *known], 1)
+        return _levels(contrast, height, self.looks[sample.channel], self.pixels)
+
+
+def _levels(contrast: Floats, height: Floats, look: Look, pixels: int) -> Levels:
+    if not height.size:
+        return Levels(1.0, 1.0)
+    z = math.sqrt(2 * math.log(max(pixels, 10**5))) + 0.1
+    # The dips tell of the noise, since no structure disturbs them.
+    middle = float(np.clip(np.median(height), 0, look.noise))
+    sure = middle + z * max(deviation_below(height - middle), look.noise, _LEAST_NOISE)
+    crowd = _valley(height, 0, float(np.quantile(height, 0.97)), look.size**2 / 16, 1.1)
+    if crowd is not None:
+        sure = min(sure, float(np.median(height[height > crowd])))
+    elif not look.is_sparse:
+        sure = max(sure, _speckle_ceiling(height, z + 1))
+    least = _LEAST_THRESHOLD * sure
+    outline = max(_OUTLINE * typical_height(contrast, sure, _OUTLINE), least)
+    dim = _valley(height[contrast > 0], least, outline, 1, 2)
+    return Levels(outline if dim is None else min(outline, max(dim, sure)), sure)
+
+
+def _speckle_ceiling(height: Floats, z: float) -> float:
+    """The height that skewed noise stays under, or 0 if the heights are too skewed to be noise."""
+    low, middle, high = map(float, np.quantile(height, (0.159, 0.5, 0.841)))
+    deviation, lean = (high - low) / 2, max((high + low) / 2 - middle, 0)
+    # Cornish and Fisher's expansion of a quantile.
+    return middle + deviation * z + lean * z**2 if lean < _MOST_LEAN * deviation else 0.0
+
+
+def _valley(heights: Floats, low: float, high: float, grain: float, depth: float) -> float | None:
+    """The rarest height in a range that has a clear mode above it. `grain` pixels count as one."""
+    if high <= low:
+        return None
+    counts, edges = np.histogram(heights, _BINS, (low, 1.2 * high))
+    counts = ndimage.gaussian_filter1d(counts / grain, 1, mode="nearest")
+    above = np.maximum.accumulate(counts[::-1])[::-1]
+    clear = (above > depth * counts + 2 * np.sqrt(counts) + 3) & (edges[1:] < high)
+    rarest = np.argmin(np.where(clear, counts, np.inf))
+    return float(edges[rarest : rarest + 2].mean()) if clear.any() else None

@@ -1,0 +1,1 @@
+"""Super-resolution and inpainting: pixels that were never measured, from those that were."""

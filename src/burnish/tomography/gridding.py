@@ -1,0 +1,96 @@
+"""Moving values between lines through the origin and a square grid of frequencies.
+
+`spread` and `gather` are each other's transpose. The grid holds the half plane of positive column
+frequencies, with `MARGIN` more columns on either side, as `(real, imaginary)` pairs.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Doubles, Floats
+from burnish.compiler import kernel, subroutine
+from burnish.patches.lanes import load, splat, store
+
+OVERSAMPLING, MARGIN = 1.75, 2
+_TAPS, _PHASES = 4, 1024  # Four complex taps fill the eight lanes.
+# Beatty, Nishimura and Pauly's shape for a Kaiser-Bessel window.
+_SHAPE = math.pi * math.sqrt((_TAPS * (1 - 0.5 / OVERSAMPLING)) ** 2 - 0.8)
+
+
+@cache
+def window() -> Floats:
+    """Each tap's weight, twice over, for each position between two cells.
+
+    The last two rows pick the real and the imaginary lanes.
+    """
+    offsets = np.arange(_TAPS) - 1 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
+    weights = np.i0(_SHAPE * np.sqrt(1 - (2 * offsets / _TAPS) ** 2)) / np.i0(_SHAPE)
+    return np.vstack([weights.repeat(2, axis=1), np.tile(np.eye(2), _TAPS)]).astype(np.float32)
+
+
+def shading(positions: Doubles) -> Doubles:
+    """What the window multiplies the image by, at positions given as shares of the grid's side."""
+    root = np.sqrt(_SHAPE**2 - (np.pi * _TAPS * positions) ** 2)
+    return np.asarray(_TAPS * np.sinh(root) / root / np.i0(_SHAPE))
+
+
+@subroutine
+def _cell(position: float) -> tuple[int, int]:
+    """The first tap's cell, and the window's row. `position` is never negative."""
+    fine = int(position * _PHASES)
+    return fine // _PHASES - 1, fine % _PHASES
+
+
+@subroutine
+def _wrapped(row: int, side: int) -> int:
+    return row - side if row >= side else row
+
+
+@kernel
+def spread(spectra: NDArray[np.complex64], lines: Doubles, weights: Floats, grid: Floats) -> None:
+    """Add each view's spectrum to the grid.
+
+    A row of `lines` holds the step down, the step across and the turn of phase from one frequency
+    to the next, then -1 if the line was reflected into the half plane, and otherwise 1.
+    """
+    side, real, imaginary = len(grid), load(weights, _PHASES), load(weights, _PHASES + 1)
+    for view in range(len(spectra)):
+        down, across, sign = lines[view, 0], lines[view, 1], lines[view, 3]
+        turn, phase = complex(math.cos(lines[view, 2]), math.sin(lines[view, 2])), 1 + 0j
+        for k in range(spectra.shape[1]):
+            value = spectra[view, k] * phase
+            phase *= turn
+            top, between_rows = _cell(side + k * down)
+            left, between_columns = _cell(MARGIN + k * across)
+            taps = splat(value.real) * real + splat(sign * value.imag) * imaginary
+            taps = taps * load(weights, between_columns)
+            for tap in range(_TAPS):
+                place = (_wrapped(top + tap, side), 2 * left)
+                share = splat(weights[between_rows, 2 * tap])
+                store(grid, place, load(grid, place) + share * taps)
+
+
+@kernel
+def gather(
+    grid: Floats, lines: Doubles, weights: Floats, spectra: NDArray[np.complex64], sums: Floats
+) -> None:
+    """Read each view's spectrum from the grid. `sums` is room for eight values."""
+    side = len(grid)
+    for view in range(len(spectra)):
+        down, across, sign = lines[view, 0], lines[view, 1], lines[view, 3]
+        turn, phase = complex(math.cos(lines[view, 2]), -math.sin(lines[view, 2])), 1 + 0j
+        for k in range(spectra.shape[1]):
+            top, between_rows = _cell(side + k * down)
+            left, between_columns = _cell(MARGIN + k * across)
+            taps = splat(0.0)
+            for tap in range(_TAPS):
+                share = splat(weights[between_rows, 2 * tap])
+                taps += share * load(grid, (_wrapped(top + tap, side), 2 * left))
+            store(sums, 0, taps * load(weights, between_columns))
+            real = sums[0] + sums[2] + sums[4] + sums[6]
+            imaginary = sums[1] + sums[3] + sums[5] + sums[7]
+            spectra[view, k] = complex(real, sign * imaginary) * phase
+            phase *= turn
