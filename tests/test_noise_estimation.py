@@ -163,3 +163,11 @@ def test_binning_a_spectrum_agrees_with_binning_the_noise():
     assert model.binned().sigma == pytest.approx(
         transform.downscale_local_mean(noise, 2).std(), rel=0.03
     )
+
+
+@pytest.mark.parametrize("sigma", [0, 8])
+def test_a_crowd_of_small_objects_is_not_noise(sigma):
+    rng = np.random.default_rng(0)
+    crowd = 150.0 * (ndimage.gaussian_filter(rng.normal(size=(128, 128)), 1.8) > 0)
+    scene = ndimage.gaussian_filter(crowd, 0.5)
+    assert (burnish.denoise(scene + rng.normal(0, sigma, scene.shape)) - scene).std() < sigma + 4

@@ -14,11 +14,15 @@ from .operations.crop import crop as crop
 from .operations.decompose import decompose as decompose
 from .operations.decompose import separate as separate
 from .operations.degrade import add_noise as add_noise
+from .operations.degrade import downsample as downsample
 from .operations.denoise import denoise as denoise
 from .operations.despeckle import despeckle as despeckle
 from .operations.despeckle import scan_area as scan_area
+from .operations.inpaint import inpaint as inpaint
 from .operations.noise import estimate_noise as estimate_noise
 from .operations.segment import segment as segment
+from .operations.upscale import upscale as upscale
+from .operations.upscale import wavelet_bands as wavelet_bands
 from .recipes import Recipe as Recipe
 from .table import Table as Table
 from .version import __version__ as __version__

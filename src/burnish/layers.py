@@ -17,6 +17,7 @@ _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
 }
 _PLACE = ("rotate", "shear", "affine", "units", "axis_labels")
+_OTHER_VALUES = ("ct.", "separate", "edges", "eigenimages")  # steps that change their meaning
 _LOOK = (
     "contrast_limits",
     "gamma",
@@ -127,11 +128,10 @@ def layer_like(source: Any, image: Image, suffix: str) -> Any:
     """A new image or labels layer, in register with `source` and displayed alike."""
     _, old, old_kind = source.as_layer_data_tuple()
     data, state, kind = layer_state(image, f"{source.name} {suffix}")
-    # A reconstruction has other axes than its projections, and so neither their place nor look.
-    alike = len(state["scale"]) == source.ndim and (
-        "A" in image.axes or "A" not in image_of_layer(source).axes
-    )
-    looks_alike = alike and kind == old_kind == "image"
+    # A reconstruction has other axes than its projections, and so not their place.
+    step = image.provenance.get("steps", [{}])[-1].get("operation", "")
+    alike = len(state["scale"]) == source.ndim and not step.startswith("ct.")
+    looks_alike = kind == old_kind == "image" and not step.startswith(_OTHER_VALUES)
     inherited = _PLACE * alike + _LOOK * looks_alike
     state |= {key: old[key] for key in inherited}
     if alike:

@@ -13,26 +13,40 @@ from burnish.denoising.subspace.kernel_pca import KernelPCA
 from burnish.denoising.subspace.low_rank_sparse import LowRankSparse
 from burnish.denoising.subspace.pca import PCA
 from burnish.denoising.subspace.steerable_pca import SteerablePCA
+from burnish.superres.baselines import BackProjection, Bicubic, Bilinear, Nearest
+from burnish.superres.inpainting import LowRankFill, MixtureFill
+from burnish.superres.lowrank import LowRankUpscaler
+from burnish.superres.narm import NARM
+from burnish.superres.wavelets import WaveletNARM
 from burnish.tomography.methods import FBP, POCS
 
 __all__ = [
     "FBP",
+    "NARM",
     "PCA",
     "POCS",
     "SRAD",
     "AnscombeNLM",
+    "BackProjection",
+    "Bicubic",
+    "Bilinear",
     "Gaussian",
     "Geodesic",
     "KernelPCA",
     "LowRank",
+    "LowRankFill",
     "LowRankSparse",
+    "LowRankUpscaler",
     "Mean",
     "Median",
     "MixtureField",
+    "MixtureFill",
+    "Nearest",
     "NeighShrink",
     "PoissonNLM",
     "ScaleMixture",
     "SteerablePCA",
     "StochasticNLM",
+    "WaveletNARM",
     "Wiener",
 ]

@@ -51,6 +51,11 @@ class Blocks:
         inside = (self.means >= low) & (self.means <= high)
         return Blocks(self.means[inside], self.coefficients[inside], self.unit)
 
+    def pixels(self, which: NDArray[np.intp]) -> Floats:
+        """Some blocks of the first plane, less their means."""
+        basis = _cosines(self.side)
+        return np.asarray(basis.T @ self.coefficients[which, 0] @ basis)
+
     def power(self) -> Floats:
         """The squared coefficients of the first plane, as `(blocks, side * side)`."""
         return np.square(self.coefficients[:, 0]).reshape(len(self), self.side**2)

@@ -22,12 +22,14 @@ from burnish.noise.spectrum import (
 _LEVEL_SIDE, _SPECTRUM_SIDE = 8, 16
 _MID_BAND, _HIGH_BAND = 0.4, 0.75  # lowest frequencies, where Nyquist's is 1
 _LEAST_FOR_SPECTRUM = 400  # blocks, which overlap in a small image
+_QUIETEST = 0.22  # of the expected power. Real noise leaves 3% of tiny blocks under about 0.4.
+_ROOMY, _MOST_KURTOSIS = 200 * 200, 3.08  # pixels; a block of Gaussian noise has about 2.9
 _COARSE_GRAIN, _LARGE_SCAN = 4.5, 220_000  # pixels
 
 
 def measure_noise(planes: Sequence[Plane]) -> NoiseModel:
     """The noise of planes whose texture must be kept."""
-    return _measure(small_blocks(planes), cut_blocks(planes, _SPECTRUM_SIDE))
+    return _measure(small_blocks(planes), cut_blocks(planes, _SPECTRUM_SIDE), planes)
 
 
 def measure_speckle(planes: Sequence[Plane]) -> NoiseModel:
@@ -79,16 +81,42 @@ def small_blocks(planes: Sequence[Plane]) -> Blocks:
     return blocks
 
 
-def _measure(small: Blocks, large: Blocks) -> NoiseModel:
+def _measure(small: Blocks, large: Blocks, planes: Sequence[Plane] = ()) -> NoiseModel:
     if len(large) >= _LEAST_FOR_SPECTRUM and len(
         (levels := band_levels(small, _MID_BAND)).variances
     ):
         curve = fit_curve(levels)
         if is_correlated_noise(large, curve):
             power = without_scene(weighted_power(large, curve, levels.spans, 0.1), 0.6)
-            return _correlated(levels, curve, power, _MID_BAND)
+            model = _correlated(levels, curve, power, _MID_BAND)
+            if _is_everywhere(model, planes) and (_is_roomy(planes) or _is_gaussian(large, curve)):
+                return model
     levels = white_levels(small, min(_HIGH_BAND, 1 - 1 / small.side))
     return _model(levels, fit_curve(levels), None)
+
+
+def _is_everywhere(model: NoiseModel, planes: Sequence[Plane]) -> bool:
+    """A crowd of small, even objects has the spectrum of coarse noise, but quiet spots too."""
+    tiny, steps = cut_blocks(planes[:4], 4), (np.arange(4) + 0.5) / 4
+    if model.spectrum is None or not len(tiny):
+        return True
+    band = frequencies(4) > 0
+    expected = model.curve(tiny.means) * model.spectrum.at(steps, steps).ravel()[band].mean()
+    shares = band_power(tiny.power(), band) * (tiny.unit**2 / expected)
+    return bool(np.quantile(shares, 0.03) > _QUIETEST)
+
+
+def _is_roomy(planes: Sequence[Plane]) -> bool:
+    """Whether the sample is large enough to be likely to hold some even area."""
+    return not planes or sum(plane.usable.sum() for plane in planes) > _ROOMY
+
+
+def _is_gaussian(blocks: Blocks, curve: Curve) -> bool:
+    """Whether the flattest blocks have the slopes of noise, and not the heavy tails of edges."""
+    flattest = np.argsort(blocks.power().sum(1) / curve(blocks.means))[: len(blocks) // 4]
+    squares = np.square(np.diff(blocks.pixels(flattest)), dtype=float)
+    kurtosis = np.square(squares).mean((1, 2)) / (squares.mean((1, 2)) ** 2 + 1e-300)
+    return bool(np.median(kurtosis) < _MOST_KURTOSIS)
 
 
 def _correlated(levels: Levels, curve: Curve, power: Doubles, band: float) -> NoiseModel:

@@ -1,21 +1,31 @@
 """Every operation that has a widget and a command."""
 
 from burnish.operations.ct.process import process
-from burnish.operations.degrade import add_noise
+from burnish.operations.decompose import separate
+from burnish.operations.degrade import add_noise, downsample
 from burnish.operations.denoise import denoise
 from burnish.operations.description import Operation, description_of
 from burnish.operations.despeckle import despeckle
+from burnish.operations.inpaint import inpaint
+from burnish.operations.segment import segment
+from burnish.operations.upscale import upscale
 
 OPERATIONS: dict[str, Operation] = {
     "denoise": description_of(denoise),
     "despeckle": description_of(despeckle),
     "reconstruct": description_of(process),
+    "upscale": description_of(upscale),
+    "inpaint": description_of(inpaint),
+    "segment": description_of(segment),
+    "separate": description_of(separate),
     "add_noise": description_of(add_noise),
+    "downsample": description_of(downsample),
 }
 
 STEPS = (
     *(name for name in OPERATIONS if name != "reconstruct"),
     "crop",
+    "wavelet_bands",
     "ct.normalize",
     "ct.process",
     "ct.project",

@@ -1,4 +1,4 @@
-"""`burnish.crop`."""
+"""`burnish.crop`, and keeping other changes of grid in their place."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from burnish.arrays import Array, sliceable
-from burnish.image import Image
+from burnish.image import Image, plane_axes
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike
 from burnish.provenance import with_step
@@ -39,6 +39,17 @@ def placed(image: Image, pixels: Array, region: Region) -> Image:
         affine[:, 3] = affine @ [*(corner.get(axis, 0) for axis in "XYZ"), 1]
     translate = tuple(image.translate + starts * image.scale)
     return replace(image, data=pixels, translate=translate, affine=affine, levels=(), scan=None)
+
+
+def regridded(image: Image, step: float, first: float) -> Image:
+    """The image with pixels `step` times as far apart, the first of them `first` old pixels on."""
+    in_plane = np.array([axis in plane_axes(image.axes) for axis in image.axes])
+    scale, translate = np.array(image.scale), np.array(image.translate)
+    moved = image.with_geometry(
+        np.where(in_plane, scale * step, scale).tolist(),
+        (translate + in_plane * first * scale).tolist(),
+    )
+    return replace(moved, scan=None)
 
 
 def _lies_in(span: Sequence[int], size: int) -> bool:

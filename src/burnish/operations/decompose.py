@@ -53,6 +53,7 @@ def decompose(
 
     Examples
     --------
+    >>> import numpy as np
     >>> image = np.tile(np.linspace(100, 200, 128), (128, 1))
     >>> image[50:60, 50:60] += 30
     >>> background, foreground = decompose(image)

@@ -1,16 +1,21 @@
-"""`burnish.add_noise`."""
+"""`burnish.add_noise` and `burnish.downsample`: the papers' degradations."""
 
 import math
 import numbers
 from typing import Annotated, Any, get_args
 
-from burnish.arrays import Progress
+from burnish.arrays import Progress, float_type, sliceable
 from burnish.contract import Footprint
 from burnish.controls import Control, number_or_word
+from burnish.denoising.classical.windows import Gaussian
+from burnish.image import plane_axes
 from burnish.noise.synthesis import Degradation, NoiseKind
+from burnish.operations.crop import regridded
+from burnish.operations.denoise import denoise
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_mask, picture_axes
 from burnish.provenance import with_step
+from burnish.superres.sensor import Sampling, Sensor
 from burnish.tiling.runner import fit, run
 
 _USUAL_AMOUNTS = {"poisson": 1.0, "impulse": 0.05, "speckle": 0.04}
@@ -58,6 +63,48 @@ def add_noise(
     result = run(work, fit(work, image), image, marked, progress, workers)
     parameters = {"noise": kind, "amount": amount, "seed": seed, "masked": mask is not None}
     return image.with_data(result, with_step(image.provenance, "add_noise", parameters))
+
+
+@operation("Downsample", "downsampled")
+def downsample(
+    image: ImageLike,
+    factor: Annotated[int, Control("How many times smaller each side becomes.", (2, 64))] = 2,
+    *,
+    sampling: Annotated[
+        Sampling, Control("A pixel is the mean of its block, or the block's first pixel.")
+    ] = "area",
+    blur: Annotated[
+        float | None, Control("The sigma of a Gaussian blur before that, in pixels.", (0.1, 20))
+    ] = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Make the small image that `upscale` would take, to test a method.
+
+    Rows and columns that fill no whole block are left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> downsample(np.arange(8).reshape(2, 4)).tolist()
+    [[2.5, 4.5]]
+    """
+    plane, data = plane_axes(image.axes), sliceable(image.data)
+    if min(image.sizes[axis] for axis in plane) < factor:
+        raise ValueError(f"An image of shape {image.shape} has no block of {factor} pixels a side.")
+    if blur:
+        data = denoise(
+            image, method=Gaussian(blur), noise=0, workers=workers, progress=progress
+        ).data
+    phases = range(factor if sampling == "area" else 1)
+    for at in map(image.axes.index, plane):
+        stop = image.shape[at] // factor * factor
+        parts = (data[(slice(None),) * at + (slice(phase, stop, factor),)] for phase in phases)
+        data = sum(part.astype(float_type(data)) for part in parts) / len(phases)
+    parameters = {"factor": factor, "sampling": sampling, "blur": blur}
+    small = image.with_data(data, with_step(image.provenance, "downsample", parameters))
+    return regridded(small, factor, Sensor(factor, sampling).offset)
 
 
 def _kind_and_amount(noise: Any, amount: float | None) -> tuple[NoiseKind, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from burnish.arrays import Array, sliceable
 from burnish.image import Image, plane_axes
 from burnish.layers import image_of_layer, is_layer, layer_like
+from burnish.provenance import Provenance
 
 ImageLike = Any
 """A NumPy, dask or zarr array, an `Image`, or a napari layer."""
@@ -32,6 +33,24 @@ def like(given: ImageLike, result: Image, suffix: str) -> ImageLike:
 def picture_axes(image: Image) -> str:
     """The axes of one picture: its plane, and its colour samples if it has any."""
     return plane_axes(image.axes) + "S" * image.axes.endswith("S")
+
+
+def stacked_like(image: Image, data: Array, provenance: Provenance) -> Image:
+    """Several results in the image's place, along a new first axis."""
+    source = image.source and replace(image.source, header=None)
+    return replace(
+        image,
+        data=data,
+        axes="Q" + image.axes,
+        units=(None, *image.units),
+        levels=(),
+        provenance=provenance,
+        is_labels=False,
+        scan=None,
+        source=source,
+        scale=(1, *image.scale),
+        translate=(0, *image.translate),
+    )
 
 
 def as_mask(given: ImageLike | None, image: Image) -> Array | None:

@@ -19,10 +19,6 @@ class Kernel(NamedTuple):
     weight: Callable[[Doubles], Any]
     radius: float
 
-    def stretched(self, by: float) -> "Kernel":
-        """The wider kernel that shrinking needs, so as not to alias."""
-        return Kernel(lambda distance: self.weight(distance / by), self.radius * by)
-
 
 def _keys(d: Doubles) -> Any:
     return np.where(d < 1, (1.5 * d - 2.5) * d**2 + 1, (2 - d) ** 2 * (1 - d) / 2)

@@ -14,6 +14,7 @@ Sampling = Literal["area", "point"]
 
 # Detail that a blur has weakened below this share of its power is lost to float32's rounding.
 _LEAST_RIDGE = 1e-7
+_USUAL_DOUBT = 6.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Sensor:
     """A sample is the mean of its block, or the block's first pixel."""
     blur: float = 0.0
     """The sigma, in fine pixels."""
+    error: float = 0.0
+    """The sigma of the samples' own error. Undoing a blur would magnify it without bound."""
 
     @property
     def offset(self) -> float:
@@ -50,13 +53,13 @@ class Sensor:
         lines = (reading(kernel, self.positions(n), n, planes.dtype) for n in planes.shape[1:])
         return Separable(*lines)(planes)
 
-    def observing(self, shape: tuple[int, ...], dtype: DTypeLike, step: int = 0) -> Separable:
-        """`DH` for a fine plane. A `step` of 1 gives the sample that starts at every pixel."""
-        return Separable(*(self._line(size, step or self.factor).astype(dtype) for size in shape))
+    def observing(self, shape: tuple[int, ...], dtype: DTypeLike) -> Separable:
+        """`DH` for a fine plane."""
+        return Separable(*(self._line(size).astype(dtype) for size in shape))
 
-    def _line(self, size: int, step: int) -> Matrix:
+    def _line(self, size: int) -> Matrix:
         width = self.factor if self.sampling == "area" else 1
-        sample = reading(box(width), np.arange(0, size, step) + self.offset, size)
+        sample = reading(box(width), np.arange(0, size, self.factor) + self.offset, size)
         if not self.blur:
             return sample
         return sample @ reading(gaussian(self.blur), np.arange(size, dtype=float), size)
@@ -68,26 +71,30 @@ class Sensor:
 class Projection:
     """The least change to a fine image that makes it agree with the samples."""
 
-    def __init__(self, sensor: Sensor, samples: NDArray[Any], ridge: float = 0.0) -> None:
-        """`ridge` is the power below which what a blur has weakened is left alone."""
+    def __init__(self, sensor: Sensor, samples: NDArray[Any]) -> None:
         fine = tuple(size * sensor.factor for size in samples.shape[1:])
         self.samples, self.observe = samples, sensor.observing(fine, samples.dtype)
         self._spread = self.observe.adjoint()
         self._modes: Separable | None = None
-        self._gain: Any = sensor.factor**2 if sensor.sampling == "area" else 1
+        self._power: Any = sensor.factor**-2 if sensor.sampling == "area" else 1
+        self._error = sensor.error
         if sensor.blur:  # Samples now overlap, so `DH (DH)^T` has to be diagonalised.
             lines = sensor.observing(fine, float)
             powers, modes = zip(*(np.linalg.eigh((a @ a.T).toarray()) for a in lines), strict=True)
             power = np.outer(*powers)
-            self._gain = (1 / (power + max(ridge, _LEAST_RIDGE) * power.max())).astype(
-                samples.dtype
-            )
+            self._power = (power + _LEAST_RIDGE * power.max()).astype(samples.dtype)
             self._modes = Separable(*(each.astype(samples.dtype) for each in modes))
 
-    def __call__(self, fine: NDArray[Any]) -> NDArray[Any]:
-        """`x + A^T (A A^T)^-1 (y - A x)`, where `A = DH`."""
-        misfit = self.samples - self.observe(fine)
+    def __call__(self, fine: NDArray[Any], doubt: float = _USUAL_DOUBT) -> NDArray[Any]:
+        """`x + A^T (A A^T + (error / doubt)^2)^-1 (y - A x)`, for `A = DH` and x's own `doubt`."""
+        return np.asarray(fine + self._explaining(self.samples - self.observe(fine), doubt))
+
+    def unseen(self, fine: NDArray[Any]) -> NDArray[Any]:
+        """The part of a fine image that no sample sees."""
+        return np.asarray(fine - self._explaining(self.observe(fine), _USUAL_DOUBT))
+
+    def _explaining(self, samples: NDArray[Any], doubt: float) -> NDArray[Any]:
+        gain = 1 / (self._power + (self._error / doubt) ** 2)
         if self._modes is None:
-            return np.asarray(fine + self._spread(misfit * self._gain))
-        weighted = self._modes(self._modes.adjoint()(misfit) * self._gain)
-        return np.asarray(fine + self._spread(weighted))
+            return self._spread(samples * gain)
+        return self._spread(self._modes(self._modes.adjoint()(samples) * gain))

@@ -1,0 +1,51 @@
+"""`burnish.inpaint`."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from burnish.arrays import Progress, is_lazy, unbroadcast
+from burnish.contract import Footprint
+from burnish.controls import Control, build_method
+from burnish.operations.denoise import QualityChoice
+from burnish.operations.description import Axes, Workers, operation
+from burnish.operations.inputs import ImageLike, as_mask, picture_axes
+from burnish.provenance import with_step
+from burnish.superres.inpainting import METHODS, Inpainting
+from burnish.superres.levels import LevelSurvey
+from burnish.tiling.runner import fit, run
+
+
+@operation("Inpaint", "inpainted (estimate)")
+def inpaint(
+    image: ImageLike,
+    damaged: Annotated[Any, Control("Marks the pixels to replace.", image=True)],
+    *,
+    method: Annotated[Any, Control("The prior.", methods=METHODS, advanced=True)] = "auto",
+    quality: QualityChoice = "balanced",
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Fill damaged pixels from their surroundings, and leave all others as they are.
+
+    Examples
+    --------
+    >>> stripes = np.tile(100.0 * (np.arange(64) // 8 % 2), (64, 1))
+    >>> scratch = np.zeros((64, 64), bool)
+    >>> scratch[30:33] = True
+    >>> bool(abs(inpaint(np.where(scratch, 255, stripes), scratch) - stripes).max() < 5)
+    True
+    """
+    if (marked := as_mask(damaged, image)) is None:
+        raise ValueError("`damaged` must mark the pixels to replace.")
+    sound = ~marked if is_lazy(marked) else np.broadcast_to(~unbroadcast(marked), image.shape)
+    if not is_lazy(sound) and not unbroadcast(sound).any():
+        raise ValueError("Every pixel is marked as damaged. Mark only those to replace.")
+    fill, tile_axes = build_method(method, METHODS), picture_axes(image)
+    levels = fit(LevelSurvey(Footprint(tile_axes)), image, sound)
+    result = run(Inpainting(fill, quality, tile_axes), levels, image, sound, progress, workers)
+    parameters = {"method": fill, "quality": quality}
+    return image.with_data(
+        result, with_step(image.provenance, "inpaint", parameters, {"estimate": True})
+    )

@@ -1,0 +1,58 @@
+"""What every upscaler needs around it, as a method for the runner."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Tick, float_type, portion
+from burnish.contract import Footprint, Tile
+from burnish.controls import Quality
+from burnish.denoising.holes import fill_holes
+from burnish.denoising.lowrank import LowRank
+from burnish.denoising.pipeline import Denoising
+from burnish.denoising.volumes import as_volume
+from burnish.noise.model import NoiseModel
+from burnish.superres.levels import Levels
+from burnish.superres.sensor import Sensor
+from burnish.superres.upscaler import Upscaler
+
+_LEAST_ERROR = 0.4  # on the priors' scale, since a real blur is never quite the one stated
+
+
+@dataclass(frozen=True)
+class Upscaling:
+    """Holes, noise, colour and the range of values, around any upscaler."""
+
+    upscaler: Upscaler
+    sensor: Sensor
+    axes: str
+
+    @property
+    def footprint(self) -> Footprint:
+        """Planes, with a halo that keeps wavelet cells in line."""
+        halo = math.ceil((self.upscaler.halo + self.sensor.reach) / 8) * 8
+        return Footprint(self.axes, dict.fromkeys(self.axes[:2], halo), scale=self.sensor.factor)
+
+    def apply(self, tile: Tile, state: tuple[NoiseModel, Levels], tick: Tick) -> NDArray[Any]:
+        """Upscale one tile. Holes and alpha grow as blocks."""
+        (noise, levels), pixels = state, tile.pixels.astype(float_type(tile.pixels))
+        samples, known = (as_volume(each, self.axes)[:, 0] for each in (pixels, tile.usable()))
+        samples = np.array(list(map(fill_holes, samples, known)))
+        blocks = self.sensor.nearest(np.moveaxis(np.atleast_3d(pixels), 2, 0))
+        if np.ptp(samples, axis=(1, 2)).any():
+            quality: Quality = "fast" if self.upscaler.quality == "fast" else "balanced"
+            denoising = Denoising(LowRank(quality=quality), self.axes)
+            samples = denoising.estimate(samples[:, None], noise, portion(tick, 0, 20))[:, 0]
+            components = levels.components(samples)
+            sensor = self.sensor
+            if sensor.blur and not noise.is_silent:
+                left = float(np.median(noise.level(samples[..., ::4, ::4]))) / levels.unit
+                sensor = replace(sensor, error=max(left, _LEAST_ERROR))
+            fine = self.upscaler.upscale(components, sensor, portion(tick, 1, 20, 19))
+            np.copyto(
+                blocks[:3], levels.values(fine, pixels.dtype), where=self.sensor.nearest(known)
+            )
+        return np.moveaxis(blocks, 0, 2) if pixels.ndim == 3 else blocks[0]

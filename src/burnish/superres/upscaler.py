@@ -1,0 +1,35 @@
+"""What an upscaling method declares and does."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from burnish.arrays import Floats, Tick
+from burnish.controls import Quality, check_fields
+from burnish.superres.sensor import Sampling, Sensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upscaler:
+    """The base of every method. The docstring's first line says when to choose it."""
+
+    name: ClassVar[str]
+    group: ClassVar[str]
+    sampling: ClassVar[Sampling] = "area"
+    """What it takes a pixel to be, unless it is told."""
+    denoises: ClassVar[bool] = True
+    """Noise is measured and removed first, or it would be sharpened like any detail."""
+
+    quality: Quality | None = None
+    """Overrides the operation's `quality`."""
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    @property
+    def halo(self) -> int:
+        """The context that a tile needs, in acquired pixels."""
+        return 16
+
+    def upscale(self, samples: Floats, sensor: Sensor, tick: Tick) -> Floats:
+        """The fine `(components, rows, columns)`. The first is brightness, of about `RANGE`."""
+        raise NotImplementedError
