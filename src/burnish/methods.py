@@ -19,6 +19,7 @@ from burnish.superres.lowrank import LowRankUpscaler
 from burnish.superres.narm import NARM
 from burnish.superres.wavelets import WaveletNARM
 from burnish.tomography.methods import FBP, POCS
+from burnish.ultrasound.splice import Reference, SpliceLoop
 
 __all__ = [
     "FBP",
@@ -44,7 +45,9 @@ __all__ = [
     "Nearest",
     "NeighShrink",
     "PoissonNLM",
+    "Reference",
     "ScaleMixture",
+    "SpliceLoop",
     "SteerablePCA",
     "StochasticNLM",
     "WaveletNARM",

@@ -6,6 +6,8 @@ import click
 
 from burnish.cli.compare import compare
 from burnish.cli.info import info
+from burnish.cli.learn import learn
+from burnish.cli.measure import measure
 from burnish.cli.noise import noise
 from burnish.cli.operations import command_of
 from burnish.cli.run import run
@@ -14,7 +16,15 @@ from burnish.version import __version__
 
 
 @click.group(
-    commands=[*map(command_of, OPERATIONS, OPERATIONS.values()), compare, info, noise, run],
+    commands=[
+        *map(command_of, OPERATIONS, OPERATIONS.values()),
+        compare,
+        info,
+        learn,
+        measure,
+        noise,
+        run,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="burnish")

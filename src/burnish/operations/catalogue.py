@@ -6,9 +6,11 @@ from burnish.operations.degrade import add_noise, downsample
 from burnish.operations.denoise import denoise
 from burnish.operations.description import Operation, description_of
 from burnish.operations.despeckle import despeckle
+from burnish.operations.eigenimages import eigenimages
 from burnish.operations.inpaint import inpaint
 from burnish.operations.segment import segment
-from burnish.operations.upscale import upscale
+from burnish.operations.upscale import upscale, wavelet_bands
+from burnish.operations.views import edges, regions
 
 OPERATIONS: dict[str, Operation] = {
     "denoise": description_of(denoise),
@@ -18,6 +20,10 @@ OPERATIONS: dict[str, Operation] = {
     "inpaint": description_of(inpaint),
     "segment": description_of(segment),
     "separate": description_of(separate),
+    "edges": description_of(edges),
+    "regions": description_of(regions),
+    "eigenimages": description_of(eigenimages),
+    "wavelet_bands": description_of(wavelet_bands),
     "add_noise": description_of(add_noise),
     "downsample": description_of(downsample),
 }
@@ -25,7 +31,6 @@ OPERATIONS: dict[str, Operation] = {
 STEPS = (
     *(name for name in OPERATIONS if name != "reconstruct"),
     "crop",
-    "wavelet_bands",
     "ct.normalize",
     "ct.process",
     "ct.project",

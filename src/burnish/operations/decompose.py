@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
-from burnish.arrays import Array, Progress, Tick, float_type, sliceable
+from burnish.arrays import Array, Progress, Tick, sliceable
 from burnish.contract import Footprint
 from burnish.controls import Control, parameters_of
 from burnish.image import Image, plane_axes
 from burnish.operations.description import Axes, Marked, Workers, operation
-from burnish.operations.inputs import ImageLike, as_image, as_mask, like, picture_axes
+from burnish.operations.inputs import ImageLike, as_image, as_mask, in_grey, like, picture_axes
 from burnish.operations.lineage import with_lineage
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
@@ -26,7 +26,6 @@ Size = Annotated[
 ]
 
 _SIGNS = {"auto": None, "bright": 1, "dark": -1}
-_LUMINANCE = (0.2125, 0.7154, 0.0721)
 _LARGEST_IN_CROP, _STRIDE = 90, 4  # pixels
 
 
@@ -135,16 +134,6 @@ def survey_looks(
     ]
     choices = zip(looks, wider, doubtful, strict=True)
     return [far if doubt and far.is_sparse else near for near, far, doubt in choices]
-
-
-def in_grey(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
-    """An image and its mask without colour samples."""
-    if "S" not in image.axes:
-        return image, mask
-    samples, dtype = sliceable(image.data), float_type(image.data)
-    grey = sum(samples[..., i].astype(dtype) * weight for i, weight in enumerate(_LUMINANCE))
-    geometry = {name: getattr(image, name)[:-1] for name in ("axes", "scale", "translate", "units")}
-    return replace(image, data=grey, levels=(), **geometry), mask if mask is None else mask[..., 0]
 
 
 def by_channel(records: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """`burnish.despeckle` and `burnish.scan_area`."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
 from burnish.arrays import Array, Mask, Progress
-from burnish.controls import Control
+from burnish.controls import Control, build_method
+from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
 from burnish.image import Image, plane_axes
 from burnish.operations.denoise import (
     Across,
-    DenoiserChoice,
     QualityChoice,
     Strength,
     chosen_denoiser,
@@ -21,18 +22,30 @@ from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
 from burnish.operations.noise import Noise, noise_record, stated_noise
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
+from burnish.ultrasound.splice import SpliceLoop
 
 if TYPE_CHECKING:
     from burnish.ultrasound.despeckling import Scan
 
+_METHODS = METHODS | {SpliceLoop.name: SpliceLoop}
 _LARGEST_FRAME = 8192 * 8192
 
 
-@operation("Despeckle", "despeckled")
+def describe_rounds(measured: Mapping[str, Any]) -> str:
+    """A line for each round of the paper's loop."""
+    return "\n".join(
+        f"Round {number}: {each['noise_left']:.0%} of the noise is left, "
+        f"threshold {each['threshold']:.4g}, {'passed' if each['passed'] else 'not passed'}."
+        for channel in measured.get("rounds", ())
+        for number, each in enumerate(channel, 1)
+    )
+
+
+@operation("Despeckle", "despeckled", describe_rounds)
 def despeckle(
     image: ImageLike,
     *,
-    method: DenoiserChoice = "auto",
+    method: Annotated[Any, Control("The filter.", methods=_METHODS, advanced=True)] = "auto",
     noise: Noise = None,
     quality: QualityChoice = "balanced",
     strength: Strength = 1.0,
@@ -58,7 +71,10 @@ def despeckle(
     """
     from burnish.ultrasound.despeckling import Despeckling  # scipy is slow to import.
 
-    denoiser, marked = chosen_denoiser(method, quality), as_mask(mask, image)
+    denoiser, marked = (
+        chosen_denoiser(build_method(method, _METHODS), quality),
+        as_mask(mask, image),
+    )
     denoising = Denoising(
         denoiser, lending_axis(across, image, denoiser) + picture_axes(image), strength
     )
@@ -72,7 +88,15 @@ def despeckle(
         "across": across,
         "masked": mask is not None,
     }
-    result = run(Despeckling(denoising, outside == "blank"), scans, image, area, progress, workers)
+    work = Despeckling(denoising, outside == "blank")
+    if isinstance(denoiser, SpliceLoop):
+        from burnish.ultrasound.loop import Rehearsal, Repetition
+
+        rounds = fit(Rehearsal(denoiser, work, scans), image, area)
+        measured["rounds"] = [[each.record() for each in channel] for channel in rounds]
+        result = run(Repetition(work), rounds, image, area, progress, workers)
+    else:
+        result = run(work, scans, image, area, progress, workers)
     return image.with_data(result, with_step(image.provenance, "despeckle", parameters, measured))
 
 

@@ -1,14 +1,18 @@
 """Arrays, images and layers all come in as an `Image`, and go out as what they were."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Array, sliceable
+from burnish import units
+from burnish.arrays import Array, float_type, sliceable
 from burnish.image import Image, plane_axes
 from burnish.layers import image_of_layer, is_layer, layer_like
 from burnish.provenance import Provenance
+
+_LUMINANCE = (0.2125, 0.7154, 0.0721)
 
 ImageLike = Any
 """A NumPy, dask or zarr array, an `Image`, or a napari layer."""
@@ -33,6 +37,31 @@ def like(given: ImageLike, result: Image, suffix: str) -> ImageLike:
 def picture_axes(image: Image) -> str:
     """The axes of one picture: its plane, and its colour samples if it has any."""
     return plane_axes(image.axes) + "S" * image.axes.endswith("S")
+
+
+def in_grey(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
+    """An image and its mask without colour samples."""
+    if "S" not in image.axes:
+        return image, mask
+    samples, dtype = sliceable(image.data), float_type(image.data)
+    grey = sum(samples[..., i].astype(dtype) * weight for i, weight in enumerate(_LUMINANCE))
+    geometry = {name: getattr(image, name)[:-1] for name in ("axes", "scale", "translate", "units")}
+    return replace(image, data=grey, levels=(), **geometry), mask if mask is None else mask[..., 0]
+
+
+def as_labels(image: Image, labels: Array, provenance: Provenance) -> Image:
+    """Labels in the place of an image."""
+    return replace(image.with_data(labels, provenance), is_labels=True, source_dtype=labels.dtype)
+
+
+def spatial_steps(image: Image, space: Sequence[int]) -> tuple[tuple[float, ...], str | None]:
+    """The distance between pixels along some axes, all in the unit of the last, and that unit."""
+    unit = units.unit_named(image.units[space[-1]])
+    factors = [unit and units.factor(image.units[axis], unit) for axis in space]
+    steps = (
+        abs(image.scale[axis]) * (factor or 1) for axis, factor in zip(space, factors, strict=True)
+    )
+    return tuple(steps), unit if all(factors) else None
 
 
 def stacked_like(image: Image, data: Array, provenance: Provenance) -> Image:

@@ -1,13 +1,12 @@
 """`burnish.segment`."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from burnish import units
 from burnish.arrays import Array, Progress, is_lazy, portion
 from burnish.controls import Control
 from burnish.image import Image, plane_axes
@@ -17,13 +16,12 @@ from burnish.operations.decompose import (
     Size,
     as_progress,
     by_channel,
-    in_grey,
     stage,
     survey_looks,
 )
 from burnish.operations.description import Axes, Marked, Workers, operation
-from burnish.operations.inputs import ImageLike, as_mask
-from burnish.provenance import Provenance, with_step
+from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey, spatial_steps
+from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
 
 if TYPE_CHECKING:
@@ -31,7 +29,16 @@ if TYPE_CHECKING:
     from burnish.segmentation.threshold import Levels
 
 
-@operation("Segment", "labels")
+def describe_objects(measured: Mapping[str, Any]) -> str:
+    """What was found, and with which settings."""
+    looks = "; ".join(
+        f"{each['polarity']}, size {each['size']:g}, threshold {each['threshold']:.4g}"
+        for each in measured.get("channels", [measured])
+    )
+    return f"Objects: {measured['objects']} ({looks})."
+
+
+@operation("Segment", "labels", describe_objects)
 def segment(
     image: ImageLike,
     *,
@@ -191,21 +198,6 @@ class Foreground:
         return computed_compactly(marks(self.maps, lowest, sure), workers, progress)
 
 
-def as_labels(image: Image, labels: Array, provenance: Provenance) -> Image:
-    """Labels in the place of an image."""
-    return replace(image.with_data(labels, provenance), is_labels=True, source_dtype=labels.dtype)
-
-
-def steps_in_space(image: Image, space: Sequence[int]) -> tuple[tuple[float, ...], str | None]:
-    """The distance between pixels along some axes, all in the unit of the last, and that unit."""
-    unit = units.unit_named(image.units[space[-1]])
-    factors = [unit and units.factor(image.units[axis], unit) for axis in space]
-    steps = (
-        abs(image.scale[axis]) * (factor or 1) for axis, factor in zip(space, factors, strict=True)
-    )
-    return tuple(steps), unit if all(factors) else None
-
-
 def _steps(image: Image, space: Sequence[int]) -> tuple[float, ...]:
-    steps, _ = steps_in_space(image, space)
+    steps, _ = spatial_steps(image, space)
     return tuple(step / steps[-1] for step in steps)

@@ -1,0 +1,55 @@
+"""`burnish.learn_threshold`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from burnish import io
+from burnish.image import Image, plane_axes
+from burnish.io import formats
+from burnish.io.staging import staged_file
+from burnish.operations.despeckle import scan_area
+from burnish.operations.inputs import ImageLike, as_image, in_grey
+from burnish.ultrasound.splice import Reference
+
+
+def learn_threshold(
+    references: str | os.PathLike[str] | Iterable[ImageLike],
+    save: str | os.PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+) -> Reference:
+    """Learn the threshold of the paper's loop from clean scans, given as a folder or a list.
+
+    A loop of frames counts by its middle one. `save` names a .json file for the result.
+    """
+    from burnish.ultrasound.loop import otsu_of_parts  # scipy is slow to import.
+
+    is_path = isinstance(references, str | os.PathLike)
+    thresholds = []
+    for image in _images_in(Path(references)) if is_path else map(as_image, references):  # type: ignore[arg-type]
+        grey = in_grey(image, None)[0]
+        plane = plane_axes(grey.axes)
+        middle = (
+            slice(None) if a in plane else n // 2
+            for a, n in zip(grey.axes, grey.shape, strict=True)
+        )
+        frame = np.asarray(grey.data[tuple(middle)])
+        thresholds.append(otsu_of_parts(frame, scan_area(frame) & np.isfinite(frame)))
+    if not thresholds:
+        raise ValueError("There is no image to learn from. Give a folder of clean scans.")
+    reference = Reference(float(np.mean(thresholds)), len(thresholds))
+    if save is not None:
+        with staged_file(save, overwrite=overwrite) as unfinished:
+            unfinished.write_text(reference.text())
+    return reference
+
+
+def _images_in(folder: Path) -> Iterator[Image]:
+    if not (folder := folder.expanduser()).is_dir():
+        raise ValueError(f"{folder} is not a folder. Give one that holds clean scans.")
+    for path in formats.entries(folder):
+        if formats.recognised(path) not in (None, formats.TEXT):
+            yield from io.read_all(path)

@@ -1,0 +1,140 @@
+"""`burnish.measure`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish import units
+from burnish.arrays import Progress, sliceable
+from burnish.contract import Footprint
+from burnish.image import Image, plane_axes
+from burnish.layers import is_layer
+from burnish.operations.inputs import ImageLike, as_image, in_grey, spatial_steps
+from burnish.table import Table
+from burnish.tiling.blocks import tiles_in
+from burnish.tiling.grid import Grid, Region, relative
+from burnish.tiling.reduction import summaries
+
+if TYPE_CHECKING:
+    from burnish.segmentation.objects import Sums
+
+
+def measure(
+    image: ImageLike,
+    regions: ImageLike,
+    *,
+    background: int = 0,
+    axes: str | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """A row for each label: its size and shape in physical units, its intensity, and its noise.
+
+    `cnr` is against the label `background`. Regions that leave out leading axes get a row for each
+    frame and channel. `docs/segmentation.md` defines the columns.
+
+    Examples
+    --------
+    >>> image = Image(np.arange(16.0).reshape(4, 4), scale=(2, 2), units=("millimeter",) * 2)
+    >>> table = measure(image, image.data > 11)
+    >>> table["area"], table["unit"], table["mean"], table["on_border"]
+    ([16.0], ['mm'], [13.5], [True])
+    """
+    from burnish.segmentation import objects  # numba is slow to import.
+
+    grey, labels, repeated = _paired(image, regions, axes)
+    plane = plane_axes(grey.axes)
+    space = [grey.axes.index(axis) for axis in "Z" * (grey.sizes.get("Z", 1) > 1) + plane]
+    apart = {_title(grey, at): at for at in range(repeated) if at not in space}
+    grid = Grid(grey.shape, grey.axes, Footprint(plane, dict.fromkeys(plane, objects.HALO)))
+    blocks = summaries(
+        partial(_sums, grid, space, apart), grid, (grey.data, labels), progress, workers
+    )
+    sums = objects.merged([part for block in blocks for part in block], [*apart, "label"])
+    steps, unit = spatial_steps(grey, space)
+    centres, shape = objects.shapes(sums, steps)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        columns = {
+            **{key: sums[key] for key in ("label", *apart)},
+            "pixels": sums["pixels"].astype(int),
+            "unit": np.full(len(centres), units.UNITS[unit].symbol if unit else "pixel"),
+            **shape,
+            **{
+                f"centroid_{grey.axes[at].lower()}": step
+                * (centre + grey.translate[at] / grey.scale[at])
+                for at, step, centre in zip(space, steps, centres.T, strict=True)
+            },
+            "on_border": sums["on_border"] > 0,
+            **_intensities(sums, list(apart), background),
+            "edge_width": objects.edge_widths(sums) * np.sqrt(steps[-1] * steps[-2]),
+        }
+    return Table({name: column[sums["label"] != 0].tolist() for name, column in columns.items()})
+
+
+def _paired(image: ImageLike, regions: ImageLike, axes: str | None) -> tuple[Image, Any, int]:
+    """The image in grey, labels of its shape, and how many leading axes they did not have."""
+    grey, given = in_grey(as_image(image, axes), None)[0], as_image(regions)
+    if not (isinstance(image, Image) or is_layer(image) or axes) and given.shape == grey.shape:
+        grey = replace(given, data=grey.data)  # Only the labels may know the geometry.
+    missing = len(grey.shape) - len(given.shape)
+    if missing < 0 or given.shape != grey.shape[missing:]:
+        raise ValueError(
+            f"The regions' shape {given.shape} does not fit the image's {grey.shape}. "
+            "It must match the image's last axes."
+        )
+    return grey, np.broadcast_to(sliceable(given.data), grey.shape), missing
+
+
+def _title(image: Image, axis: int) -> str:
+    return f"axis_{axis}" if image.axes[axis] == "Q" else image.axes[axis].lower()
+
+
+def _sums(
+    grid: Grid,
+    space: list[int],
+    apart: dict[str, int],
+    core: Region,
+    pixels: NDArray[Any],
+    labels: NDArray[Any],
+) -> list["Sums"]:
+    from burnish.segmentation.objects import tile_sums
+
+    if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
+        raise ValueError("The regions must be whole numbers. Give labels, such as `segment`'s.")
+    region, parts = grid.with_halo(core), []
+    inner = tuple(relative(core, region)[at] for at in space[-2:])
+    tiles = partial(
+        tiles_in, mask=None, region=region, axes=grid.axes, tile_axes=grid.footprint.axes
+    )
+    for values, names in zip(tiles(pixels), tiles(labels.astype(np.int64)), strict=True):
+        corner = [core[at].start if at in space[-2:] else values.origin[at] for at in space]
+        sums = tile_sums(
+            values.pixels, names.pixels, inner, corner, [grid.shape[at] for at in space]
+        )
+        frame = {key: np.full_like(sums["label"], values.origin[at]) for key, at in apart.items()}
+        parts.append(sums | frame)
+    return parts
+
+
+def _intensities(sums: "Sums", apart: list[str], background: int) -> dict[str, NDArray[Any]]:
+    mean, variance = sums["sum"] / sums["known"], sums["scatter"] / sums["known"]
+    is_background = sums["label"] == background
+    if background and not is_background.any():
+        raise ValueError(f"No region has the label {background}. Name another `background`.")
+    frames = np.unique([0 * sums["label"], *map(sums.get, apart)], axis=1, return_inverse=True)[1]
+    level, noise = np.full((2, frames.max() + 1), np.nan)
+    level[frames[is_background]], noise[frames[is_background]] = (
+        mean[is_background],
+        variance[is_background],
+    )
+    return {
+        "mean": mean,
+        "std": np.sqrt(variance),
+        **{name: sums[name] for name in ("min", "max", "sum")},
+        "snr": mean / np.sqrt(variance),
+        "enl": mean**2 / variance,
+        "cnr": abs(mean - level[frames]) / np.sqrt(variance + noise[frames]),
+    }

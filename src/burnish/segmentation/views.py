@@ -1,0 +1,84 @@
+"""The ultrasound paper's other two views of an image: its edges, and its regions of one level."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from skimage import feature, filters
+
+from burnish.arrays import Doubles, Tick
+from burnish.contract import Footprint, Sample, Tile
+from burnish.denoising.holes import fill_holes
+
+_ABOVE_NOISE = 4.5  # times the median slope, which noise passes once in a million pixels
+_BINS = 128
+
+
+@dataclass(frozen=True)
+class _Smoothed:
+    axes: str
+    smoothing: float
+
+    @property
+    def footprint(self) -> Footprint:
+        """Planes of small whole numbers."""
+        halo = dict.fromkeys(self.axes, int(4 * self.smoothing) + 24)
+        return Footprint(self.axes, halo, dtype=np.uint8)
+
+    def _plane(self, tile: Tile) -> Doubles:
+        filled = fill_holes(tile.pixels.astype(float), tile.usable())
+        return np.asarray(ndimage.gaussian_filter(filled, self.smoothing))
+
+
+@dataclass(frozen=True)
+class Edges(_Smoothed):
+    """Canny's detector, with one threshold for a whole channel."""
+
+    def fit(self, sample: Sample) -> float:
+        """The slope from which an edge is sure."""
+        slopes = np.concatenate([[0.0], *(self._slope(tile)[tile.usable()] for tile in sample)])
+        return float(max(filters.threshold_otsu(slopes), _ABOVE_NOISE * np.median(slopes), 1e-300))
+
+    def apply(self, tile: Tile, state: float, tick: Tick) -> NDArray[Any]:
+        """1 on edges."""
+        found = feature.canny(self._plane(tile) / state, 0, 0.5, 1, mode="nearest")
+        return np.asarray(found & tile.usable())
+
+    def _slope(self, tile: Tile) -> Doubles:
+        plane = self._plane(tile)
+        return np.asarray(np.hypot(ndimage.sobel(plane, 0), ndimage.sobel(plane, 1)))
+
+
+@dataclass(frozen=True)
+class Regions(_Smoothed):
+    """Classes of intensity, numbered from the darkest."""
+
+    classes: int
+    by: Literal["thresholds", "clusters"]
+
+    def fit(self, sample: Sample) -> list[float]:
+        """The values between classes. An image with too few levels has fewer."""
+        values = np.concatenate([[], *(self._plane(tile)[tile.usable()] for tile in sample)])
+        if not values.size or np.ptp(values) <= 1e-12 * abs(values).max():
+            return []
+        counts, edges = np.histogram(values, _BINS)
+        middles, classes = (
+            (edges[1:] + edges[:-1]) / 2,
+            min(self.classes, int(np.count_nonzero(counts))),
+        )
+        if self.by == "thresholds":
+            last_bins = filters.threshold_multiotsu(None, classes, hist=(counts, np.arange(_BINS)))
+            return list(edges[np.asarray(last_bins, int) + 1].tolist())
+        low, high = np.quantile(values, (0.01, 0.99))
+        means = np.linspace(low, high, 2 * classes + 1)[1::2]
+        for _ in range(100):  # Lloyd's k-means
+            which = np.digitize(middles, (means[1:] + means[:-1]) / 2)
+            sizes, sums = (np.bincount(which, each, classes) for each in (counts, counts * middles))
+            means = np.divide(sums, sizes, means, where=sizes > 0)
+        return list(((means[1:] + means[:-1]) / 2).tolist())
+
+    def apply(self, tile: Tile, state: list[float], tick: Tick) -> NDArray[Any]:
+        """From 1, and 0 where a pixel is not usable."""
+        return np.asarray((np.digitize(self._plane(tile), state) + 1) * tile.usable())

@@ -1,0 +1,69 @@
+"""The settings of the ultrasound paper's loop, and the threshold that it learns."""
+
+import json
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from burnish.controls import Control
+from burnish.denoising.lowrank import LowRank
+from burnish.provenance import check_format
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The mean threshold of clean scans (the paper's Algorithm 1)."""
+
+    threshold: float
+    images: int
+
+    def text(self) -> str:
+        """What `load` reads."""
+        return json.dumps({"format": FORMAT} | vars(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file that `learn_threshold` saved."""
+        try:
+            record = json.loads(Path(path).expanduser().read_bytes())
+            check_format(record, FORMAT)
+            return cls(float(record["threshold"]), int(record["images"]))
+        except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"{path} is not a threshold saved by `burnish learn`: {error}"
+            ) from error
+
+
+def parse_threshold(text: str) -> float:
+    """A number, or the one in a saved file, whose path thus stays out of provenance."""
+    return Reference.load(text).threshold if text.lower().endswith(".json") else float(text)
+
+
+@dataclass(frozen=True)
+class SpliceLoop(LowRank):
+    """To repeat the ultrasound paper. Denoises, decomposes and tests, until the image passes."""
+
+    name: ClassVar[str] = "loop"
+    group: ClassVar[str] = "Papers"
+    matches_across: ClassVar[bool] = False
+
+    rounds: Annotated[int, Control("The most rounds, since a test may never pass.", (1, 20))] = 4
+    threshold: Annotated[
+        float | None,
+        Control(
+            "The paper's test: a number, or the .json file of burnish learn. "
+            "Left out, the test is on the noise that remains.",
+            parse=parse_threshold,
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.threshold is not None and not (
+            isinstance(self.threshold, int | float) and math.isfinite(self.threshold)
+        ):
+            raise ValueError("`threshold` must be a number, such as a `Reference`'s `threshold`.")
