@@ -181,3 +181,12 @@ def test_the_commands(tmp_path):
     assert dice(np.asarray(burnish.read(labels)), truth) > 0.9
     assert CliRunner().invoke(main, ["measure", scan, labels, "--csv", table]).exit_code == 0
     assert len((tmp_path / "c.csv").read_text().splitlines()) == np.max(burnish.read(labels)) + 1
+
+
+def test_the_edge_of_a_sector_is_no_object():
+    pixels, _, sector, _ = scanner_screen()
+    pixels = pixels * sector
+    pixels[120:126, 150:260] = 240
+    labels = burnish.segment(pixels)
+    assert labels[122, 160:250].all()
+    assert (labels > 0)[sector & ~ndimage.binary_erosion(sector, iterations=8)].mean() < 0.03

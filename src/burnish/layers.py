@@ -17,7 +17,7 @@ _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
 }
 _PLACE = ("rotate", "shear", "affine", "units", "axis_labels")
-_OTHER_VALUES = ("ct.", "separate", "edges", "eigenimages")  # steps that change their meaning
+_OTHER_VALUES = ("separate", "eigenimages")  # steps that change their meaning
 _LOOK = (
     "contrast_limits",
     "gamma",
@@ -129,9 +129,12 @@ def layer_like(source: Any, image: Image, suffix: str) -> Any:
     _, old, old_kind = source.as_layer_data_tuple()
     data, state, kind = layer_state(image, f"{source.name} {suffix}")
     # A reconstruction has other axes than its projections, and so not their place.
-    step = image.provenance.get("steps", [{}])[-1].get("operation", "")
-    alike = len(state["scale"]) == source.ndim and not step.startswith("ct.")
-    looks_alike = kind == old_kind == "image" and not step.startswith(_OTHER_VALUES)
+    step = (image.provenance.get("steps") or [{}])[-1].get("operation", "")
+    one_space = not step.startswith("ct.") and ("A" in image.axes) == (
+        "A" in image_of_layer(source).axes
+    )
+    alike = one_space and len(state["scale"]) == source.ndim
+    looks_alike = one_space and kind == old_kind == "image" and step not in _OTHER_VALUES
     inherited = _PLACE * alike + _LOOK * looks_alike
     state |= {key: old[key] for key in inherited}
     if alike:

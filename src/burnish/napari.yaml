@@ -10,6 +10,66 @@ contributions:
     - id: napari-burnish.despeckle
       title: Despeckle
       python_name: burnish.gui.despeckle_widget:DespeckleWidget
+    - id: napari-burnish.upscale
+      title: Upscale
+      python_name: burnish.gui.plain_widgets:UpscaleWidget
+    - id: napari-burnish.segment
+      title: Segment
+      python_name: burnish.gui.segment_widget:SegmentWidget
+    - id: napari-burnish.reconstruct
+      title: Reconstruct CT
+      python_name: burnish.gui.ct_widget:ReconstructWidget
+    - id: napari-burnish.inpaint
+      title: Inpaint
+      python_name: burnish.gui.plain_widgets:InpaintWidget
+    - id: napari-burnish.measure
+      title: Measure
+      python_name: burnish.gui.measure_widget:MeasureWidget
+    - id: napari-burnish.compare
+      title: Compare
+      python_name: burnish.gui.compare_widget:CompareWidget
+    - id: napari-burnish.recipe
+      title: Recipe
+      python_name: burnish.gui.recipe_widget:RecipeWidget
+    - id: napari-burnish.batch
+      title: Batch
+      python_name: burnish.gui.recipe_widget:BatchWidget
+    - id: napari-burnish.figure
+      title: Export figure
+      python_name: burnish.gui.figure_widget:FigureWidget
+    - id: napari-burnish.edges
+      title: Find edges
+      python_name: burnish.gui.plain_widgets:EdgesWidget
+    - id: napari-burnish.regions
+      title: Find regions
+      python_name: burnish.gui.plain_widgets:RegionsWidget
+    - id: napari-burnish.eigenimages
+      title: Eigenimages
+      python_name: burnish.gui.plain_widgets:EigenimagesWidget
+    - id: napari-burnish.wavelet_bands
+      title: Wavelet bands
+      python_name: burnish.gui.plain_widgets:WaveletBandsWidget
+    - id: napari-burnish.add_noise
+      title: Add noise
+      python_name: burnish.gui.plain_widgets:AddNoiseWidget
+    - id: napari-burnish.downsample
+      title: Downsample
+      python_name: burnish.gui.plain_widgets:DownsampleWidget
+    - id: napari-burnish.ultrasound
+      title: Open the sample ultrasound loop
+      python_name: burnish.samples:ultrasound_loop
+    - id: napari-burnish.sinogram
+      title: Open the sample low-dose CT sinogram
+      python_name: burnish.samples:low_dose_sinogram
+    - id: napari-burnish.projections
+      title: Open the sample low-dose CT stack
+      python_name: burnish.samples:low_dose_stack
+    - id: napari-burnish.fundus
+      title: Open the sample fundus photograph
+      python_name: burnish.samples:fundus
+    - id: napari-burnish.nuclei
+      title: Open the sample fluorescent nuclei
+      python_name: burnish.samples:fluorescence
     - id: napari-burnish.retina
       title: Open a noisy retina
       python_name: burnish.samples:noisy_retina
@@ -114,13 +174,75 @@ contributions:
       display_name: Denoise
     - command: napari-burnish.despeckle
       display_name: Despeckle
+    - command: napari-burnish.upscale
+      display_name: Upscale
+    - command: napari-burnish.segment
+      display_name: Segment
+    - command: napari-burnish.reconstruct
+      display_name: Reconstruct CT
+    - command: napari-burnish.inpaint
+      display_name: Inpaint
+    - command: napari-burnish.measure
+      display_name: Measure
+    - command: napari-burnish.compare
+      display_name: Compare
+    - command: napari-burnish.recipe
+      display_name: Recipe
+    - command: napari-burnish.batch
+      display_name: Batch
+    - command: napari-burnish.figure
+      display_name: Export figure
+    - command: napari-burnish.edges
+      display_name: Find edges
+    - command: napari-burnish.regions
+      display_name: Find regions
+    - command: napari-burnish.eigenimages
+      display_name: Eigenimages
+    - command: napari-burnish.wavelet_bands
+      display_name: Wavelet bands
+    - command: napari-burnish.add_noise
+      display_name: Add noise
+    - command: napari-burnish.downsample
+      display_name: Downsample
     - command: napari-burnish.set_scale
       display_name: Set scale
   menus:
     napari/layers/filter:
       - command: napari-burnish.denoise
       - command: napari-burnish.despeckle
+      - command: napari-burnish.inpaint
+      - command: napari-burnish.add_noise
+    napari/layers/segment:
+      - command: napari-burnish.segment
+      - command: napari-burnish.edges
+      - command: napari-burnish.regions
+    napari/layers/transform:
+      - command: napari-burnish.upscale
+      - command: napari-burnish.reconstruct
+      - command: napari-burnish.eigenimages
+      - command: napari-burnish.wavelet_bands
+      - command: napari-burnish.downsample
+    napari/layers/measure:
+      - command: napari-burnish.measure
+      - command: napari-burnish.compare
+    napari/layers/visualize:
+      - command: napari-burnish.figure
   sample_data:
+    - command: napari-burnish.ultrasound
+      key: ultrasound
+      display_name: Ultrasound loop
+    - command: napari-burnish.sinogram
+      key: sinogram
+      display_name: Low-dose CT sinogram
+    - command: napari-burnish.projections
+      key: projections
+      display_name: Low-dose CT stack
+    - command: napari-burnish.fundus
+      key: fundus
+      display_name: Fundus photograph
+    - command: napari-burnish.nuclei
+      key: nuclei
+      display_name: Fluorescent nuclei
     - command: napari-burnish.retina
       key: retina
       display_name: Noisy retina

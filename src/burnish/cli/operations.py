@@ -44,8 +44,8 @@ def _run(
 ) -> None:
     files = take_file_options(values)
     with reporting():
+        operation.check(values)
         for parameter in operation.parameters:
-            parameter.check(values[parameter.name])
             if parameter.kind == "image" and values[parameter.name] is not None:
                 values[parameter.name] = opened(values[parameter.name])
         values = operation.with_method_fields(values, **_fields(operation, values, fields))

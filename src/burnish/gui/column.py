@@ -3,7 +3,8 @@
 from typing import Any
 
 import napari
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 
 class Column(QScrollArea):
@@ -17,7 +18,10 @@ class Column(QScrollArea):
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setMinimumWidth(320)
+        self.setMinimumSize(340, 240)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.column.setSpacing(4)
         layers = viewer.layers.events
         for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
             changed.connect(self.list_layers)

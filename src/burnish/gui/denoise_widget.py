@@ -13,7 +13,6 @@ from burnish.gui.run_panel import Task
 from burnish.gui.text import Sentence
 from burnish.image import Image
 from burnish.noise.model import NoiseModel
-from burnish.operations.catalogue import OPERATIONS
 from burnish.operations.inputs import as_image, as_mask
 from burnish.operations.lineage import last_step
 from burnish.operations.noise import describe_noise, survey
@@ -25,11 +24,13 @@ class DenoiseWidget(OperationWidget):
     operation_name = "denoise"
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
-        super().__init__(OPERATIONS[self.operation_name], napari_viewer)
+        super().__init__(napari_viewer)
         self.models: list[NoiseModel] = []
         self.words, self.plot = Sentence(), NoisePlot()
         where = "Draw around an even region to measure the noise there alone."
-        self.even = layer_choice(self.viewer, Shapes, Labels, nullable=True, tooltip=where)
+        self.even = layer_choice(
+            self.viewer, Shapes, Labels, nothing="the whole image", nullable=True, tooltip=where
+        )
         self.measure_button = widgets.PushButton(text="Measure noise in", tooltip=where)
         self.keep = widgets.CheckBox(
             text="Use this noise model", tooltip="Also on other images.", visible=False

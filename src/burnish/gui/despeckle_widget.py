@@ -4,10 +4,10 @@ from typing import Any
 
 import napari
 import numpy as np
-from napari.layers import Labels, Layer
 
 from burnish.arrays import Mask, Progress
 from burnish.gui.denoise_widget import DenoiseWidget
+from burnish.gui.plane_layer import plane_labels
 from burnish.gui.run_panel import Task
 from burnish.image import Image
 from burnish.noise.model import NoiseModel
@@ -37,7 +37,8 @@ class DespeckleWidget(DenoiseWidget):
 
         def deliver(outcome: tuple[Mask, Any]) -> str:
             report = task.deliver(outcome[1])
-            layer = self.viewer.add_layer(_area_layer(outcome[0], source))
+            layer = self.viewer.add_layer(plane_labels(outcome[0].astype(np.uint8), source, "area"))
+            layer.contour = 1
             if self.source.value is source:
                 self.control("mask").value = layer
             return f"{report} To change the area, paint in its layer and run again."
@@ -47,22 +48,3 @@ class DespeckleWidget(DenoiseWidget):
     def measure(self, image: Image, mask: Any, values: dict[str, Any]) -> list[NoiseModel]:
         """The speckle."""
         return [scan.noise for scan in survey_scan(image, mask)]
-
-
-def _area_layer(area: Mask, source: Layer) -> Labels:
-    """One plane, which lies over every frame of the source."""
-    plane = [source.ndim - 2, source.ndim - 1]
-    layer = Labels(
-        area.astype(np.uint8),
-        name=f"{source.name} area",
-        scale=source.scale[plane],
-        translate=source.translate[plane],
-        rotate=source.rotate[np.ix_(plane, plane)],
-        shear=source.shear[-1:],
-        affine=source.affine.affine_matrix[-3:, -3:],
-        units=source.units[-2:],
-        axis_labels=source.axis_labels[-2:],
-        colormap={None: "transparent", 1: "gold"},
-    )
-    layer.contour = 1
-    return layer

@@ -12,6 +12,7 @@ from qtpy.QtCore import Qt
 
 from burnish.arrays import is_lazy
 from burnish.controls import Parameter
+from burnish.gui.drawing import drawn_labels
 from burnish.layers import image_of_layer
 
 PASSING = "burnish preview"
@@ -26,6 +27,7 @@ class Form(widgets.Container[Any]):
         self._parameters = parameters
         super().__init__(widgets=[_control(parameter, viewer) for parameter in parameters])
         self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(3)
 
     def values(self, source: Layer) -> dict[str, Any]:
         """The arguments that the form stands for, in a call on the `source` layer."""
@@ -52,13 +54,18 @@ def advice_on(method: type) -> str:
     return (method.__doc__ or "").partition("\n")[0]
 
 
-def layer_choice(viewer: napari.Viewer, *kinds: type[Layer], **options: Any) -> widgets.ComboBox:
+def layer_choice(
+    viewer: napari.Viewer, *kinds: type[Layer], nothing: str = "none", **options: Any
+) -> widgets.ComboBox:
     """A menu of the viewer's layers of some kinds. `reset_choices` brings it up to date."""
 
     def choices(_: Any) -> list[tuple[str, Layer]]:
         return [(layer.name, layer) for layer in lasting_layers(viewer, *kinds)]
 
-    return widgets.ComboBox(choices=choices, **options)
+    menu = widgets.ComboBox(choices=choices, **options)
+    menu.null_string = nothing
+    menu.reset_choices()
+    return menu
 
 
 def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
@@ -66,7 +73,7 @@ def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
     label = parameter.name.replace("_", " ").capitalize()
     common: dict[str, Any] = {"name": parameter.name, "label": label, "tooltip": control.help}
     if parameter.kind == "image":
-        return layer_choice(viewer, Labels, Shapes, ImageLayer, nullable=default is None, **common)
+        return layer_choice(viewer, Labels, Shapes, ImageLayer, nullable=True, **common)
     if control.methods:
         return _method_menu(control.methods, default, common)
     if parameter.choices:
@@ -98,6 +105,8 @@ def _method_menu(
 
 
 def _value(parameter: Parameter, shown: Any, source: Layer) -> Any:
+    if shown is None and parameter.required:
+        raise ValueError(f"Choose a layer as {parameter.name}. {parameter.control.help}")
     if isinstance(shown, Layer):
         return pixels_of(shown, source)
     if parameter.choices or not isinstance(shown, str):
@@ -115,27 +124,11 @@ def _value(parameter: Parameter, shown: Any, source: Layer) -> Any:
 
 
 def pixels_of(layer: Layer, source: Layer) -> Any:
-    """A layer as an argument in a call on `source`. Shapes become a mask."""
+    """A layer as an argument in a call on `source`. Shapes become labels."""
     if isinstance(layer, Shapes):
-        return _drawn_region(layer, source)
+        return drawn_labels(layer, source)
     image = image_of_layer(layer)
     # The user may go on painting while the work runs.
     paintable = isinstance(layer, Labels) and not is_lazy(image.data)
     frozen = paintable and image.data.nbytes <= _LARGEST_COPIED
     return replace(image, data=image.data.copy()) if frozen else image
-
-
-def _drawn_region(shapes: Shapes, source: Layer) -> Any:
-    """The pixels of the source's plane that lie inside the shapes, in every slice."""
-    if not shapes.nshapes:
-        raise ValueError(f"Nothing is drawn in {shapes.name!r}. Draw a region first.")
-    outlines = [
-        [source.world_to_data(_padded(shapes.data_to_world(point), source))[-2:] for point in shape]
-        for shape in shapes.data
-    ]
-    plane = tuple(source.level_shapes[0][source.ndim - 2 : source.ndim])
-    return Shapes(outlines, shape_type=shapes.shape_type).to_labels(plane) > 0
-
-
-def _padded(point: Sequence[float], source: Layer) -> tuple[float, ...]:
-    return (*[0.0] * (source.ndim - len(point)), *point)

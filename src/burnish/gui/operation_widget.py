@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import napari
 from magicgui import widgets
@@ -18,14 +18,15 @@ from burnish.gui.column import Column
 from burnish.gui.form import Form, advice_on, layer_choice, row_of
 from burnish.gui.latest import Latest
 from burnish.gui.preview.bar import PreviewBar
-from burnish.gui.preview.glance import Glance
+from burnish.gui.preview.glance import Glance, LocalGlance
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.spill import ON_DISK, result_of
 from burnish.gui.text import Sentence, cost_text
 from burnish.gui.view import drawn_region, slice_region, whole_region
 from burnish.image import Image
 from burnish.layers import image_of_layer, layer_like
-from burnish.operations.description import Operation
+from burnish.operations.catalogue import OPERATIONS
+from burnish.operations.crop import cropped_call
 from burnish.tiling.grid import Region
 from burnish.tiling.on_demand import Watched
 
@@ -43,12 +44,13 @@ _FORECAST_DELAY = 300  # milliseconds, so that a preview comes first
 class OperationWidget(Column):
     """Runs an operation on a layer, off the GUI thread, and adds the result as a new layer."""
 
-    previews: ClassVar[bool] = True
-    """Whether the operation is one pass of the runner, so that any part can be had on demand."""
+    operation_name: ClassVar[str]
+    previews: ClassVar[Literal["exact", "local", "none"]] = "exact"
+    """One pass of the runner gives any part of its result exactly. Others run on the part."""
 
-    def __init__(self, operation: Operation, viewer: napari.Viewer) -> None:
-        super().__init__(viewer)
-        self.operation = operation
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(viewer := napari_viewer)
+        self.operation = operation = OPERATIONS[self.operation_name]
         self._watched: Watched | None = None
         self.source = layer_choice(
             viewer, ImageLayer, label="Image", tooltip="The layer to work on."
@@ -75,8 +77,7 @@ class OperationWidget(Column):
         self.panel = RunPanel(operation.title, self._prepare_run)
         self.panel.run_button.tooltip = operation.summary
         self.add(self.form, self._more, self.preview, self._scope_row, self.cost, self.panel)
-        self.preview.setVisible(self.previews)
-        self.try_button.enabled = self.previews
+        self.preview.setVisible(self.previews != "none")
 
         self.source.changed.connect(self._take_source)
         self.try_button.changed.connect(self._try_all)
@@ -124,11 +125,15 @@ class OperationWidget(Column):
         image, region = image_of_layer(source), self.region(source)
 
         def work(progress: Progress) -> Image:
-            return result_of(self.operation.function, image, values, region, progress)
+            if self.previews == "exact":
+                return result_of(self.operation.function, image, values, region, progress)
+            part, settings = cropped_call(image, values, region)
+            return result_of(self.operation.function, part, settings, None, progress)
 
         def deliver(result: Image) -> str:
             layer = self.viewer.add_layer(layer_like(source, result, self.operation.suffix))
-            return f"Added {layer.name}." + ON_DISK * is_lazy(result.data)
+            added = f"Added {layer.name}." + ON_DISK * is_lazy(result.data)
+            return f"{added} {self.operation.report(result)}".strip()
 
         return Task(work, deliver)
 
@@ -136,6 +141,8 @@ class OperationWidget(Column):
         """The source, and a frozen request for part of its result."""
         source, values = self.chosen()
         image = image_of_layer(source)
+        if self.previews == "local":
+            return source, LocalGlance(self.operation.function, image, values, region_of(source))
         if self._watched is None or self._watched.array is not image.data:
             self._watched = Watched(image.data)
         watched = replace(image, data=self._watched, levels=(), source=None)
@@ -170,10 +177,12 @@ class OperationWidget(Column):
         return self.prepare()
 
     def _forecast_again(self) -> None:
+        if self.previews == "none":
+            return
         self.cost.setText("")
         self.forecast.stop()
         idle = self.isVisible() and self.panel.job is None
-        if self.previews and idle and self.source.value is not None:
+        if idle and self.source.value is not None:
             self.forecast.ask()
 
     def _prepare_forecast(self) -> Task:

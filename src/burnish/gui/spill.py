@@ -4,6 +4,7 @@ One that is too large for memory goes to a Zarr store that lasts as long as napa
 """
 
 import atexit
+import itertools
 import math
 import shutil
 import tempfile
@@ -36,11 +37,11 @@ def result_of(
     function: Callable[..., Image],
     image: Image,
     values: Mapping[str, Any],
-    region: Region,
+    region: Region | None,
     progress: Progress,
 ) -> Image:
     """An operation's result over a region of the image, with the whole image's estimates."""
-    if shape_of(region) == image.shape:
+    if region is None or shape_of(region) == image.shape:
         result = function(lazy_if_large(image), progress=progress, **values)
         return computed(result, progress, values.get("workers"))
     stretch = 1.0  # The operation counts all its blocks, and only some are made.
@@ -63,18 +64,31 @@ def lazy_if_large(image: Image) -> Image:
     return replace(image, data=lazily(image.data))
 
 
-def computed(result: Image, progress: Progress, workers: int | None = None) -> Image:
-    """A result whose pixels are ready. The operation reports its own progress as they are made."""
+def computed(
+    result: Image, progress: Progress, workers: int | None = None, *, counts_itself: bool = True
+) -> Image:
+    """A result whose pixels are ready. An operation reports its own progress as they are made."""
     if not is_lazy(result.data):
         return result
     if result.data.nbytes <= memory_budget():
         pixels = np.empty(result.shape, result.dtype)
-        result.data.store(pixels, lock=False, scheduler="threads", num_workers=workers)
+        blocks, finished = result.data.npartitions, itertools.count(1)
+
+        def counted(block: Any) -> Any:
+            progress(next(finished), blocks)
+            return block
+
+        data = (
+            result.data
+            if counts_itself
+            else result.data.map_blocks(counted, meta=result.data._meta)
+        )
+        data.store(pixels, lock=False, scheduler="threads", num_workers=workers)
         return replace(result, data=pixels)
     folder = _scratch_folder()
 
     def after_the_filter(done: int, total: int) -> None:
-        if done == total:
+        if done == total or not counts_itself:
             progress(done, total)
 
     try:

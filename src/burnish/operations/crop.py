@@ -1,16 +1,17 @@
 """`burnish.crop`, and keeping other changes of grid in their place."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from burnish.arrays import Array, sliceable
 from burnish.image import Image, plane_axes
 from burnish.operations.description import Axes, operation
-from burnish.operations.inputs import ImageLike
+from burnish.operations.inputs import ImageLike, as_mask
 from burnish.provenance import with_step
-from burnish.tiling.grid import Region
+from burnish.tiling.grid import Region, shape_of
 
 
 @operation("Crop", "cropped")
@@ -28,6 +29,17 @@ def crop(image: ImageLike, box: Sequence[Sequence[int]], *, axes: Axes = None) -
     region = tuple(slice(*span) for span in box) + (slice(0, None),) * (len(image.shape) - len(box))
     part = placed(image, sliceable(image.data)[region].copy(), region)
     return replace(part, provenance=with_step(image.provenance, "crop", {"box": box}))
+
+
+def cropped_call(
+    image: Image, values: Mapping[str, Any], region: Region
+) -> tuple[Image, dict[str, Any]]:
+    """An operation's image and arguments, for a run that sees nothing outside a region."""
+    if shape_of(region) == image.shape:
+        return image, dict(values)
+    mask = as_mask(values.get("mask"), image)
+    within = {} if mask is None else {"mask": mask[region]}
+    return crop(image, [(part.start, part.stop) for part in region]), {**values, **within}
 
 
 def placed(image: Image, pixels: Array, region: Region) -> Image:

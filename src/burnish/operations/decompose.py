@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from burnish.arrays import Array, Progress, Tick, sliceable
 from burnish.contract import Footprint
-from burnish.controls import Control, parameters_of
+from burnish.controls import Control
 from burnish.image import Image, plane_axes
-from burnish.operations.description import Axes, Marked, Workers, operation
+from burnish.operations.description import Axes, Marked, Workers, description_of, operation
 from burnish.operations.inputs import ImageLike, as_image, as_mask, in_grey, like, picture_axes
 from burnish.operations.lineage import with_lineage
+from burnish.operations.stages import as_progress, stage
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
 
@@ -60,8 +61,7 @@ def decompose(
     (30, 0)
     """
     given = {"polarity": polarity, "size": size, "mask": mask, "axes": axes, "workers": workers}
-    for parameter in parameters_of(decompose):
-        parameter.check(given[parameter.name])
+    description_of(separate).check(given)
     source = as_image(image, axes)
     parts = parts_of(source, polarity, size, mask, workers, progress)
     named = zip(Parts._fields, parts, strict=True)
@@ -139,19 +139,3 @@ def survey_looks(
 def by_channel(records: list[dict[str, Any]]) -> dict[str, Any]:
     """What was measured. One argument cannot stand for several channels, so they are listed."""
     return records[0] if len(records) == 1 else {"channels": records}
-
-
-def stage(progress: Progress | None, start: float, stop: float) -> Tick:
-    """The tick of a stage that covers this share of an operation."""
-
-    def tick(share: float) -> None:
-        if progress:
-            progress(round(1000 * (start + share * (stop - start))), 1000)
-
-    return tick
-
-
-def as_progress(progress: Progress | None, start: float, stop: float) -> Progress | None:
-    """The same, for a stage that reports `(done, total)`."""
-    tick = stage(progress, start, stop)
-    return progress and (lambda done, total: tick(done / total))

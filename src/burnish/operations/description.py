@@ -62,6 +62,12 @@ class Operation:
         """The classes that its `method` parameter names, if it has one."""
         return next((p.control.methods for p in self.parameters if p.control.methods), {})
 
+    def check(self, values: Mapping[str, Any]) -> None:
+        """Refuse a value that its parameter cannot take."""
+        for parameter in self.parameters:
+            if parameter.name in values:
+                parameter.check(values[parameter.name])
+
     def report(self, result: Image) -> str:
         """What the operation found on its way to a result, where that is worth saying."""
         return self.describe(last_step(result)["measured"]) if self.describe else ""
@@ -87,9 +93,7 @@ def operation(
         @functools.wraps(body)
         def published(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
             call = signature.bind(*args, **kwargs)
-            for parameter in parameters_of(body):
-                if parameter.name in call.arguments:
-                    parameter.check(call.arguments[parameter.name])
+            description_of(published).check(call.arguments)
             first, given = next(iter(call.arguments.items()))
             source = call.arguments[first] = as_image(given, call.arguments.get("axes"))
             result: Image = body(*call.args, **call.kwargs)

@@ -14,13 +14,12 @@ from burnish.operations import denoise as denoising
 from burnish.operations.decompose import (
     Polarity,
     Size,
-    as_progress,
     by_channel,
-    stage,
     survey_looks,
 )
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey, spatial_steps
+from burnish.operations.stages import as_progress, stage
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
 
@@ -55,12 +54,15 @@ def segment(
     min_size: Annotated[
         int | None,
         Control(
-            "Objects of fewer pixels are dropped. It follows the size if left out.", (0, math.inf)
+            "Objects of fewer pixels are dropped. It follows the size if left out.",
+            (0, math.inf),
+            advanced=True,
         ),
     ] = None,
     split: Annotated[bool, Control("Part objects that touch, at their necks.")] = False,
     output: Annotated[
-        Literal["objects", "mask"], Control("A number for each object, or 1 for all of them.")
+        Literal["objects", "mask"],
+        Control("A number for each object, or 1 for all of them.", advanced=True),
     ] = "objects",
     denoise: Annotated[bool, Control("Denoise the image first.")] = False,
     mask: Marked = None,

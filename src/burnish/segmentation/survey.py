@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
-from burnish.arrays import Floats, Tick, portion
+from burnish.arrays import Floats, Mask, Tick, portion
 from burnish.contract import Footprint, Sample, Tile
 from burnish.segmentation.background import (
     Background,
@@ -49,6 +50,8 @@ class Look:
     """The background's usual level."""
     gain: float = 0.0
     """How contrast grows with the background, as it does under uneven light."""
+    padding: float | None = None
+    """The value around the field of view, as around an ultrasound sector."""
 
     @property
     def least_object(self) -> int:
@@ -66,6 +69,8 @@ class Look:
     def plane(self, tile: Tile, corner: tuple[int, int] = (0, 0)) -> Plane:
         """A tile of about unit range, in which the structures are bright."""
         usable = tile.usable()
+        if self.padding is not None:
+            usable &= ~_filled_with(tile, self.padding)
         values = (np.where(usable, tile.pixels, np.float64(self.offset)) - self.offset) / self.unit
         return Plane(values.clip(-1e6, 1e6).astype(np.float32), usable, corner)
 
@@ -84,7 +89,7 @@ class Survey:
         tiles = [tile for tile in sample if tile.usable().any()]
         if not tiles:
             return Look(0.0, self.sign or 1, self.size or _USUAL_SIZE)
-        look = Look(*level_and_range(tiles))
+        look = Look(*level_and_range(tiles), padding=_padding(tiles[0]))
         planes = [look.plane(tile) for tile in tiles]
         sign, size, sparse = find_structures(planes, self.sign, self.size, portion(self.tick, 0, 2))
         size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _USUAL_SIZE)
@@ -100,6 +105,26 @@ def level_and_range(tiles: Sequence[Tile]) -> tuple[float, float]:
         values[:: _step(values.size)].astype(float), (0.001, 0.5, 0.999)
     )
     return float(middle), float(high - low) or float(values.max()) - float(values.min()) or 1.0
+
+
+def _filled_with(tile: Tile, value: float) -> Mask:
+    """Broad areas of exactly one value, and their blurred rim."""
+    broad = ndimage.minimum_filter(tile.pixels == value, 9)
+    return np.asarray(ndimage.maximum_filter(broad, 13))
+
+
+def _padding(tile: Tile) -> float | None:
+    """The least value, if it surrounds one large, textured field that has a sharp rim."""
+    least = tile.pixels[tile.usable()].min()
+    if tile.mask is not None or not 0.03 < np.mean(tile.pixels == least) < 0.72:
+        return None
+    field = ~_filled_with(tile, least)
+    sizes = np.bincount(ndimage.label(field)[0].ravel(), minlength=2)
+    is_one = sizes[0] and sizes[1:].max() > max(0.8 * field.sum(), 0.25 * field.size)
+    is_textured = is_one and (tile.pixels[1:] != tile.pixels[:-1])[field[1:]].mean() > 0.3
+    rim = tile.pixels[field & ~ndimage.minimum_filter(field, 5)] if is_textured else [least]
+    span = float(np.quantile(tile.pixels[tile.usable()], 0.99)) - float(least)
+    return float(least) if np.quantile(rim, 0.7) - least > 0.1 * span else None
 
 
 def _completed(look: Look, planes: Sequence[Plane], tick: Tick) -> Look:

@@ -21,6 +21,7 @@ from burnish.ultrasound.screen import Frame, Screen, brightness
 
 _MOST_FRAMES = 6
 _COARSE_HALO = 40
+_DEEPEST = 1.5  # sigmas
 _STRONG_EDGE = (
     0.27,
     0.52,
@@ -110,7 +111,7 @@ class Despeckling:
         stronger = replace(
             self.denoising, strength=strength * float(np.interp(min(grain), (4.8, 6.5), (1, 2.3)))
         )
-        estimate = stronger.estimate(grey[None], scan.noise, tick)[0]
+        estimate = stronger.estimate(_without_nulls(grey, scan.noise)[None], scan.noise, tick)[0]
         if kept := np.interp(np.sqrt(np.prod(grain)), (3.3, 5), (0, 1)):
             most = 0.06 * (scan.screen.white - scan.screen.black)
             for frame, smooth in zip(grey, estimate, strict=True):
@@ -118,6 +119,16 @@ class Despeckling:
                 edges = np.interp(_edge_height(smooth) / level, _STRONG_EDGE, (0, kept))
                 smooth[...] += edges * (frame - smooth)
         return np.asarray(np.maximum(estimate, min(scan.screen.black, grey.min())))
+
+
+def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
+    """Where echoes cancel, the logarithm digs deep pits, which a filter would take for structure.
+
+    They are filled, and their depth is shared out among their surroundings, so means stay.
+    """
+    nearby = ndimage.minimum_filter(ndimage.uniform_filter(frames, (1, 5, 5)), (1, 3, 3))
+    depth = np.maximum(nearby - _DEEPEST * noise.level(nearby) - frames, 0).astype(frames.dtype)
+    return np.asarray(frames + depth - ndimage.uniform_filter(depth, (1, 15, 15)))
 
 
 def _edge_height(plane: Floats) -> Floats:

@@ -82,6 +82,8 @@ class PreviewBar(QWidget):
 
         def show_draft(glimpse: Glimpse) -> str:
             self._show(source, glimpse)
+            if glance.verdict:
+                return glance.verdict
             self.latest.start(Task(glance.final, show_final))
             return "A draft. Refining…"
 
@@ -115,3 +117,5 @@ class PreviewBar(QWidget):
     def _notice_removal(self, event: Any) -> None:
         if event.value is self.canvas.layer:
             self.switch.setChecked(False)
+        elif self._shown and event.value is self._shown[0]:
+            self.restart()

@@ -130,6 +130,7 @@ def try_methods(
     record = whole.provenance["steps"][-1]
     models = (record["parameters"] | record["measured"]).get("noise")
     noise = NoiseModel.from_dict(models[0]) if isinstance(models, list) else None
+    noise = NoiseModel.poisson() if models == "poisson" else noise
     names = [n for n, method in methods.items() if n != "auto" and _suits(method, noise)]
     speck = replace(glance, region=centre_of(glance.region, [4] * len(glance.region)))
 
@@ -161,7 +162,10 @@ def try_methods(
 
 
 def _suits(method: type, noise: NoiseModel | None) -> bool:
-    return True
+    """Filters for one kind of noise are left out where it is not that kind."""
+    kind = "" if noise is None else noise.kind
+    needs = {"counts": ("Poisson", "Poisson-Gaussian"), "srad": ("speckle", "multiplicative")}
+    return all(kind in needs.get(getattr(method, key, ""), (kind,)) for key in ("domain", "name"))
 
 
 def _icon(picture: Picture) -> QIcon:

@@ -1,18 +1,21 @@
 """A frozen request for part of a result. It is answered off the GUI thread, and knows no Qt."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.arrays import Progress
 from burnish.image import Image
-from burnish.operations.crop import placed
-from burnish.tiling.grid import Region, shape_of
+from burnish.operations.crop import cropped_call, placed
+from burnish.tiling.grid import Region, centre_of, shape_of
 from burnish.tiling.on_demand import OnDemand
+
+_TIMED_SIDE = 384
 
 
 class Glimpse(NamedTuple):
@@ -33,6 +36,8 @@ class Glance:
     """Its data is `Watched`, so estimates are made once."""
     values: Mapping[str, Any]
     region: Region
+    verdict: ClassVar[str] = ""
+    """What to say of a draft that is not refined."""
 
     def with_values(self, **values: Any) -> "Glance":
         """With other values, for those of these parameters that it has."""
@@ -58,7 +63,30 @@ class Glance:
             compute(result.data, self.region, progress),
             result.data.scaled(self.region),
         )
+        return Glimpse(placed(result, pixels, region), self._before(pixels.shape), region)
+
+    def _before(self, shape: tuple[int, ...]) -> NDArray[Any]:
         before = np.asarray(self.image.data[self.region])
-        for axis, (fine, coarse) in enumerate(zip(pixels.shape, before.shape, strict=True)):
-            before = before.repeat(fine // coarse, axis)
-        return Glimpse(placed(result, pixels, region), before, region)
+        picks = (np.arange(new) * old // new for new, old in zip(shape, before.shape, strict=False))
+        return before if before.shape == shape else before[np.ix_(*picks)]
+
+
+class LocalGlance(Glance):
+    """For an operation that can only be run on the region as if that were the whole image."""
+
+    verdict = "A sketch, from what is in view alone."
+
+    def draft(self, progress: Progress) -> Glimpse:
+        """The only answer there is."""
+        part, values = cropped_call(self.image, self.values, self.region)
+        result = self.function(replace(part, data=np.asarray(part)), progress=progress, **values)
+        return Glimpse(result, self._before(result.shape), self.region)
+
+    def forecast(self, progress: Progress) -> tuple[float, int]:
+        """From a crop in the region's middle."""
+        most = [_TIMED_SIDE if axis in "YXS" else 1 for axis in self.image.axes]
+        probe = replace(self, region=centre_of(self.region, most))
+        probe.draft(progress)  # This loads and compiles.
+        start, result = time.perf_counter(), probe.draft(progress).after
+        times = math.prod(shape_of(self.region)) / math.prod(shape_of(probe.region))
+        return (time.perf_counter() - start) * times, round(result.data.nbytes * times)

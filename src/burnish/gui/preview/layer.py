@@ -1,5 +1,6 @@
 """The layer that shows a glimpse over its source."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import napari
@@ -22,19 +23,21 @@ class PreviewLayer:
 
     def show(self, source: Layer, glimpse: Glimpse, view: View, split: float) -> None:
         """Draw. In the split view, the source fills the share `split` on the left."""
-        colour = np.s_[..., :3] if source.rgb else np.s_[...]
-        after, before = glimpse.after.data[colour], glimpse.before[colour]
+        rgb, after = glimpse.after.axes.endswith("S"), glimpse.after.data
+        after, before = (each[..., :3] if rgb else each for each in (after, glimpse.before))
         look = {name: getattr(source, name) for name in ("contrast_limits", "gamma", "colormap")}
+        if glimpse.after.is_labels:
+            before, look = np.zeros_like(after), {}
         if view == "Split":
-            across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - source.rgb
+            across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - rgb
             left = np.arange(after.shape[across]) < split * after.shape[across]
             after = np.where(left.reshape(-1, *[1] * (-1 - across)), before, after)
-        elif view == "Removed":
+        elif view == "Removed" and look:
             after = before - after
             size = 3 * float(np.std(after, where=np.isfinite(after))) or 1
             look = {"contrast_limits": (-size, size), "gamma": 1, "colormap": "gray"}
         if self.layer is None:
-            self._add(source, glimpse.after.with_data(after, {}))
+            self._add(source, replace(glimpse.after, data=after))
         place = {"scale": glimpse.after.scale[: source.ndim]}
         place["translate"] = translate_beside(source, glimpse.after)
         for name, value in (place | look).items():
@@ -51,7 +54,7 @@ class PreviewLayer:
     def _add(self, source: Layer, image: Any) -> None:
         self.layer = layer_like(source, image, "preview")
         self.layer.metadata = {PASSING: True}
-        self.layer.blending, self.layer.opacity = "translucent", 1
+        self.layer.blending, self.layer.opacity = "translucent", 0.7 if image.is_labels else 1
         selected = set(self.viewer.layers.selection)
         self.viewer.add_layer(self.layer)
         self.viewer.layers.selection = selected

@@ -46,7 +46,7 @@ def process(
         Literal[_FOR_COUNTS],  # type: ignore[valid-type]
         Control("auto is the best, and geodesic is faster.", advanced=True),
     ] = "auto",
-    noise: Noise = None,
+    noise: Annotated[Any, replace(Noise.__metadata__[0], advanced=True)] = None,
     source_distance: Distance = None,
     detector_distance: Distance = None,
     values: Annotated[

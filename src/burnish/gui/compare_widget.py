@@ -1,0 +1,79 @@
+"""The Compare widget: several layers scored against one."""
+
+from typing import Annotated, Any
+
+import napari
+from napari.layers import Image as ImageLayer
+
+from burnish.arrays import Progress
+from burnish.controls import Control, parameters_of
+from burnish.gui.column import Column
+from burnish.gui.form import Form, layer_choice
+from burnish.gui.layer_list import LayerList
+from burnish.gui.run_panel import RunPanel, Task
+from burnish.gui.spill import computed, lazy_if_large
+from burnish.gui.table_view import TableView
+from burnish.image import Image
+from burnish.layers import image_of_layer, layer_like
+from burnish.operations.compare import compare_all, error_map
+from burnish.table import Table
+
+
+def _settings(
+    data_range: Annotated[
+        float | None, Control("For PSNR and SSIM. Left out, it is the reference's range.")
+    ] = None,
+    mask: Annotated[Any, Control("Score only the pixels that this marks.", image=True)] = None,
+    error_maps: Annotated[bool, Control("Add each layer less the reference.")] = False,
+) -> None:
+    """The form's controls."""
+
+
+class CompareWidget(Column):
+    """`burnish.compare_all`."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.reference = layer_choice(
+            self.viewer, ImageLayer, label="Reference", tooltip="The truth."
+        )
+        self.form = Form(parameters_of(_settings), self.viewer)
+        self.form.insert(0, self.reference)
+        self.images = LayerList(self.viewer, "The layers to score.")
+        self.panel, self.table = RunPanel("Compare", self._prepare), TableView()
+        self.add(self.form, self.images, self.panel, self.table)
+
+    def list_layers(self) -> None:
+        """All three menus."""
+        self.form.reset_choices()
+        self.images.reset_choices()
+
+    def _prepare(self) -> Task:
+        reference = self.reference.value
+        layers = [
+            each
+            for each in self.images.ticked
+            if each is not reference and "error" not in each.metadata
+        ]
+        if not layers:
+            raise ValueError("Tick at least one layer besides the reference.")
+        values, truth = self.form.values(reference), image_of_layer(reference)
+        mapped, images = values.pop("error_maps"), {it.name: image_of_layer(it) for it in layers}
+
+        def work(progress: Progress) -> tuple[Table, list[Image]]:
+            table = compare_all(truth, images, progress=progress, **values)
+            maps = (error_map(truth, lazy_if_large(each)) for each in images.values() if mapped)
+            return table, [computed(each, progress, counts_itself=False) for each in maps]
+
+        def deliver(outcome: tuple[Table, list[Image]]) -> str:
+            table, maps = outcome
+            self.table.show_table(table)
+            size = 3 * max(table["rmse"]) or 1
+            for layer, error in zip(layers, maps, strict=False):
+                shown = layer_like(layer, error, "error")
+                shown.metadata["error"], shown.colormap, shown.gamma = True, "bwr", 1
+                shown.contrast_limits_range = shown.contrast_limits = (-size, size)
+                self.viewer.add_layer(shown)
+            return f"The data range is {table['data_range'][0]:.6g}."
+
+        return Task(work, deliver)

@@ -1,0 +1,53 @@
+"""What the user has drawn in a Shapes layer, in the pixels of an image layer."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer, Shapes
+from PIL import Image as Pillow
+from PIL import ImageDraw
+
+from burnish.arrays import Array, Doubles
+
+_SIDE = 2048  # Larger planes are drawn lazily, in squares of this side.
+
+
+def points_of(shapes: Shapes, shape: Any, source: Layer) -> Doubles:
+    """A shape's vertices as rows and columns of the source."""
+    world = ([0.0] * (source.ndim - shapes.ndim) + [*shapes.data_to_world(p)] for p in shape)
+    return np.array([source.world_to_data(point)[-2:] for point in world])
+
+
+def drawn_labels(shapes: Shapes, source: Layer) -> Array:
+    """The source's plane, with the inside of each shape numbered from 1."""
+    outlines = [
+        (_ellipse if kind == "ellipse" else np.asarray)(points_of(shapes, shape, source))
+        for shape, kind in zip(shapes.data, shapes.shape_type, strict=True)
+        if kind not in ("line", "path")
+    ]
+    if not outlines:
+        raise ValueError(f"No region is drawn in {shapes.name!r}. Draw a closed shape first.")
+    rows, columns = map(int, source.level_shapes[0][source.ndim - 2 : source.ndim])
+    if rows * columns <= _SIDE**2:
+        return _filled(outlines, {None: {"array-location": [(0, rows), (0, columns)]}})
+    import dask.array as da
+
+    chunks = da.core.normalize_chunks(_SIDE, (rows, columns))
+    return da.map_blocks(partial(_filled, outlines), chunks=chunks, meta=np.empty((0, 0), np.int32))
+
+
+def _ellipse(corners: Doubles) -> Doubles:
+    turn = np.linspace(0, 2 * np.pi, 128)[:, None]
+    one, other = np.diff(corners[:3], axis=0) / 2
+    return np.asarray(corners.mean(0) + one * np.cos(turn) + other * np.sin(turn))
+
+
+def _filled(outlines: Sequence[Doubles], block_info: Any = None) -> Array:
+    (top, bottom), (left, right) = block_info[None]["array-location"]
+    plane = Pillow.new("I", (right - left, bottom - top))
+    for label, outline in enumerate(outlines, 1):
+        corners = np.rint(outline[:, ::-1]) - (left, top)
+        ImageDraw.Draw(plane).polygon(corners.ravel().tolist(), label)
+    return np.asarray(plane)

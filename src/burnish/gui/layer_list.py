@@ -1,0 +1,37 @@
+"""A list in which several image layers can be ticked."""
+
+import napari
+from napari.layers import Image as ImageLayer
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
+
+from burnish.gui.form import lasting_layers
+
+
+class LayerList(QListWidget):
+    """New layers come ticked."""
+
+    def __init__(self, viewer: napari.Viewer, tip: str) -> None:
+        super().__init__()
+        self._viewer, self._layers = viewer, list[ImageLayer]()
+        self.setToolTip(tip)
+        self.setMaximumHeight(120)
+        self.reset_choices()
+
+    @property
+    def ticked(self) -> list[ImageLayer]:
+        """From the bottom of napari's list."""
+        items = map(self.item, range(self.count()))
+        pairs = zip(self._layers, items, strict=True)
+        return [
+            layer for layer, item in pairs if item and item.checkState() == Qt.CheckState.Checked
+        ]
+
+    def reset_choices(self) -> None:
+        """Bring the list up to date."""
+        unticked = set(self._layers) - set(self.ticked)
+        self.clear()
+        self._layers = lasting_layers(self._viewer, ImageLayer)
+        for layer in self._layers:
+            state = Qt.CheckState.Unchecked if layer in unticked else Qt.CheckState.Checked
+            QListWidgetItem(layer.name, self).setCheckState(state)

@@ -1,0 +1,153 @@
+"""The Recipe and Batch widgets: a layer's steps, saved, copied, or repeated on many files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import napari
+from magicgui import widgets
+from magicgui.types import FileDialogMode
+from napari.layers import Image as ImageLayer
+from napari.layers import Labels
+from qtpy.QtWidgets import QApplication
+
+from burnish.arrays import Progress
+from burnish.batch.planning import Item, into_folder
+from burnish.batch.running import Batch
+from burnish.gui.column import Column
+from burnish.gui.dialogs import save_as
+from burnish.gui.form import layer_choice, row_of
+from burnish.gui.run_panel import RunPanel, Task
+from burnish.gui.text import Sentence, sentence
+from burnish.layers import image_of_layer
+from burnish.recipes import Recipe
+
+_FOLDER = FileDialogMode.EXISTING_DIRECTORY
+
+
+class RecipeWidget(Column):
+    """Shows a layer's steps, with a box to fix each value that they estimated."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.source = layer_choice(self.viewer, ImageLayer, Labels, tooltip="A result of Burnish.")
+        self.steps, self.status = Sentence(), Sentence()
+        self.fixed: widgets.Container[widgets.CheckBox] = widgets.Container(labels=False)
+        self.save_button = widgets.PushButton(
+            text="Save recipe…", tooltip="For burnish run or Batch."
+        )
+        self.copy_button = widgets.PushButton(
+            text="Copy as Python", tooltip="It gives the same pixels."
+        )
+        self._buttons = row_of(self.save_button, self.copy_button)
+        self.add(self.source, self.steps, self.fixed, self._buttons, self.status)
+        self.source.changed.connect(self._show_steps)
+        self.save_button.changed.connect(self._save)
+        self.copy_button.changed.connect(self._copy)
+        if self.viewer.layers.selection.active in self.source.choices:
+            self.source.value = self.viewer.layers.selection.active
+        self._show_steps()
+
+    def list_layers(self) -> None:
+        """The source's menu."""
+        self.source.reset_choices()
+
+    def recipe(self) -> Recipe:
+        """As it stands."""
+        if self.source.value is None:
+            raise ValueError("There is no layer. Make a result first.")
+        return Recipe.of(self.source.value, fixed=[box.name for box in self.fixed if box.value])
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            self.status.setText("")
+            yield
+        except (ValueError, OSError) as error:
+            self.status.setText(sentence(error))
+
+    def _show_steps(self) -> None:
+        self.fixed.clear()
+        self.steps.setText("")
+        with self._reporting():
+            recipe = self.recipe()
+            self.steps.setText(
+                "\n".join(f"{n}. {s['operation']}" for n, s in enumerate(recipe.steps, 1))
+            )
+            for name in recipe.estimates:
+                step, _, value = name.partition(".")
+                tip = "Keep the value that was found here, or else find it for each file."
+                self.fixed.append(
+                    widgets.CheckBox(name=name, text=f"Fix {value} in step {step}", tooltip=tip)
+                )
+
+    def _save(self) -> None:
+        with self._reporting():
+            recipe = self.recipe()
+            if path := save_as(self, "recipe.json", "Recipes (*.json)"):
+                recipe.save(path, overwrite=True)
+                self.status.setText(f"Saved {path.name}.")
+
+    def _copy(self) -> None:
+        with self._reporting():
+            if clipboard := QApplication.clipboard():
+                clipboard.setText(self.recipe().python())
+                self.status.setText("Copied. Paste it into the console or a script.")
+
+
+class BatchWidget(RecipeWidget):
+    """Repeats a layer's recipe, or a saved one, on a folder."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.saved = widgets.FileEdit(label="Or recipe", tooltip="A saved recipe, to use instead.")
+        self.inputs = widgets.FileEdit(mode=_FOLDER, label="Inputs", tooltip="A folder of images.")
+        self.results = widgets.FileEdit(mode=_FOLDER, label="Results", tooltip="A folder to fill.")
+        self.marks = layer_choice(
+            self.viewer, Labels, nullable=True, label="Mask", tooltip="For steps that had one."
+        )
+        self.overwrite = widgets.CheckBox(
+            text="Replace results that exist", tooltip="Or fail on them."
+        )
+        self.form = widgets.Container(
+            widgets=[self.saved, self.inputs, self.results, self.marks, self.overwrite]
+        )
+        self.form.margins = (0, 0, 0, 0)
+        self.panel = RunPanel("Run", self._prepare)
+        self.add(self.form, self.panel)
+
+    def list_layers(self) -> None:
+        """The mask's menu too."""
+        super().list_layers()
+        self.marks.reset_choices()
+
+    def _prepare(self) -> Task:
+        saved, inputs, results = (
+            each.line_edit.value.strip() for each in (self.saved, self.inputs, self.results)
+        )
+        if not (inputs and results):
+            raise ValueError("Choose a folder of inputs, and one for the results.")
+        own, overwrite = None if saved else self.recipe(), self.overwrite.value
+        mask, folder = (
+            self.marks.value and image_of_layer(self.marks.value),
+            Path(results).expanduser(),
+        )
+
+        def work(progress: Progress) -> str:
+            recipe, said = own or Recipe.load(saved), list[str]()
+            items = into_folder([Path(inputs).expanduser()], folder, None, None)
+            places = {item.target: number for number, item in enumerate(items)}
+
+            @contextmanager
+            def watch(item: Item) -> Iterator[Progress]:
+                yield lambda done, total: progress(
+                    places[item.target] * total + done, len(items) * total
+                )
+
+            transform = partial(recipe.run, mask=mask, damaged=mask)
+            batch = Batch(transform, watch, said.append, {"overwrite": overwrite})
+            batch.run_recipe(recipe, items, folder)
+            return "\n".join([f"Files made: {len(batch.records)}.", *said[-5:]])
+
+        return Task(work, str)

@@ -1,0 +1,19 @@
+"""The progress of an operation that works in stages."""
+
+from burnish.arrays import Progress, Tick
+
+
+def stage(progress: Progress | None, start: float, stop: float) -> Tick:
+    """The tick of a stage that covers this share of an operation."""
+
+    def tick(share: float) -> None:
+        if progress:
+            progress(round(1000 * (start + share * (stop - start))), 1000)
+
+    return tick
+
+
+def as_progress(progress: Progress | None, start: float, stop: float) -> Progress | None:
+    """The same, for a stage that reports `(done, total)`."""
+    tick = stage(progress, start, stop)
+    return progress and (lambda done, total: tick(done / total))
