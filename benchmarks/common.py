@@ -2,11 +2,21 @@
 
 import argparse
 import importlib.util
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+# Memory is read inside the child, since a child's `ru_maxrss` starts from its parent's.
+_COMMAND = """
+import sys
+from burnish.cli import main
+main(sys.argv[1:], standalone_mode=False)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
 def data_folder(description):
@@ -61,3 +71,26 @@ def print_table(header, rows):
     for row in rows:
         cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def timed(work):
+    """The result of some work, and its seconds."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def printed_by(script, *arguments):
+    """The number that a fresh interpreter prints."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
+
+
+def command_cost(*arguments):
+    """The seconds and the peak megabytes of a `burnish` command, on Linux."""
+    kilobytes, took = timed(lambda: printed_by(_COMMAND, *arguments))
+    return took, round(kilobytes / 1e3)
+
+
+def picture(name):
+    """Where the manual keeps a picture."""
+    return Path(__file__).parent.parent / "docs" / "pictures" / name

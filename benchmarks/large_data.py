@@ -7,15 +7,12 @@ disk.
 import argparse
 import math
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
-from common import print_table, seconds, with_white_noise
+from common import command_cost, print_table, printed_by, seconds, with_white_noise
 from skimage import data
 
 import burnish
@@ -23,13 +20,6 @@ import burnish
 SIDE = 2048
 TILE = with_white_noise(np.tile(data.camera(), (4, 4)), 25, 0)
 
-# Memory is read inside the child, since a child's `ru_maxrss` starts from its parent's.
-COMMAND = """
-import sys
-from burnish.cli import main
-main(sys.argv[1:], standalone_mode=False)
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
 VIEWER = """
 import sys, time, napari
 viewer = napari.Viewer()
@@ -38,12 +28,6 @@ viewer.open(sys.argv[1], plugin="napari-burnish")
 viewer.screenshot(flash=False)
 print(time.perf_counter() - start)
 """
-
-
-def python(*arguments):
-    """The number that a fresh interpreter prints."""
-    command = [sys.executable, "-c", *map(str, arguments)]
-    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
 
 
 def noisy(gigabytes, one_plane):
@@ -58,7 +42,7 @@ def opening(folder, gigabytes):
     """The seconds from File > Open to a drawn slice, in a window that is already open."""
     store = folder / "large.ome.zarr"
     burnish.write(noisy(gigabytes, one_plane=False), store)
-    yield f"{gigabytes:g} GB OME-Zarr", python(VIEWER, store)
+    yield f"{gigabytes:g} GB OME-Zarr", printed_by(VIEWER, store)
     shutil.rmtree(store)
 
 
@@ -67,14 +51,13 @@ def denoising(folder, gigabytes, quality, ending):
     for title, one_plane in (("stack", False), ("one plane", True)):
         image, source = noisy(gigabytes, one_plane), folder / f"in{ending}"
         burnish.write(image, source, overwrite=True)
-        start = time.perf_counter()
         flags = ("--quality", quality, "--overwrite")
-        kilobytes = python(COMMAND, "denoise", source, folder / f"out{ending}", *flags)
-        streamed, pixels = time.perf_counter() - start, np.asarray(image)
+        streamed, megabytes = command_cost("denoise", source, folder / f"out{ending}", *flags)
+        pixels = np.asarray(image)
         held = seconds(lambda pixels=pixels: burnish.denoise(pixels, quality=quality), repeats=0)
         del pixels
         size = " x ".join(map(str, image.shape))
-        yield f"{title}, {size}", round(kilobytes / 1e3), streamed, held, f"{held / streamed:.0%}"
+        yield f"{title}, {size}", megabytes, streamed, held, f"{held / streamed:.0%}"
 
 
 if __name__ == "__main__":

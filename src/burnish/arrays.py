@@ -36,6 +36,13 @@ def sliceable(array: Array) -> Array:
     return da.asarray(array)
 
 
+def unwrapped(array: Array) -> Array:
+    """The file under a dask array that adds nothing to it: a read then takes no whole chunks."""
+    layers = getattr(getattr(array, "dask", None), "layers", {})
+    key = f"original-{array.name}" if layers else None
+    return layers[key][key] if key in layers else array
+
+
 def float_type(array: Array) -> np.dtype[Any]:
     """The type of a filtered result: float64 stays, and all else becomes float32."""
     wide = array.dtype.kind == "f" and array.dtype.itemsize >= 8

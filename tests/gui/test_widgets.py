@@ -57,6 +57,7 @@ def test_despeckle_shows_its_area_and_obeys_edits(viewer, sample, open_widget, p
     _, result, area = viewer.layers
     assert "speckle" in widget.words.text().lower()
     assert ((area.data > 0) == (source.data[0] > 0)).mean() > 0.97
+    np.testing.assert_array_equal(burnish.Recipe.of(result).run(source).data, result.data)
     area.data[:, :240] = 0
     press_run(widget)
     np.testing.assert_array_equal(viewer.layers[-1].data[..., :240], source.data[..., :240])

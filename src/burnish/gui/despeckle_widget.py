@@ -1,5 +1,7 @@
 """The Despeckle widget, which also shows the scanned area as a layer to edit."""
 
+import copy
+from dataclasses import replace
 from typing import Any
 
 import napari
@@ -9,9 +11,11 @@ from burnish.arrays import Mask, Progress
 from burnish.gui.denoise_widget import DenoiseWidget
 from burnish.gui.plane_layer import plane_labels
 from burnish.gui.run_panel import Task
+from burnish.gui.spill import result_of
 from burnish.image import Image
+from burnish.layers import image_of_layer
 from burnish.noise.model import NoiseModel
-from burnish.operations.despeckle import scan_area, survey_scan
+from burnish.operations.despeckle import despeckle, scan_area, survey_scan
 from burnish.operations.inputs import as_image
 
 
@@ -27,17 +31,24 @@ class DespeckleWidget(DenoiseWidget):
 
     def prepare(self) -> Task:
         """Without a mask, the area that was found becomes the mask for the next run."""
-        task, (source, values) = super().prepare(), self.chosen()
-        image = as_image(source, values["axes"])
+        (source, values), task = self.chosen(), super().prepare()
+        given, region = image_of_layer(source), self.region(source)
+        image = as_image(given, values["axes"])
         if values["mask"] is not None or not image.axes.removesuffix("S").endswith("YX"):
             return task
 
-        def work(progress: Progress) -> tuple[Mask, Any]:
-            return scan_area(image), task.work(progress)
+        def work(progress: Progress) -> tuple[Mask, Image]:
+            area = scan_area(image)
+            result = result_of(despeckle, given, values | {"mask": area}, region, progress)
+            # The area is the one that a call without a mask finds, so a recipe needs none.
+            steps = copy.deepcopy(result.provenance["steps"])
+            steps[len(given.provenance.get("steps", ()))]["parameters"]["masked"] = False
+            return area, replace(result, provenance={**result.provenance, "steps": steps})
 
-        def deliver(outcome: tuple[Mask, Any]) -> str:
-            report = task.deliver(outcome[1])
-            layer = self.viewer.add_layer(plane_labels(outcome[0].astype(np.uint8), source, "area"))
+        def deliver(outcome: tuple[Mask, Image]) -> str:
+            area, result = outcome
+            report = task.deliver(result)
+            layer = self.viewer.add_layer(plane_labels(area.astype(np.uint8), source, "area"))
             layer.contour = 1
             if self.source.value is source:
                 self.control("mask").value = layer

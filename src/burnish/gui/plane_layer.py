@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
+from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 
 
@@ -20,5 +21,6 @@ def plane_labels(marks: NDArray[Any], source: Layer, suffix: str) -> Labels:
         affine=source.affine.affine_matrix[-3:, -3:],
         units=source.units[-2:],
         axis_labels=source.axis_labels[-2:],
-        colormap={None: "gold", 0: "transparent", 1: "gold"},
+        # A dictionary of colours would make napari compile on the GUI thread.
+        colormap=CyclicLabelColormap(colors=["transparent", "gold"]),
     )

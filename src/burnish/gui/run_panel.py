@@ -12,7 +12,7 @@ from burnish.arrays import Progress
 from burnish.gui.job import Job
 from burnish.gui.text import Sentence, sentence
 
-_POLL_MILLISECONDS = 20
+_POLL_MILLISECONDS, _REDRAW_SECONDS = 20, 0.25
 
 
 class Task(NamedTuple):
@@ -61,7 +61,7 @@ class RunPanel(QWidget):
             self.say(sentence(error))
             return
         self._started, job = time.perf_counter(), Job(self._task.work)
-        self._home = self._outermost()
+        self._home, self._drawn = self._outermost(), 0.0
         self.destroyed.connect(job.cancel)
         self._set_job(job)
         self._timer.start(_POLL_MILLISECONDS)
@@ -80,7 +80,9 @@ class RunPanel(QWidget):
             self.cancel()
             return
         if not job.outcome.done():
-            self.bar.setValue(round(100 * job.share))
+            if time.perf_counter() > self._drawn + _REDRAW_SECONDS:  # Without a GPU it is dear.
+                self._drawn = time.perf_counter()
+                self.bar.setValue(round(100 * job.share))
             self.say(job.notice or "Working…")
             return
         self._timer.stop()  # Adding a layer can run the event loop.

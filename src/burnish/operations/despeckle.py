@@ -92,7 +92,7 @@ def despeckle(
     if isinstance(denoiser, SpliceLoop):
         from burnish.ultrasound.loop import Rehearsal, Repetition
 
-        rounds = fit(Rehearsal(denoiser, work, scans), image, area)
+        rounds = fit(Rehearsal(denoiser, work, scans, noise is not None), image, area)
         measured["rounds"] = [[each.record() for each in channel] for channel in rounds]
         result = run(Repetition(work), rounds, image, area, progress, workers)
     else:

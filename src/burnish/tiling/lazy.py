@@ -14,7 +14,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
-from burnish.arrays import Array, unbroadcast
+from burnish.arrays import Array, unbroadcast, unwrapped
 from burnish.tiling.blocks import BlockWork
 from burnish.tiling.grid import Grid, Region, overlap, relative, shape_of, slices_of
 
@@ -77,7 +77,7 @@ class _Input:
             self._chunks = [slices_of(lengths) for lengths in array.chunks]
             self._ends = [[part.stop for part in parts] for parts in self._chunks]
         elif array is not None:
-            self.graph[name] = DataNode(name, _Compact(_unwrapped(array)))
+            self.graph[name] = DataNode(name, _Compact(unwrapped(array)))
 
     def read(self, region: Region) -> Task | None:
         if self._array is None:
@@ -107,12 +107,6 @@ def _is_better_reread(array: da.Array, grid: Grid) -> bool:
     from_file = all(name.startswith(_READS + _VIEWS) for name in names)
     cut = array.numblocks[grid.axes.index("X")] > 1 and "X" not in grid.footprint.whole
     return from_file and cut
-
-
-def _unwrapped(array: Array) -> Array:
-    """The file under a dask array that adds nothing to it: a tile then reads no whole chunks."""
-    key = f"original-{array.name}" if isinstance(array, da.Array) else None
-    return array.dask.layers[key][key] if key and key in array.dask.layers else array
 
 
 class _Compact:

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Array, Progress, digest_of
+from burnish.arrays import Array, Progress, digest_of, unwrapped
 from burnish.image import plane_axes
 from burnish.tiling.blocks import BlockWork
-from burnish.tiling.grid import Region, centre_of, overlap, relative, shape_of, slices_of
+from burnish.tiling.grid import Region, centre_of, overlap, relative, shape_of
 from burnish.tiling.progress import Tally
 from burnish.tiling.threads import available_cores, in_threads
 
@@ -40,7 +40,7 @@ class Watched:
         self._lock = threading.Lock()
 
     def __getitem__(self, key: Any) -> Array:
-        return self.array[key]
+        return unwrapped(self.array)[key]
 
     def remembered(self, question: object, mask: Array | None, ask: Callable[[], Value]) -> Value:
         """The answer to a question that can be pickled. A second thread waits for the first."""
@@ -68,13 +68,15 @@ class OnDemand:
 
     def final(self, region: Region, progress: Progress | None = None) -> NDArray[Any]:
         """The very pixels that a run on the whole image gives for a region of the input."""
+        grid = self._work.grid
         under = [
             [
-                part
-                for part in slices_of(lengths)
-                if part.start < want.stop and want.start < part.stop
+                slice(at, min(at + step, size))
+                for at in range(want.start // step * step, want.stop, step)
             ]
-            for lengths, want in zip(self._work.grid.chunks, region, strict=True)
+            for step, size, want in zip(
+                (each[0] for each in grid.chunks), grid.shape, region, strict=True
+            )
         ]
         return self._assembled(self._work, list(itertools.product(*under)), region, progress)
 

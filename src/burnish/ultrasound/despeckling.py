@@ -11,6 +11,7 @@ from scipy import ndimage
 from burnish.arrays import Floats, Mask, Tick, float_type
 from burnish.contract import Footprint, Sample, Tile
 from burnish.denoising.holes import fill_holes
+from burnish.denoising.local import box_mean, lowest
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.volumes import as_volume
 from burnish.noise.blocks import Plane
@@ -87,19 +88,21 @@ class Despeckling:
         """Despeckle one tile."""
         axes, result = self.denoising.axes, tile.pixels.astype(float_type(tile.pixels))
         volume = as_volume(result, axes)
-        frames = [_finite(frame) for frame in volume.swapaxes(0, 1)]
-        tissue = as_volume(tile.usable(), axes).all(0)
+        tissue = np.asarray(as_volume(tile.usable(), axes).all(0))
         if self.denoising.strength and tissue.any():
-            tissue &= ~np.array([state.screen.graphics(frame) for frame in frames])
-            grey = np.array(
-                [fill_holes(brightness(f), t) for f, t in zip(frames, tissue, strict=True)]
-            )
-            change = self._estimate(grey, state, tick) - grey
-            change *= tissue * np.float32(min(self.denoising.strength, 1))
-            volume += np.array(state.screen.tint, np.float32)[:, None, None, None] * change
+            box = np.s_[..., _span(tissue.any((0, 2))), _span(tissue.any((0, 1)))]
+            volume[box] += self._change(volume[box], tissue[box], state, tick)
         if self.blank_outside and tile.mask is not None:
             volume[~as_volume(tile.mask, axes)] = state.screen.black
         return result
+
+    def _change(self, volume: NDArray[Any], area: Mask, scan: Scan, tick: Tick) -> NDArray[Any]:
+        frames = [_finite(frame) for frame in volume.swapaxes(0, 1)]
+        tissue = area & ~np.array([scan.screen.graphics(frame, scan.noise) for frame in frames])
+        grey = np.array([fill_holes(brightness(f), t) for f, t in zip(frames, tissue, strict=True)])
+        change = self._estimate(grey, scan, tick) - grey
+        change *= tissue * np.float32(min(self.denoising.strength, 1))
+        return np.asarray(np.multiply.outer(np.array(scan.screen.tint, np.float32), change))
 
     def _estimate(self, grey: Floats, scan: Scan, tick: Tick) -> NDArray[Any]:
         """Scanners smooth and magnify their speckle until its grain is as wide as an edge.
@@ -121,13 +124,19 @@ class Despeckling:
         return np.asarray(np.maximum(estimate, min(scan.screen.black, grey.min())))
 
 
+def _span(marked: Any) -> slice:
+    """What is marked and a margin, from a multiple of 4, so that coarser scales line up."""
+    places = np.flatnonzero(marked)
+    return slice(max(places[0] - 8, 0) // 4 * 4, places[-1] + 9)
+
+
 def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
     """Where echoes cancel, the logarithm digs deep pits, which a filter would take for structure.
 
     They are filled, and their depth is shared out among their surroundings, so means stay.
     """
-    nearby = ndimage.minimum_filter(ndimage.uniform_filter(frames, (1, 5, 5)), (1, 3, 3))
-    depth = np.maximum(nearby - _DEEPEST * noise.level(nearby) - frames, 0).astype(frames.dtype)
+    nearby = lowest(box_mean(box_mean(frames)), 3)
+    depth = np.maximum(nearby - _DEEPEST * noise.sigma - frames, 0)
     return np.asarray(frames + depth - ndimage.uniform_filter(depth, (1, 15, 15)))
 
 

@@ -15,7 +15,7 @@ from burnish.arrays import Mask, Tick, portion
 from burnish.contract import Footprint, Sample, Tile
 from burnish.denoising.volumes import as_volume
 from burnish.noise.blocks import Plane
-from burnish.noise.estimation import measure_speckle
+from burnish.noise.estimation import measure_noise, measure_speckle
 from burnish.segmentation.background import cells_for, deviation_below, fit_background
 from burnish.segmentation.splines import Plane as Surface
 from burnish.ultrasound.despeckling import Despeckling, Scan
@@ -46,6 +46,8 @@ class Rehearsal:
     loop: SpliceLoop
     despeckling: Despeckling
     scans: Sequence[Scan]
+    is_stated: bool
+    """The user said what the noise is, so the scan's own grain is not taken for more of it."""
 
     @property
     def footprint(self) -> Footprint:
@@ -57,13 +59,17 @@ class Rehearsal:
         scan, axes, rounds = self.scans[sample.channel], self.footprint.axes, list[Round]()
         if not sample:
             return [Round(scan, 0, 0, True)]
-        tile, first = sample[0], scan.noise.sigma or 1
-        tissue = as_volume(tile.usable(), axes)[:, 0].all(0)
+        tile, measure = sample[0], measure_noise if self.is_stated else measure_speckle
+        tissue = np.asarray(as_volume(tile.usable(), axes)[:, 0].all(0))
+        first = scan.noise
         while not rounds or not (rounds[-1].passed or len(rounds) == self.loop.rounds):
             tile = tile._replace(pixels=self.despeckling.apply(tile, scan, lambda _: None))
             grey = brightness(np.nan_to_num(as_volume(tile.pixels, axes)[:, 0]))
-            left = measure_speckle([Plane(grey[None], tissue[None])])  # type: ignore[index]
-            share, threshold = left.sigma / first, otsu_of_parts(grey, tissue)  # type: ignore[arg-type]
+            left, threshold = (
+                measure([Plane(grey[None], tissue[None])]),
+                otsu_of_parts(grey, tissue),
+            )
+            share = float(left.level(grey[tissue]).sum() / (first.level(grey[tissue]).sum() or 1))
             most = self.loop.threshold
             passed = share <= _NOISE_ALLOWED if most is None else threshold <= most
             rounds.append(Round(scan, share, threshold, passed))

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from burnish.arrays import Floats, Mask
+from burnish.denoising.local import box_mean, lowest
+from burnish.noise.model import NoiseModel
 
 Frame = NDArray[Any]
 """`(samples, rows, columns)`, with one sample or three."""
@@ -32,10 +34,11 @@ class Screen:
         """Measure frames that hold no NaN."""
         black = float(min(frame.min() for frame in frames))
         span = float(max(brightness(frame).max() for frame in frames)) - black
-        tints, steps, heights = [np.ones((len(frames[0]), 1))], [np.zeros(1)], [np.zeros(1)]
+        tints, heights = [np.ones((len(frames[0]), 1))], [np.zeros(1)]
+        steps: list[Floats] = [np.zeros(1)]
         for frame in frames[:3]:
             grey = brightness(frame)
-            step, floor = _step_down(grey), ndimage.minimum_filter(grey, 5)
+            step, floor = _step_down(grey), lowest(grey, 5)
             # Text has the background within reach of every pixel, and a banner is flat.
             tissue = (step > 0) & (floor > black + 0.02 * span)
             tints.append((frame[:, tissue][:, ::7] - black) / (grey[tissue][::7] - black))
@@ -51,23 +54,25 @@ class Screen:
             max(3.5 * bright, 0.2 * span),
         )
 
-    def graphics(self, frame: Frame) -> Mask:
+    def graphics(self, frame: Frame, noise: NoiseModel | None = None) -> Mask:
         """Where the scanner drew something, with its soft edge."""
-        return np.asarray(ndimage.maximum_filter(self.strokes(frame) | self.colours(frame), 3))
+        return ~lowest(~(self.strokes(frame, noise) | self.colours(frame)), 3)
 
-    def strokes(self, frame: Frame) -> Mask:
+    def strokes(self, frame: Frame, noise: NoiseModel | None = None) -> Mask:
         """Text and lines: bright, with a sheer edge."""
         grey, span = brightness(frame), self.white - self.black
         is_white = grey >= self.white - 0.02 * span
         step = _step_down(grey)
         drawn = (step > self.sharp) & (is_white | (_height(grey) > self.bright))
+        if noise is not None and noise.spectrum is None:  # Such noise is as sheer as any stroke.
+            drawn &= step > 4.2 * noise.level(box_mean(grey))
         if drawn.any():
             # An echo as bright as a stroke still takes two or three pixels to rise.
             # The scan's own rim rises at once too, but falls on one side only.
-            rise = grey - ndimage.minimum_filter(grey, 5)
-            drawn &= (step > 0.55 * rise) & (grey - ndimage.grey_opening(grey, 7) > 0.7 * rise)
+            rise = grey - lowest(grey, 5)
+            drawn &= (step > 0.55 * rise) & (grey + lowest(-lowest(grey, 7), 7) > 0.7 * rise)
             ink = np.where(drawn, grey, np.inf)
-            drawn |= grey >= ndimage.minimum_filter(ink, 5)  # the inside of thick strokes
+            drawn |= grey >= lowest(ink, 5)  # the inside of thick strokes
         return np.asarray(drawn)
 
     def colours(self, frame: Frame) -> Mask:
