@@ -151,6 +151,9 @@ def test_info_prints_what_was_read_and_no_patient(scan, ct_series):
 def test_a_result_never_lands_on_another_input(tmp_path, noisy):
     iio.imwrite(tmp_path / "a.bmp", np.zeros((20, 20), np.uint8))
     burnish.write(noisy, tmp_path / "a.ome.tif")
-    assert command("denoise", tmp_path, tmp_path, "--strength", 0, "--overwrite").exit_code == 0
+    assert command("denoise", tmp_path, tmp_path, "--overwrite").exit_code == 0
     np.testing.assert_array_equal(burnish.read(tmp_path / "a.ome.tif"), noisy)
-    assert burnish.read(tmp_path / "a-2.ome.tif").shape == (20, 20)
+    assert {burnish.read(tmp_path / f"a-{n}.ome.tif").shape for n in (2, 3)} == {
+        (20, 20),
+        noisy.shape,
+    }

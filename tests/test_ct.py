@@ -195,3 +195,22 @@ class TestStacks:
         with pytest.raises(ValueError, match="`flats`"):
             recipe.run(counts)
         np.testing.assert_array_equal(recipe.run(counts, flats=flats), result)
+
+
+@pytest.mark.filterwarnings("ignore:No column sees only air")
+@pytest.mark.parametrize("photons", [3, 10])
+def test_a_few_photons_are_still_counts(photons):
+    result = ct.process(counted(sinogram(), photons), angles=HALF, center=63.5)
+    assert result[80:95, 70:85].mean() == pytest.approx(2.5 / 128, rel=0.3)
+
+
+def test_an_infinite_pixel_is_bridged():
+    counts = counted(sinogram(), 50_000).astype("f4")
+    counts[9, 3] = np.inf
+    assert error(ct.process(counts, angles=HALF, denoise=False)) < 0.03
+
+
+def test_a_crop_keeps_its_angles_and_flats():
+    scan = burnish.Image(sinogram(), "AX", scan=Scan(HALF, np.arange(128)[None]))
+    kept = burnish.crop(scan, [(10, 13), (5, 7)]).scan
+    assert (kept.angles.tolist(), kept.flats.tolist()) == ([10, 11, 12], [[5, 6]])

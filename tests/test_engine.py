@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,7 +130,8 @@ def test_on_the_plainest_processor_with_every_access_checked(tmp_path):
     settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     if platform.machine() in ("x86_64", "AMD64"):
         settings["NUMBA_CPU_NAME"] = "generic"
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not plainest"]
+    files = [Path(__file__).with_name(f"test_{each}.py") for each in ("engine", "ct", "geodesics")]
+    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", "not plainest"]
     run = subprocess.run(command, env=os.environ | settings, capture_output=True, check=False)
     assert run.returncode == 0, run.stdout.decode()
 
@@ -142,3 +144,18 @@ def test_the_plainest_check_can_fail():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert b"IndexError" in run.stderr
+
+
+def test_it_works_where_no_folder_is_writable():
+    script = """
+import tempfile
+
+def refuse(*args, **kwargs):
+    raise PermissionError
+
+tempfile.TemporaryFile = refuse  # numba's way of asking
+import burnish, numpy
+from burnish.patches import matching
+print(matching._match.stats.cache_path, burnish.denoise(numpy.eye(30), noise=9).max() < 0.5)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"None", b"True"]

@@ -2,6 +2,7 @@ import json
 
 import dask.array as da
 import numpy as np
+import pydicom
 import pytest
 from click.testing import CliRunner
 from phantoms import scanner_screen
@@ -190,3 +191,35 @@ def test_the_edge_of_a_sector_is_no_object():
     labels = burnish.segment(pixels)
     assert labels[122, 160:250].all()
     assert (labels > 0)[sector & ~ndimage.binary_erosion(sector, iterations=8)].mean() < 0.03
+
+
+def test_labels_that_dicom_turned_over_still_measure_their_voxels(tmp_path):
+    pixels = np.arange(4 * 6 * 5.0).reshape(4, 6, 5)
+    image = burnish.Image(pixels, "ZYX", units=("millimeter",) * 3, affine=np.diag([-1, 1, 2, 1]))
+    labels = burnish.regions(image, smoothing=0)
+    burnish.write(labels, tmp_path / "labels.dcm")
+    saved = burnish.read(tmp_path / "labels.dcm")
+    assert not np.array_equal(saved, labels)
+    assert burnish.measure(image, saved)["mean"] == burnish.measure(image, labels)["mean"]
+    assert burnish.compare(labels, saved)["mse"] == 0
+
+
+def test_half_a_calibration_counts_as_none():
+    image = burnish.Image(np.ones((3, 5, 5)), "ZYX", (2, 1, 1), units=("millimeter", None, None))
+    assert burnish.measure(image, image.data)["volume"] == [75]
+
+
+@pytest.mark.filterwarnings("ignore:The calibration")
+def test_text_around_an_ultrasound_scan_is_no_object(tmp_path):
+    source = burnish.read(pydicom.examples.get_path("palette_color"))
+    burnish.write(burnish.crop(source, [(0, source.shape[0])]), tmp_path / "a.tif")
+    labels = np.asarray(burnish.segment(burnish.read(tmp_path / "a.tif")))
+    assert labels.any()
+    assert not labels[~burnish.scan_area(source)].any()
+
+
+def test_a_batch_never_replaces_its_inputs(tmp_path):
+    burnish.write(pixels := blobs()[0], tmp_path / "a.tif")
+    ran = CliRunner().invoke(main, ["segment", str(tmp_path), str(tmp_path), "--overwrite"])
+    assert ran.exit_code == 0
+    np.testing.assert_array_equal(burnish.read(tmp_path / "a.tif"), pixels)

@@ -3,6 +3,7 @@
 import csv
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,8 @@ class Table(Mapping[str, list[Any]]):
 
     def to_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Save at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
+        if Path(path).suffix.lower() not in (".csv", ".txt"):
+            raise ValueError(f"A table's name ends in .csv, and {path} does not.")
         with (
             staged_file(path, overwrite=overwrite) as unfinished,
             unfinished.open("w", encoding="utf-8", newline="") as file,

@@ -285,3 +285,9 @@ def test_other_files_get_advice(tmp_path, name, cause):
     (tmp_path / name).write_bytes(bytes(200))
     with pytest.raises(ValueError, match=f"{name}.*{cause}"):
         read(tmp_path / name)
+
+
+def test_a_spreadsheets_error_is_no_comment(tmp_path):
+    (tmp_path / "a.csv").write_text("# counts\n5,9,7\n#DIV/0!,8,2\n4,6,1\n3,3,8\n")
+    with pytest.raises(ValueError, match="line 3"):
+        read(tmp_path / "a.csv")

@@ -1,6 +1,7 @@
 """Which inputs go to which outputs."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from burnish.io.pixels import now_if_small
 from burnish.io.reading import opened, published, series_at
 from burnish.io.series import naming
 
+_OWN_TABLE = re.compile(r"values(-\d+)?\.csv")
 _KEPT = (formats.DICOM, formats.HDF5, formats.ZARR)  # under any name; all else becomes TIFF
 
 
@@ -46,11 +48,11 @@ def into_folder(
 
 
 def _apart(items: Sequence[Item]) -> Iterator[Item]:
-    """The items with targets that are neither each other's nor another item's source."""
+    """The items with targets that are neither each other's nor any item's source."""
     sources, taken = {_key(item.source) for item in items}, set()
     for item in items:
         stem, place, copies = formats.stem_of(item.target), item.target, itertools.count(2)
-        while (key := _key(place)) in taken or (key in sources and key != _key(item.source)):
+        while (key := _key(place)) in taken or key in sources:
             place = place.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
         taken.add(key)
         yield item._replace(target=place)
@@ -127,7 +129,7 @@ def _contents(folder: Path, target: Path) -> tuple[list[Path], list[Path]]:
     dicom: list[Path] = []
     others: list[Path] = []
     for path in formats.entries(folder):
-        if inner not in path.resolve().parents:
+        if inner not in path.resolve().parents and not _OWN_TABLE.fullmatch(path.name):
             (dicom if formats.recognised(path) is formats.DICOM else others).append(path)
     return dicom, others
 

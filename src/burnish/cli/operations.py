@@ -47,6 +47,10 @@ def _run(
         operation.check(values)
         for parameter in operation.parameters:
             if parameter.kind == "image" and values[parameter.name] is not None:
+                if values[parameter.name].resolve() == target.resolve():
+                    raise ValueError(
+                        f"OUT would replace the {parameter.name}. Choose another name."
+                    )
                 values[parameter.name] = opened(values[parameter.name])
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
 

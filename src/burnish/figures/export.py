@@ -18,6 +18,7 @@ from burnish.io.staging import staged_file
 from burnish.layers import is_layer
 from burnish.operations.despeckle import scan_area
 from burnish.operations.inputs import ImageLike, as_image
+from burnish.operations.lineage import is_ultrasound
 from burnish.units import LENGTHS, TIMES, factor
 
 _MOVIES = {".gif": write_gif, ".mp4": write_mp4}
@@ -57,8 +58,8 @@ def save_figure(
     scale_bar
         Draw one, in pixels where the image has no unit.
     outside
-        Whether to blank all around an ultrasound scan. `"auto"` does so for ultrasound DICOM and
-        for despeckled images. Text inside the scanned area stays.
+        Whether to blank all around an ultrasound scan. `"auto"` does so for ultrasound DICOM, for
+        what Burnish made from it, and for despeckled images. Text inside the scanned area stays.
     overwrite
         Replace a file that exists.
     progress
@@ -81,7 +82,7 @@ def save_figure(
     step = field.size[1] / field.shape[1] / (1 if unit else abs(first.scale[across]))
     line = None if profile is None else field.on_page(first, _two_points(profile))
     page = Page(titles or list(map(title_of, panels)), look, step, unit, scale_bar, line)
-    blanks = outside == "blank" or (outside == "auto" and any(map(_is_ultrasound, panels)))
+    blanks = outside == "blank" or (outside == "auto" and any(map(is_ultrasound, panels)))
     hidden = ~field.sampled(_area_of(first), ()) if blanks else np.zeros(field.shape, bool)
 
     def frames() -> Iterator[Pillow.Image]:
@@ -89,6 +90,10 @@ def save_figure(
             if progress:
                 progress(done, len(positions))
             planes = [field.sampled(panel, position).astype(float) for panel in panels]
+            planes = [
+                look.coloured(p) if of.is_labels else p
+                for p, of in zip(planes, panels, strict=True)
+            ]
             for plane in planes:
                 plane[hidden] = np.nan
             yield page.draw(planes)
@@ -127,7 +132,7 @@ def _positions(
     """Each frame's place in the world along the outer axes, and the seconds that it is shown."""
     outer = outer_axes(image)
     sizes = [image.shape[at] for at in outer]
-    indices = [[size // 2 for size in sizes] if index is None else list(index)]
+    indices = [[size // 2 for size in sizes] if index is None else np.ravel(index).tolist()]
     if len(indices[0]) != len(outer) or not all(map(lambda i, n: 0 <= i < n, indices[0], sizes)):
         raise ValueError(f"`index` {index} is no slice of an image of shape {image.shape}.")
     seconds = _USUAL_FRAME_TIME
@@ -153,7 +158,7 @@ def _look(limits: tuple[float, float] | Look | None, first: ImageLike, plane: An
         values = plane[np.isfinite(plane)].astype(float)
         low, high = np.quantile(values, (0.001, 0.999)) if values.size else (0, 0)
         look = Look((low, high if high > low else low + 1))
-    if limits is not None and not limits[0] < limits[1]:
+    if limits is not None and not (np.shape(limits) == (2,) and limits[0] < limits[1]):
         raise ValueError(f"`limits` must be a low and a higher value, not {limits}.")
     return look if limits is None else look._replace(limits=limits)
 
@@ -163,13 +168,6 @@ def _two_points(profile: Sequence[Sequence[float]]) -> Any:
     if points.shape != (2, 2) or not np.isfinite(points).all() or (points[0] == points[1]).all():
         raise ValueError(f"`profile` must be two different (row, column) points, not {profile}.")
     return points
-
-
-def _is_ultrasound(image: Image) -> bool:
-    layout = image.source and image.source.header
-    modality = layout.frames[0].get("Modality") if layout else None
-    steps = image.provenance.get("steps", ())
-    return modality in ("US", "IVUS") or any(step["operation"] == "despeckle" for step in steps)
 
 
 def _area_of(image: Image) -> Image:

@@ -25,6 +25,14 @@ class Look(NamedTuple):
         low, high = layer.contrast_limits
         return cls((low, high), layer.gamma, layer.colormap.map(_RAMP)[:, :3])
 
+    def coloured(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """RGB values within the limits, with a hue for each label and black for none."""
+        hues = 2 * np.pi * (0.618 * labels[..., None] + np.arange(3) / 3)
+        low, high = self.limits
+        return np.asarray(
+            low + (high - low) * (0.6 + 0.4 * np.cos(hues)) * (labels[..., None] != 0)
+        )
+
     def paint(self, pixels: NDArray[Any]) -> Picture:
         """A plane, with or without colour samples. What is not a number is drawn darkest."""
         low, high = self.limits

@@ -56,7 +56,7 @@ class Page:
         if self.scale_bar:
             self._draw_bar(pen, gap + em, top + rows - em, columns, em)
         if self.line is not None:
-            box = (5 * em, top + rows + em, size[0] - em, size[1] - 2 * em)
+            box = (6 * em, top + rows + em, size[0] - em, size[1] - 2 * em)
             self._draw_profiles(pen, panels, self.line, box)
         return page
 

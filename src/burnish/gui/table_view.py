@@ -41,7 +41,7 @@ class TableView(QWidget):
             try:
                 self.table.to_csv(path, overwrite=True)
                 self.status.setText(f"Saved {path.name}.")
-            except OSError as error:
+            except (OSError, ValueError) as error:
                 self.status.setText(str(error))
 
 

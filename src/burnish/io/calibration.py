@@ -38,7 +38,8 @@ def drop(path: Path, reason: str) -> None:
 
 def with_steps(image: Image, steps: Mapping[str, Step]) -> Image:
     """The image with new steps along some axes."""
-    if missing := sorted(set(steps) - set(image.axes)):
+    spare = {"Y"} if "A" in image.axes and "X" in steps else set()  # A sinogram has no rows.
+    if missing := sorted(set(steps) - set(image.axes) - spare):
         raise ValueError(f"The image has no axis {missing[0]}: its axes are {image.axes}.")
     old = zip(image.axes, image.scale, image.units, strict=True)
     scale, units = zip(*(steps.get(axis, (size, unit)) for axis, size, unit in old), strict=True)

@@ -15,7 +15,7 @@ from burnish.contract import Footprint
 from burnish.errors import warn
 from burnish.image import Image, plane_axes
 from burnish.layers import is_layer
-from burnish.operations.inputs import ImageLike, as_image, as_mask
+from burnish.operations.inputs import ImageLike, aligned_to, as_image, as_mask
 from burnish.operations.lineage import is_denoised_from
 from burnish.table import Table
 from burnish.tiling.blocks import tiles_in
@@ -98,7 +98,9 @@ def compare_all(
 
 def error_map(reference: Image, image: Image) -> Image:
     """The image less the reference, where the image lies. Colour gives its worst sample."""
-    error = sliceable(image.data).astype(float_type(image.data)) - sliceable(reference.data)
+    error = sliceable(image.data).astype(float_type(image.data)) - sliceable(
+        aligned_to(image, reference).data
+    )
     if not image.axes.endswith("S"):
         return replace(image.with_data(error, {}), source=None, channels=())
     high, low = error[..., :3].max(-1), error[..., :3].min(-1)
@@ -122,7 +124,7 @@ def _comparable(name: str, given: ImageLike, truth: Image) -> Image:
             f"{name} was denoised from this very reference, so its scores say how much was "
             "removed, and not how good it is. Use a clean reference, or `measure`."
         )
-    return image
+    return aligned_to(truth, image)
 
 
 def _counted(truth: Image, mask: Array | None) -> Array | None:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from burnish.acquisition import Scan
 from burnish.arrays import Array, sliceable
+from burnish.errors import warn
 from burnish.image import Image, plane_axes
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike, as_mask
@@ -25,10 +27,17 @@ def crop(image: ImageLike, box: Sequence[Sequence[int]], *, axes: Axes = None) -
     """
     spans = list(zip(box, image.shape, strict=False))
     if len(box) > len(image.shape) or not all(_lies_in(span, size) for span, size in spans):
-        raise ValueError(f"The box {box} does not lie in an image of shape {image.shape}.")
+        raise ValueError(
+            f"The box {box} does not lie in an image of shape {image.shape}. "
+            "Give a (start, stop) pair for each axis."
+        )
     region = tuple(slice(*span) for span in box) + (slice(0, None),) * (len(image.shape) - len(box))
     part = placed(image, sliceable(image.data)[region].copy(), region)
-    return replace(part, provenance=with_step(image.provenance, "crop", {"box": box}))
+    return replace(
+        part,
+        scan=_scan_within(image, region),
+        provenance=with_step(image.provenance, "crop", {"box": box}),
+    )
 
 
 def cropped_call(
@@ -61,7 +70,24 @@ def regridded(image: Image, step: float, first: float) -> Image:
         np.where(in_plane, scale * step, scale).tolist(),
         (translate + in_plane * first * scale).tolist(),
     )
-    return replace(moved, scan=None)
+    if image.scan and (image.scan.flats is not None or image.scan.darks is not None):
+        warn("The flats and darks do not fit the new pixels, and are dropped. Normalize first.")
+    return replace(
+        moved,
+        scan=replace(image.scan, flats=None, darks=None)
+        if image.scan and "Y" in image.axes
+        else None,
+    )
+
+
+def _scan_within(image: Image, region: Region) -> Scan | None:
+    if (scan := image.scan) is None:
+        return None
+    parts = dict(zip(image.axes, region, strict=True))
+    views, frame = parts.pop("A"), (..., *parts.values())
+    flats, darks = (None if each is None else each[frame] for each in (scan.flats, scan.darks))
+    angles = None if scan.angles is None else scan.angles[views]
+    return replace(scan, angles=angles, flats=flats, darks=darks)
 
 
 def _lies_in(span: Sequence[int], size: int) -> bool:

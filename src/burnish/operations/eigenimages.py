@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -69,5 +68,5 @@ def eigenimages(
         (0, *translate),  # type: ignore[arg-type]
         (None, *units),  # type: ignore[arg-type]
         provenance=record,
-        source=image.source and replace(image.source, header=None),
+        source=image.source,
     )

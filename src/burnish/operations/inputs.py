@@ -8,6 +8,7 @@ import numpy as np
 
 from burnish import units
 from burnish.arrays import Array, float_type, sliceable
+from burnish.geometry import split_affine
 from burnish.image import Image, plane_axes
 from burnish.layers import image_of_layer, is_layer, layer_like
 from burnish.provenance import Provenance
@@ -61,12 +62,13 @@ def spatial_steps(image: Image, space: Sequence[int]) -> tuple[tuple[float, ...]
     steps = (
         abs(image.scale[axis]) * (factor or 1) for axis, factor in zip(space, factors, strict=True)
     )
+    if not all(factors) and any(image.units[axis] for axis in space):
+        return (1.0,) * len(space), None  # Only some axes are calibrated, so none can count.
     return tuple(steps), unit if all(factors) else None
 
 
 def stacked_like(image: Image, data: Array, provenance: Provenance) -> Image:
     """Several results in the image's place, along a new first axis."""
-    source = image.source and replace(image.source, header=None)
     return replace(
         image,
         data=data,
@@ -76,17 +78,30 @@ def stacked_like(image: Image, data: Array, provenance: Provenance) -> Image:
         provenance=provenance,
         is_labels=False,
         scan=None,
-        source=source,
         scale=(1, *image.scale),
         translate=(0, *image.translate),
     )
+
+
+def aligned_to(image: Image, other: Image) -> Image:
+    """`other`, reversed along any axis where it runs against `image`, as DICOM sorts its slices."""
+    if image.affine is None or other.affine is None:
+        return other
+    ours, theirs = (split_affine(each.affine)[0] for each in (image, other))  # type: ignore[arg-type]
+    against = {
+        axis for axis, cosine in zip("XYZ", (ours * theirs).sum(0), strict=True) if cosine < -0.99
+    }
+    if not against & set(other.axes):
+        return other
+    steps = tuple(slice(None, None, -1 if axis in against else 1) for axis in other.axes)
+    return replace(other, data=sliceable(other.data)[steps], affine=image.affine, levels=())
 
 
 def as_mask(given: ImageLike | None, image: Image) -> Array | None:
     """A boolean array of the image's shape. A mask may leave out leading axes, and colour."""
     if given is None:
         return None
-    mask = sliceable(as_image(given).data)
+    mask = sliceable(aligned_to(image, as_image(given)).data)
     fitted = mask != 0
     colourless = image.axes.endswith("S") and mask.shape[-2:] == image.shape[-3:-1]
     try:

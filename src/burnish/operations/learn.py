@@ -27,6 +27,8 @@ def learn_threshold(
     """
     from burnish.ultrasound.loop import otsu_of_parts  # scipy is slow to import.
 
+    if save is not None and Path(save).suffix.lower() != ".json":
+        raise ValueError(f"A threshold's file name ends in .json, and {save} does not.")
     is_path = isinstance(references, str | os.PathLike)
     thresholds = []
     for image in _images_in(Path(references)) if is_path else map(as_image, references):  # type: ignore[arg-type]

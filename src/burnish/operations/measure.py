@@ -12,7 +12,7 @@ from burnish.arrays import Progress, sliceable
 from burnish.contract import Footprint
 from burnish.image import Image, plane_axes
 from burnish.layers import is_layer
-from burnish.operations.inputs import ImageLike, as_image, in_grey, spatial_steps
+from burnish.operations.inputs import ImageLike, aligned_to, as_image, in_grey, spatial_steps
 from burnish.table import Table
 from burnish.tiling.blocks import tiles_in
 from burnish.tiling.grid import Grid, Region, relative
@@ -77,6 +77,7 @@ def measure(
 def _paired(image: ImageLike, regions: ImageLike, axes: str | None) -> tuple[Image, Any, int]:
     """The image in grey, labels of its shape, and how many leading axes they did not have."""
     grey, given = in_grey(as_image(image, axes), None)[0], as_image(regions)
+    given = aligned_to(grey, given)
     if not (isinstance(image, Image) or is_layer(image) or axes) and given.shape == grey.shape:
         grey = replace(given, data=grey.data)  # Only the labels may know the geometry.
     missing = len(grey.shape) - len(given.shape)

@@ -18,7 +18,9 @@ from burnish.operations.decompose import (
     survey_looks,
 )
 from burnish.operations.description import Axes, Marked, Workers, operation
+from burnish.operations.despeckle import scan_area
 from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey, spatial_steps
+from burnish.operations.lineage import is_ultrasound
 from burnish.operations.stages import as_progress, stage
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
@@ -120,7 +122,8 @@ class Foreground:
         from burnish.segmentation.threshold import LevelSurvey
 
         lazy, start = is_lazy(image.data), 0.5 * denoise
-        grey, marked = in_grey(image, as_mask(mask, image))
+        area = scan_area(image) if mask is None and is_ultrasound(image) else mask
+        grey, marked = in_grey(image, as_mask(area, image))
         tick = stage(progress, 0, (1 - start) / 2)
         # The look is that of the raw image: what noise a denoiser leaves passes for structure.
         looks = survey_looks(grey, marked, polarity, size, tick)

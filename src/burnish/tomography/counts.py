@@ -12,17 +12,25 @@ _WIDEST_STUCK, _VIEWS_TO_TELL = 8, 32
 
 def one_count(open_beam: float) -> float:
     """The least step in the values: 1, unless they have been scaled to a beam of about 1."""
-    return 1.0 if open_beam > 4 else 1e-4 * open_beam
+    return 1.0 if open_beam > 2 else 1e-4 * open_beam
+
+
+def finite(sinograms: Floats) -> Floats:
+    """With zero for what is no number."""
+    return np.nan_to_num(sinograms, posinf=0, neginf=0)
 
 
 def look_like_counts(sinograms: Floats) -> bool:
     """Whether the object is darker than the air, in `(row, angle, column)`."""
-    sinograms = np.nan_to_num(sinograms[:, :: max(sinograms.shape[1] // _VIEWS_TO_TELL, 1)])
+    sinograms = finite(sinograms[:, :: max(sinograms.shape[1] // _VIEWS_TO_TELL, 1)])
     profile = np.median(sinograms, axis=(0, 1))
     rim, peak = max(len(profile) // 50, 1), float(np.quantile(sinograms, 0.999))
     ends = float(np.median(profile[:rim])), float(np.median(profile[-rim:]))
     # No ray is measured through 20 attenuation lengths, but a simulation in pixels gets there.
     shadowed = min(ends) > 0.1 * peak and max(ends) > np.mean(sinograms)
+    whole = bool((sinograms == np.rint(sinograms)).all()) and sinograms.min() >= 0
+    if whole and sinograms[..., np.r_[:rim, -rim:0]].mean() > sinograms.mean():
+        return True
     if (shadowed and peak > 20) or (max(ends) > 0.8 * peak > 16 and min(ends) > 0):
         return True
     is_transmission = abs(max(ends) - 1) < 0.1 and np.mean(sinograms) < max(ends)

@@ -105,4 +105,6 @@ def otsu_of_parts(grey: NDArray[Any], tissue: Mask) -> float:
     cells = cells_for(plane, _STRUCTURE_SIZE)
     background = fit_background(cells, 3 * _STRUCTURE_SIZE, lambda _: None).at_pixels()[tissue]
     rest = plane.values[tissue] - background
-    return float(threshold_otsu(background + rest * (abs(rest) > deviation_below(rest))))
+    return float(
+        threshold_otsu((background + rest * (abs(rest) > deviation_below(rest))).astype(float))
+    )

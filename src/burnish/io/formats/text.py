@@ -15,6 +15,7 @@ from burnish.io.series import Hold, NoImageError, Series
 
 LARGEST_FILE = 2**30
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's errors start with # too.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -30,7 +31,7 @@ def _load(path: Path, hold: Hold) -> Image:
     if "\0" in text:
         raise NoImageError("it is not UTF-8 text. Save a table as CSV in UTF-8.", path)
     numbered = enumerate(text.split("\n"), 1)
-    lines = {n: line for n, line in numbered if line.strip(' \t,;"') and line.strip()[0] != "#"}
+    lines = {n: line for n, line in numbered if line.strip(' \t,;"') and not _COMMENT.match(line)}
     if len(lines) < 2:
         raise NoImageError("it is not a table of numbers.", path)
     middle = list(lines.values())[len(lines) // 2]

@@ -102,7 +102,7 @@ def detector_of(
     scan: Sinograms, flats: Any, darks: Any, zingers: bool
 ) -> tuple["Normalising", dict[str, Any]]:
     """The dark level and the open beam of each pixel, and a record of where they came from."""
-    from burnish.tomography.counts import open_beam  # scipy is slow to import.
+    from burnish.tomography.counts import finite, open_beam  # scipy is slow to import.
     from burnish.tomography.normalising import Normalising
 
     flats = scan.scan.flats if flats is None else flats
@@ -111,7 +111,7 @@ def detector_of(
     if flats is not None:
         beam = _typical_frame("flats", flats, scan) - dark
     else:
-        level, has_air = open_beam(np.nan_to_num(scan.sample - dark[scan.sampled_rows, None]))
+        level, has_air = open_beam(finite(scan.sample - dark[scan.sampled_rows, None]))
         beam = np.full_like(dark, level)
         if not has_air:
             warn("No column sees only air, so the open beam is a guess. Give `flats`.")
@@ -161,7 +161,8 @@ def integrating(work: "Normalising", scan: Sinograms) -> SlabWork:
 def _typical_frame(name: str, frames: Any, scan: Sinograms) -> Floats:
     """The mean of the middle half of the frames, which no zinger reaches, as `(row, column)`."""
     shape = (len(scan.stack), scan.stack.shape[2])
-    stack = np.asarray(frames) if np.ndim(frames) < 2 else sliceable(as_image(frames).data)
+    is_line = np.ndim(frames) < 2 and np.asarray(frames).dtype.kind in "iuf"
+    stack = np.asarray(frames) if is_line else sliceable(as_image(frames).data)
     if stack.ndim == 0:
         return np.full(shape, stack, np.float32)
     if stack.shape[-2:] != shape and (shape[0], stack.shape[-1]) != (1, shape[1]):

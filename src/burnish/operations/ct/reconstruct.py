@@ -184,7 +184,7 @@ def inverting(
 def as_slices(slices: Array, scan: Sinograms, magnification: float) -> Image:
     """A stack of slices in its place: each lies at the height of its detector row."""
     image, (pitch, unit), (height, height_unit) = scan.image, scan.step("X"), scan.step("Y")
-    pixel, source = pitch / magnification, image.source and replace(image.source, header=None)
+    pixel, source = pitch / magnification, image.source
     if "Y" not in image.axes:
         return Image(slices[0], "YX", (pixel, pixel), units=(unit, unit), source=source)
     first = image.translate[image.axes.index("Y")] + scan.rows.start * height
@@ -203,5 +203,5 @@ def _refuse_counts(scan: Sinograms) -> None:
     if scan.scan.flats is not None or look_like_counts(scan.sample):
         raise ValueError(
             "These look like counts: the object is darker than the air. Pass them through "
-            '`ct.normalize` first, or say `values="line integrals"` if they are that.'
+            '`ct.normalize` first. If they are not, tell `reconstruct` `values="line integrals"`.'
         )

@@ -176,6 +176,7 @@ def geometry_of(
 ) -> "Geometry":
     """The geometry, with whatever is not given found from some rows of line integrals."""
     from burnish.tomography.center import find_geometry  # scipy is slow to import.
+    from burnish.tomography.counts import finite
     from burnish.tomography.geometry import Geometry
 
     width = sample.shape[2]
@@ -183,7 +184,7 @@ def geometry_of(
         raise ValueError(f"`center` must be a column from 0 to {width - 1}, not {center}.")
     if angles is not None and center is not None and math.isinf(source):
         return Geometry(angles, center)
-    return find_geometry(np.nan_to_num(sample, posinf=0, neginf=0), angles, center, source)
+    return find_geometry(finite(sample), angles, center, source)
 
 
 def report_assumed(angles: Doubles) -> None:

@@ -83,6 +83,12 @@ class _Series:
         self.is_loop = self.modality == "US" or (image.shape[0] > 1 and not self.is_placed)
         if min(image.shape[:2]) > 1 and not self.is_placed:
             raise ValueError("DICOM tells Z from T by position. Set the scale of Z, Y and X.")
+        stack = [a for a, n in zip(given.axes, given.shape, strict=True) if a in "QZ" and n > 1]
+        if stack and ("Q" in stack) == self.is_placed:
+            meaning = (
+                "slices" if self.is_placed else "frames. Set the scale of Z, Y and X to avoid that"
+            )
+            warn(f"DICOM cannot hold this {stack[0]} axis as it is, and stores it as {meaning}.")
         if (
             export.anonymize
             and self.sources[0]
