@@ -214,8 +214,9 @@ def test_text_around_an_ultrasound_scan_is_no_object(tmp_path):
     source = burnish.read(pydicom.examples.get_path("palette_color"))
     burnish.write(burnish.crop(source, [(0, source.shape[0])]), tmp_path / "a.tif")
     labels = np.asarray(burnish.segment(burnish.read(tmp_path / "a.tif")))
-    assert labels.any()
-    assert not labels[~burnish.scan_area(source)].any()
+    outside = ~burnish.scan_area(source)
+    assert burnish.segment(np.asarray(source))[outside].any()
+    assert not labels[outside].any()
 
 
 def test_a_batch_never_replaces_its_inputs(tmp_path):

@@ -57,7 +57,8 @@ def natural_order(path: Path) -> list[Any]:
 
 def _load(files: Sequence[Path], hold: Hold) -> Image:
     leader = _first_series(files[0])
-    if len(files) == 1 or set(files) <= set(leader.paths):  # One OME image can span many files.
+    spanned = set(map(Path.resolve, leader.paths))  # One OME image can span many files.
+    if len(files) == 1 or spanned.issuperset(map(Path.resolve, files)):
         return leader.load(hold)
     first, size = leader.load(lazily), files[0].stat().st_size
     parts = [_File(file, first) for file in files]
