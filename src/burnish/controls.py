@@ -94,6 +94,12 @@ def build_method(method: Any, methods: Mapping[str, type], **fields: Any) -> Any
     return dataclasses.replace(methods[method]() if isinstance(method, str) else method, **fields)
 
 
+def with_quality(method: Any, methods: Mapping[str, type], quality: Quality) -> Any:
+    """The method's instance, with the operation's quality unless it has one of its own."""
+    built = build_method(method, methods)
+    return built if built.quality else dataclasses.replace(built, quality=quality)
+
+
 def _parameter(name: str, default: Any, hint: Any, control: Control) -> Parameter:
     if get_origin(hint) in (Union, UnionType):
         hint = next(option for option in get_args(hint) if option is not NoneType)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from burnish import io
-from burnish.arrays import Progress, is_lazy
+from burnish.arrays import Progress
 from burnish.batch.planning import Item
 from burnish.image import Image
 from burnish.io.calibration import Step, with_steps
-from burnish.io.pixels import lazily
+from burnish.io.pixels import as_lazy
 from burnish.io.series import NoImageError
 from burnish.provenance import Provenance
 from burnish.recipes import Recipe
@@ -79,8 +79,8 @@ class Batch:
         image = with_steps(item.load(), self.scale)
         # An operation cannot count tiles that other processes make, or that an earlier run made.
         by_blocks = self.on_cluster or resume
-        if by_blocks and not is_lazy(image.data):
-            image = replace(image, data=lazily(image.data))
+        if by_blocks:
+            image = replace(image, data=as_lazy(image.data))
         with self.watch(item) as progress:
             result = self.transform(image, progress=None if by_blocks else progress)
             io.write(result, item.target, progress=progress if by_blocks else None, **self.saving)

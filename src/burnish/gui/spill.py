@@ -19,7 +19,7 @@ import psutil
 from burnish import io
 from burnish.arrays import Progress, is_lazy
 from burnish.image import Image
-from burnish.io.pixels import lazily
+from burnish.io.pixels import as_lazy, lazily
 from burnish.operations.crop import crop
 from burnish.scratch import scratch_root
 from burnish.tiling.grid import Region, shape_of
@@ -46,7 +46,7 @@ def result_of(
         return computed(result, progress, values.get("workers"))
     stretch = 1.0  # The operation counts all its blocks, and only some are made.
     whole = function(
-        image if is_lazy(image.data) else replace(image, data=lazily(image.data)),
+        replace(image, data=as_lazy(image.data)),
         progress=lambda done, total: progress(min(round(done * stretch), total), total),
         **values,
     )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from burnish.arrays import Array
+from burnish.arrays import Array, is_lazy
 from burnish.io.series import naming
 from burnish.tiling.grid import Region, shape_of
 
@@ -94,6 +94,11 @@ def lazily(pixels: Array) -> Array:
     # napari caches by name, and a file's name says nothing of its contents.
     name, meta = f"pixels-{uuid.uuid4().hex}", np.empty((0,) * pixels.ndim, pixels.dtype)
     return da.from_array(pixels, chunks, name, fancy=False, meta=meta)
+
+
+def as_lazy(pixels: Array) -> Array:
+    """`lazily`, unless the pixels are lazy already."""
+    return pixels if is_lazy(pixels) else lazily(pixels)
 
 
 def now_if_small(pixels: Array) -> Array:

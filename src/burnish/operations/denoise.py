@@ -1,10 +1,9 @@
 """`burnish.denoise`."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from burnish.arrays import Progress
-from burnish.controls import Control, Quality, build_method
+from burnish.controls import Control, Quality, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
 from burnish.denoising.pipeline import Denoising
@@ -65,7 +64,7 @@ def denoise(
     >>> round(float(clean.mean())), bool(clean.std() < noisy.std() / 10)
     (20, True)
     """
-    denoiser, marked = chosen_denoiser(method, quality), as_mask(mask, image)
+    denoiser, marked = with_quality(method, METHODS, quality), as_mask(mask, image)
     undecided = across == "auto" and denoiser.matches_across and image.sizes.get("Z", 1) > 1
     lender = lending_axis(across, image, denoiser)
     found = survey(image, marked, noise, impulses=impulses, compare_slices=undecided)
@@ -84,12 +83,6 @@ def denoise(
         image.provenance, "denoise", parameters, measured | {"across": lender or "none"}
     )
     return image.with_data(run(work, found, image, marked, progress, workers), record)
-
-
-def chosen_denoiser(method: Any, quality: Quality) -> Denoiser:
-    """The method's instance, with its quality settled."""
-    denoiser: Denoiser = build_method(method, METHODS)
-    return denoiser if denoiser.quality else replace(denoiser, quality=quality)
 
 
 def lending_axis(across: str, image: Image, denoiser: Denoiser) -> str:

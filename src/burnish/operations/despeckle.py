@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 
 from burnish.arrays import Array, Mask, Progress
-from burnish.controls import Control, build_method
+from burnish.controls import Control, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
 from burnish.image import Image, plane_axes
@@ -14,7 +14,6 @@ from burnish.operations.denoise import (
     Across,
     QualityChoice,
     Strength,
-    chosen_denoiser,
     lending_axis,
 )
 from burnish.operations.description import Axes, Workers, operation
@@ -72,7 +71,7 @@ def despeckle(
     from burnish.ultrasound.despeckling import Despeckling  # scipy is slow to import.
 
     denoiser, marked = (
-        chosen_denoiser(build_method(method, _METHODS), quality),
+        with_quality(method, _METHODS, quality),
         as_mask(mask, image),
     )
     denoising = Denoising(

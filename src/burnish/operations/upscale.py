@@ -1,11 +1,10 @@
 """`burnish.upscale` and `burnish.wavelet_bands`."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from burnish.arrays import Progress
 from burnish.contract import Footprint
-from burnish.controls import Control, build_method
+from burnish.controls import Control, with_quality
 from burnish.image import plane_axes
 from burnish.operations.crop import regridded
 from burnish.operations.denoise import QualityChoice
@@ -58,8 +57,7 @@ def upscale(
     >>> bool(np.allclose(large.reshape(32, 2, 32, 2).mean((1, 3)), small, atol=1e-5))
     True
     """
-    upscaler = build_method(method, METHODS)
-    upscaler = replace(upscaler, quality=upscaler.quality or quality)
+    upscaler = with_quality(method, METHODS, quality)
     sensor = Sensor(int(factor), sampling or upscaler.sampling, blur or 0)
     noise = noise if upscaler.denoises or noise is not None else 0
     models = [found.noise for found in survey(image, None, noise)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from burnish.arrays import Floats
 from burnish.contract import Footprint, Sample
 from burnish.denoising.volumes import as_volume
-from burnish.noise.colour import OPPONENT
+from burnish.noise.colour import OPPONENT, mix
 from burnish.superres.prior import RANGE
 
 
@@ -48,4 +48,4 @@ class LevelSurvey:
 
 
 def _mixed(matrix: Floats, planes: Floats) -> Floats:
-    return planes if len(planes) == 1 else np.einsum("ij,jyx->iyx", matrix, planes)
+    return planes if len(planes) == 1 else mix(matrix, planes)

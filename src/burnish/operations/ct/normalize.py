@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 
 from burnish.arrays import Array, Floats, Progress, Tick, float_type, sliceable
-from burnish.controls import Control, Quality
+from burnish.controls import Control, Quality, with_quality
+from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
 from burnish.errors import warn
 from burnish.image import Image
 from burnish.operations.crop import placed
 from burnish.operations.ct.sinograms import Angles, Rows, Sinograms, geometry_of
-from burnish.operations.denoise import DenoiserChoice, chosen_denoiser
+from burnish.operations.denoise import DenoiserChoice
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image
 from burnish.operations.noise import Noise, noise_record, survey
@@ -89,7 +90,7 @@ def normalize(
         "darks": darks is not None,
         "zingers": zingers,
         "denoise": denoise,
-        "method": chosen_denoiser(method, quality),
+        "method": with_quality(method, METHODS, quality),
         "stripes": stripes,
         "angles": angles,
         "rows": rows,
@@ -130,7 +131,7 @@ def denoising(
 ) -> tuple["Normalising", dict[str, Any], dict[str, Any]]:
     """The work with a denoiser in it, and the record's entries: stated, and measured."""
     found = survey(Image(work.counts(scan.sample, scan.sampled_rows).values, "QYX"), None, noise)
-    denoiser = chosen_denoiser(method, quality)
+    denoiser = with_quality(method, METHODS, quality)
     lends = denoiser.matches_across and len(scan.stack) > 1
     filtering = Denoising(denoiser, "ZYX" if lends else "YX")
     threads = threads_in_slab(scan.stack, scan.rows, workers)

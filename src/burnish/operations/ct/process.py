@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 
 from burnish.arrays import Progress, Tick, portion
 from burnish.controls import Control, build_method
-from burnish.denoising import METHODS as DENOISERS
 from burnish.operations.ct import normalize as counting
 from burnish.operations.ct.reconstruct import Method, as_slices, inverting, record_of
 from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, geometry_of
@@ -77,9 +76,8 @@ def process(
     slabs = inverting(inverse, geometry, scan, magnification, workers, assumed=stated is None)
     if work is not None:
         if denoise:
-            chosen = DENOISERS[denoiser]()
             work, given_noise, found = counting.denoising(
-                work, scan, chosen, noise, "balanced", workers
+                work, scan, denoiser, noise, "balanced", workers
             )
             measured |= found
         spared = geometry.center if stripes == "faults" else None

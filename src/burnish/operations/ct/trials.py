@@ -3,13 +3,14 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Progress, is_lazy
+from burnish.arrays import Progress
 from burnish.image import Image
-from burnish.io.pixels import lazily
+from burnish.io.pixels import as_lazy
 from burnish.operations.ct.normalize import normalize
 from burnish.operations.ct.process import process
 from burnish.operations.ct.reconstruct import reconstruct
@@ -45,7 +46,7 @@ class RowTrials:
 
     def sweep(self, progress: Progress) -> Image:
         """A slice for each centre near the present one. The first axis is in columns."""
-        plain = self._slice(None, denoise=False)[0]
+        plain = self._plain
         measured, views = last_step(plain)["measured"], self._integrals(self.values["stripes"])
         centres = measured["center"] + _SWEEP
         centres = centres[(centres >= 0) & (centres <= views.shape[-1] - 1)]
@@ -65,9 +66,13 @@ class RowTrials:
         kept, cleaned = self._integrals("none"), self._integrals(self.values["stripes"])
         return replace(kept, data=kept.data - cleaned.data)
 
+    @cached_property
+    def _plain(self) -> Image:
+        return self._slice(None, denoise=False)[0]
+
     def _slice(self, progress: Progress | None, **changes: Any) -> tuple[Image, float]:
         settings = {**self.values, **changes, "rows": [self.row, self.row + 1]}
-        lazy = replace(self.image, data=_lazily(self.image))  # The estimates are then timed apart.
+        lazy = replace(self.image, data=as_lazy(self.image.data))  # Estimates are timed apart.
         result, start = process(lazy, progress=progress, **settings), time.perf_counter()
         plane = np.asarray(result.data).reshape(result.shape[-2:])
         place = result.scale[-2:], result.translate[-2:], result.units[-2:]
@@ -75,7 +80,7 @@ class RowTrials:
 
     def _integrals(self, stripes: Any) -> Image:
         scan = Sinograms.of(self.image, [self.row, self.row + 1])
-        if "open_beam" in last_step(self._slice(None, denoise=False)[0])["measured"]:
+        if "open_beam" in last_step(self._plain)["measured"]:
             shared = {name: self.values[name] for name in ("flats", "darks", "zingers", "angles")}
             rows = [self.row, self.row + 1]
             scan = Sinograms.of(normalize(scan.image, stripes=stripes, rows=rows, **shared))
@@ -89,7 +94,3 @@ class RowTrials:
             scan=geometry,
             provenance=scan.image.provenance,
         )
-
-
-def _lazily(image: Image) -> Any:
-    return image.data if is_lazy(image.data) else lazily(image.data)
