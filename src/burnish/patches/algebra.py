@@ -6,7 +6,7 @@ scalar algorithms run at full vector width whatever the size.
 
 from burnish.arrays import Floats
 from burnish.compiler import subroutine
-from burnish.patches.lanes import Lanes, load, splat, store
+from burnish.simd.lanes import Lanes, load, splat, store
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 

@@ -8,7 +8,7 @@ import numpy as np
 from burnish.arrays import Floats, Indices
 from burnish.compiler import kernel, subroutine
 from burnish.patches.canvas import Canvas, aligned
-from burnish.patches.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, splat, store
+from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, splat, store
 
 _WORD = 64  # candidates whose verdicts fit in one integer
 _BISECTIONS = 40

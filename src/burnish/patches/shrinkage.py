@@ -15,9 +15,9 @@ from burnish.arrays import Floats, Indices
 from burnish.compiler import kernel, subroutine
 from burnish.patches.algebra import invert, multiply
 from burnish.patches.canvas import Canvas, aligned
-from burnish.patches.lanes import LANES, Lanes, load, maximum, splat, store
 from burnish.patches.matching import Search
 from burnish.patches.transfer import gather_centred, scatter
+from burnish.simd.lanes import LANES, Lanes, load, maximum, splat, store
 
 # float32 cannot invert a matrix whose ridge is a smaller share of its trace than this.
 _LEAST_RIDGE = 2e-6

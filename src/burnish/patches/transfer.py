@@ -5,7 +5,7 @@ Patch rows move eight pixels at a time, so a matrix needs `LANES` spare columns.
 
 from burnish.arrays import Floats, Indices
 from burnish.compiler import subroutine
-from burnish.patches.lanes import LANES, Lanes, load, splat, store, transpose
+from burnish.simd.lanes import LANES, Lanes, load, splat, store, transpose
 
 
 @subroutine

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from burnish.arrays import Doubles, Floats
 from burnish.compiler import kernel, subroutine
-from burnish.patches.lanes import load, splat, store
+from burnish.simd.lanes import load, splat, store
 
 OVERSAMPLING, MARGIN = 1.75, 2
 _TAPS, _PHASES = 4, 1024  # Four complex taps fill the eight lanes.

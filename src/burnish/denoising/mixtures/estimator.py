@@ -9,8 +9,8 @@ import numpy as np
 from burnish.arrays import Doubles, Floats
 from burnish.compiler import kernel
 from burnish.denoising.mixtures.bands import Band
-from burnish.patches.elementary import decay
-from burnish.patches.lanes import LANES, load, maximum, splat, store
+from burnish.simd.elementary import decay
+from burnish.simd.lanes import LANES, load, maximum, splat, store
 
 MULTIPLIERS = np.exp(np.arange(-20.5, 4, 2))
 """Evenly spaced logarithms with equal weights are the Jeffreys prior, 1 / z."""

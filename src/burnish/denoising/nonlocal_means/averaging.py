@@ -13,8 +13,8 @@ from burnish.arrays import Floats, Indices, Tick
 from burnish.compiler import kernel, subroutine
 from burnish.denoising.nonlocal_means.distances import Features, measure
 from burnish.patches.canvas import aligned
-from burnish.patches.elementary import decay
-from burnish.patches.lanes import LANES, load, maximum, splat, store
+from burnish.simd.elementary import decay
+from burnish.simd.lanes import LANES, load, maximum, splat, store
 
 _STRIP_ROWS = 56
 # A pixel weighs as much as its best match, but no less than this: one that has no look-alikes

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from burnish.arrays import Floats
 from burnish.compiler import kernel, subroutine
-from burnish.patches.elementary import decay, log1p, sqrt
-from burnish.patches.lanes import LANES, Lanes, load, maximum, splat, store
+from burnish.simd.elementary import decay, log1p, sqrt
+from burnish.simd.lanes import LANES, Lanes, load, maximum, splat, store
 
 
 class Form(IntEnum):

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from burnish.compiler import subroutine
-from burnish.patches.lanes import LANES, Lanes, intrinsic, maximum, splat
+from burnish.simd.lanes import LANES, Lanes, intrinsic, maximum, splat
 
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _MANTISSA_BITS, _BIAS = (ir.Constant(_INTEGERS, [value] * LANES) for value in (23, 127))

@@ -1,0 +1,1 @@
+"""Vectors of eight values for numba kernels, and the arithmetic on them."""
