@@ -29,6 +29,23 @@ def fluorescence(folder):
         yield frame, np.polyval(np.polyfit(mean.ravel(), frame.ravel(), 1), mean), ..., 255
 
 
+def pairs(folder):
+    """Short exposures and their references, which are fitted to their gain and offset."""
+    for path in files(folder, "*_noisy.png"):
+        noisy, reference = grey(path), grey(path.with_name(path.name.replace("noisy", "reference")))
+        fit = np.polyfit(reference.ravel(), noisy.ravel(), 1)
+        yield noisy, np.polyval(fit, reference), ..., 255
+
+
+def detail_kept(clean):
+    """One less the change in a band of fine detail, over the size of that detail."""
+
+    def detail(plane):
+        return ndimage.gaussian_filter(plane, 1.2) - ndimage.gaussian_filter(plane, 4)
+
+    return 1 - detail(burnish.denoise(clean) - clean).std() / detail(clean).std()
+
+
 def scores(noisy, truth, where, peak):
     """Of the input, of a blur whose width was chosen with the truth in hand, and of ours."""
     blurs = [
@@ -46,6 +63,14 @@ if __name__ == "__main__":
         (name, *np.mean([scores(*case) for case in cases(root)], 0)) for name, cases in sets.items()
     )
     print_table(["dB", "input", "best blur", "denoise"], rows)
+    margins = {
+        folder.name: [ours - blur for _, blur, ours in (scores(*case) for case in pairs(folder))]
+        for folder in files(root / "pairs")
+    }
+    rows = ((name, len(each), np.mean(each), min(each)) for name, each in margins.items())
+    print_table(["dB over the best blur", "images", "mean", "worst"], rows)
+    rows = ((path.stem, detail_kept(grey(path))) for path in files(root / "textured"))
+    print_table(["nearly clean", "share of fine detail kept"], rows)
     image = with_white_noise(data.camera(), 25, 0)
     loop = np.pad(samples.ultrasound_loop()[0][0], ((0, 16), (60, 60), (80, 80)), "reflect")
     works = {

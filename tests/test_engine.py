@@ -138,7 +138,7 @@ def test_on_the_plainest_processor_with_every_access_checked(tmp_path):
 
 def test_the_plainest_check_can_fail():
     script = (
-        "import numba, numpy; from burnish.patches import lanes\n"
+        "import numba, numpy; from burnish.simd import lanes\n"
         "numba.njit(boundscheck=True)(lambda a: lanes.store(a, 0, lanes.load(a, 3)))"
         "(numpy.zeros(10, 'f4'))"
     )
@@ -156,6 +156,7 @@ def refuse(*args, **kwargs):
 tempfile.TemporaryFile = refuse  # numba's way of asking
 import burnish, numpy
 from burnish.patches import matching
-print(matching._match.stats.cache_path, burnish.denoise(numpy.eye(30), noise=9).max() < 0.5)
+noise = numpy.random.default_rng(0).normal(size=(30, 30))
+print(matching._match.stats.cache_path, burnish.denoise(noise, noise=9).max() < 0.5)
 """
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"None", b"True"]

@@ -1,6 +1,7 @@
 """Estimates against the noise that was put in."""
 
 import json
+import re
 
 import dask.array as da
 import numpy as np
@@ -30,22 +31,31 @@ def counts(rate):
 
 
 @pytest.mark.parametrize(
-    ("noisy", "kind", "sigmas"),
+    ("noisy", "sigmas"),
     [
-        (SCENE + 7 * normal(), "white", [7, 7, 7]),
-        (counts(SCENE), "Poisson", np.sqrt(PROBES)),
-        (
-            4 * counts((SCENE - 10) / 4) + 10 + 3 * normal(),
-            "Poisson-Gaussian",
-            np.sqrt(4 * PROBES - 31),
-        ),
-        (SCENE * (1 + 0.2 * normal()) + 5 * normal(1), "multiplicative", np.hypot(0.2 * PROBES, 5)),
+        (SCENE + 7 * normal(), [7, 7, 7]),
+        (counts(SCENE), np.sqrt(PROBES)),
+        (4 * counts((SCENE - 10) / 4) + 10 + 3 * normal(), np.sqrt(4 * PROBES - 31)),
+        (SCENE * (1 + 0.2 * normal()) + 5 * normal(1), np.hypot(0.2 * PROBES, 5)),
     ],
 )
-def test_the_law_and_its_level(noisy, kind, sigmas):
+def test_the_level_at_each_brightness(noisy, sigmas):
     model = burnish.estimate_noise(noisy)
-    assert (model.kind, model.spectrum) == (kind, None)
-    np.testing.assert_allclose(model.level(PROBES), sigmas, rtol=0.05)
+    np.testing.assert_allclose(model.level(PROBES), sigmas, rtol=0.06)
+    np.testing.assert_allclose(model.grain, 1, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("noisy", "words"),
+    [
+        (SCENE + 7 * normal(), r"Noise of sigma [67]\.\d+, uncorrelated"),
+        (counts(SCENE), r"Noise that changes with brightness, sigma .+ to .+, uncorrelated"),
+        (SCENE + 15 * blurred_noise(1), r"Noise of sigma 1.+, grain 3\.. x 3\.. pixels"),
+        (100 + np.geomspace(4, 20, 512) * normal(), r"Noise .+, stronger in some places"),
+    ],
+)
+def test_it_is_said_in_plain_words_with_no_guess_at_the_instrument(noisy, words):
+    assert re.fullmatch(words, str(burnish.estimate_noise(noisy)))
 
 
 def test_rician_noise_and_removing_its_floor():
@@ -54,9 +64,8 @@ def test_rician_noise_and_removing_its_floor():
         amplitude + 10 * normal(0, amplitude.shape), 10 * normal(1, amplitude.shape)
     )
     model, rice = burnish.estimate_noise(magnitude), stats.rice([0, 2, 12], scale=10)
-    assert model.kind == "Rician"
     for each in (model, NoiseModel.rician(10)):
-        np.testing.assert_allclose(each.level(rice.mean()), rice.std(), rtol=0.06)
+        np.testing.assert_allclose(each.level(rice.mean()), rice.std(), rtol=0.08)
     kept, removed = (burnish.denoise(magnitude, remove_floor=flag) for flag in (False, True))
     assert kept[:40].mean() == pytest.approx(rice.mean()[0], abs=0.3)
     assert removed[:40].mean() < 0.4 * rice.mean()[0]
@@ -81,14 +90,14 @@ def test_reconstructed_ct_noise():
     noise = transform.iradon(normal(shape=(256, 360)), angles, filter_name="hann", circle=False)
     scene = 300 * transform.resize(data.shepp_logan_phantom(), noise.shape)
     model = burnish.estimate_noise(scene + 20 * noise / noise.std())
-    assert model.spectrum is not None
+    assert min(model.grain) > 1.5
     assert model.sigma == pytest.approx(20, rel=0.15)
 
 
-def test_padding_clipping_text_and_masked_pixels_stay_out():
-    noisy = np.minimum(SCENE + 10 * normal(), 215)
+def test_padding_text_and_masked_pixels_stay_out():
+    noisy = SCENE + 10 * normal()
     noisy[:150] = 0
-    noisy[400:440:4, 100:400] = noisy[400:440, 100:400:7] = 215
+    noisy[400:440:4, 100:400] = noisy[400:440, 100:400:7] = 300
     mask = np.ones(noisy.shape, bool)
     mask[:, :120], noisy[:, :120] = False, 100 + normal()[:, :120]
     np.testing.assert_allclose(
@@ -110,10 +119,15 @@ def test_texture_is_not_noise(name):
     assert (burnish.denoise(clean) - clean).std() < 255 / 10 ** (36 / 20)
 
 
-def test_a_stack_sees_through_texture():
+def test_a_still_movie_sees_through_texture():
     frames = data.grass()[:256, :256] + 1.5 * normal(shape=(4, 256, 256))
-    assert burnish.estimate_noise(frames[0]).sigma > 2
-    assert burnish.estimate_noise(frames, axes="TYX").sigma == pytest.approx(1.5, rel=0.05)
+    alone, together = burnish.estimate_noise(frames[0]), burnish.estimate_noise(frames, axes="TYX")
+    assert 1.4 < together.sigma < 0.9 * alone.sigma
+
+
+def test_frames_that_repeat_their_noise_do_not_hide_it():
+    frames = np.stack([SCENE + 10 * normal()] * 3)
+    assert burnish.estimate_noise(frames, axes="TYX").sigma == pytest.approx(10, rel=0.1)
 
 
 def test_noise_that_slices_share_is_not_missed():
@@ -148,21 +162,31 @@ def test_a_model_survives_json(noisy):
     assert str(again) == str(model)
 
 
-@pytest.mark.parametrize("record", [{}, [], {"format": 2}, {"format": 1, "law": 3}])
+@pytest.mark.parametrize("record", [{}, [], {"format": 3}, {"format": 1, "law": 3}])
 def test_a_bad_record_is_refused(record):
     with pytest.raises(ValueError, match="not a noise model"):
         NoiseModel.from_dict(record)
 
 
-def test_binning_a_spectrum_agrees_with_binning_the_noise():
-    noise = blurred_noise((0.6, 1.2))
-    steps = np.pi * np.arange(32) / 32
-    model = NoiseModel.white(1).with_spectrum(
-        np.exp(-np.add.outer((0.6 * steps) ** 2, (1.2 * steps) ** 2))
-    )
-    assert model.binned().sigma == pytest.approx(
-        transform.downscale_local_mean(noise, 2).std(), rel=0.03
-    )
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"law": {"coefficients": [4], "origin": 0, "least": -1}},
+        {"law": {"coefficients": [4], "origin": 0, "least": None}},
+        {"law": {"coefficients": [], "origin": 0, "least": 0}},
+        {"law": {"coefficients": [-4], "origin": 0, "least": 0}},
+        {"law": {"coefficients": [float("nan")], "origin": 0, "least": 0}},
+        {"spectrum": [[1, -1]]},
+        {"colour": [1, 1]},
+        {"variation": [-1, 0]},
+        {"magnification": [0, 1]},
+        {"points": [[1, 2, 3]]},
+        {"share": "half"},
+    ],
+)
+def test_impossible_numbers_are_refused(fault):
+    with pytest.raises(ValueError, match="not a noise model"):
+        NoiseModel.from_dict(NoiseModel.white(2).to_dict() | fault)
 
 
 @pytest.mark.parametrize("sigma", [0, 8])

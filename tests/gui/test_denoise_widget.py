@@ -132,3 +132,19 @@ def test_stopping_ends_the_work_and_adds_nothing(viewer, open_widget, qtbot, noi
     assert isinstance(job.outcome.exception(), burnish.Cancelled)
     assert job.share < 0.5
     assert len(viewer.layers) == 1
+
+
+def test_the_noise_map_is_a_layer_with_its_own_contrast(viewer, open_widget, qtbot, noisy):
+    source = viewer.add_image(noisy, scale=(2, 3), contrast_limits=(0, 255))
+    widget = open_widget("Denoise")
+    widget.map_button.native.click()
+    qtbot.waitUntil(lambda: len(viewer.layers) == 2, timeout=120_000)
+    sigmas = viewer.layers[1]
+    np.testing.assert_array_equal(sigmas.data, burnish.noise_map(noisy))
+    np.testing.assert_array_equal(sigmas.scale, source.scale)
+    assert sigmas.contrast_limits[1] < 40
+
+
+def test_it_says_when_there_was_little_to_remove(viewer, open_widget, press_run):
+    viewer.add_image(np.add.outer(np.arange(64.0), np.sin(np.arange(64) / 3)))
+    assert "Little noise was found" in press_run(open_widget("Denoise"))

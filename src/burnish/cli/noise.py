@@ -8,22 +8,25 @@ from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH, series_choice
 from burnish.io.reading import opened
 from burnish.io.staging import staged_file
+from burnish.io.writing import write
 from burnish.operations.despeckle import survey_scan
 from burnish.operations.inputs import as_image, as_mask
-from burnish.operations.noise import describe_noise, saved_noise, survey
+from burnish.operations.noise import advice_on_noise, describe_noise, noise_map, saved_noise, survey
 
 
 @click.command()
 @click.argument("source", type=PATH, metavar="IN")
 @click.option("--save", type=PATH, help="A .json file for the model, which --noise then takes.")
+@click.option("--map", "map_file", type=PATH, help="An image file for the sigma at each pixel.")
 @click.option("--mask", type=PATH, help="Measure only where this image is not zero.")
 @click.option("--axes", help="A letter for each axis, as in ZYX.")
 @click.option("--series", type=series_choice, metavar="NUMBER", help="Which series of IN.")
 @click.option("--speckle", is_flag=True, help="Measure B-mode speckle, as despeckle does.")
-@click.option("--overwrite", is_flag=True, help="Replace a saved model that exists.")
+@click.option("--overwrite", is_flag=True, help="Replace a saved model or map that exists.")
 def noise(
     source: Path,
     save: Path | None,
+    map_file: Path | None,
     mask: Path | None,
     axes: str | None,
     series: int | str | None,
@@ -39,6 +42,10 @@ def noise(
         found = survey_scan(image, marked) if speckle else survey(image, marked)
         models = [each.noise for each in found]
         click.echo(describe_noise(models))
+        if advice := advice_on_noise(models):
+            click.echo(advice, err=True)
+        if map_file:
+            write(noise_map(image, noise=models, mask=marked), map_file, overwrite=overwrite)
         if save:
             with staged_file(save, overwrite=overwrite) as unfinished:
                 unfinished.write_text(saved_noise(models))

@@ -7,6 +7,7 @@ import numpy as np
 
 from burnish.arrays import Floats, Tick, portion
 from burnish.controls import Quality, check_fields
+from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
 
 Domain = Literal["stabilised", "counts", "intensity"]
@@ -25,6 +26,13 @@ class Conditions(NamedTuple):
     """How many times the image was halved."""
     is_volume: bool = False
     """The frames are slices of one object, not moments that must be kept apart."""
+    local: LocalNoise | None = None
+    """The noise at each place, unless it is uncorrelated and follows the curve alone."""
+
+    def binned(self) -> "Conditions":
+        """Those of the means of 2 x 2 pixels."""
+        local, kept = (None, 0.25) if self.local is None else self.local.binned()
+        return self._replace(noise=self.noise.scaled(kept**0.5), scale=self.scale + 1, local=local)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,11 @@ from burnish.noise.colour import OPPONENT, mix
 from burnish.noise.curves import Law
 from burnish.noise.model import NoiseModel
 from burnish.noise.stabilise import stabiliser
+from burnish.noise.windows import filtered
 
-# Whitening stops at this share of the mean power, or it would blow up rounding errors.
-_SPECTRAL_FLOOR = 0.2
+# Whitening stops at this share of a window's own noise, and of the model's, or it would blow up
+# rounding errors. Both were tuned as the margins of `scales.py` were.
+_SPECTRAL_FLOOR, _LEAST_POWER = 0.05, 0.01
 _LEAST_COLOUR_NOISE = 0.05
 _LARGEST = 1e6  # sigmas: far enough from float32's limit for the squares to be summed
 _MOST_COUNTS = 1e12
@@ -72,13 +74,20 @@ def _stabilised(
 
 
 def _removed_noise(denoiser: Denoiser, unit: Floats, conditions: Conditions, tick: Tick) -> Floats:
-    spectrum, white = conditions.noise.spectrum, conditions._replace(noise=NoiseModel.white(1))
-    if spectrum is None or denoiser.spectrum != "whitened":
-        told = conditions if denoiser.spectrum == "given" else white
-        return unit - _estimate(denoiser, unit, told, tick)
-    amplitude = np.sqrt(spectrum.for_cosines(unit.shape) + _SPECTRAL_FLOOR)
-    whitened = _filtered(unit, 1 / amplitude)
-    return _filtered(whitened - _estimate(denoiser, whitened, white, tick), amplitude)
+    """Each window is filtered so that its noise is what the method is told, and then back again."""
+    local, model = conditions.local, conditions.noise
+    told = model if denoiser.spectrum == "given" else NoiseModel.white(1)
+    conditions = conditions._replace(noise=told, local=None)
+    if local is None:
+        return unit - _estimate(denoiser, unit, conditions, tick)
+    variance = local.variance[..., None]
+    power = variance if denoiser.spectrum == "ignored" else local.power
+    floored = power + _SPECTRAL_FLOOR * variance + _LEAST_POWER
+    amplitude = np.sqrt(floored / (told.window_spectrum + _SPECTRAL_FLOOR))
+    # All windows' means get one gain, or even areas that are alike would no longer look so.
+    lowest = amplitude[..., 0]
+    whitened = _filtered(unit, 1 / amplitude, np.full_like(lowest, np.mean(lowest**2) ** -0.5))
+    return _filtered(whitened - _estimate(denoiser, whitened, conditions, tick), amplitude, lowest)
 
 
 def _estimate(denoiser: Denoiser, unit: Floats, conditions: Conditions, tick: Tick) -> Floats:
@@ -91,7 +100,5 @@ def _estimate(denoiser: Denoiser, unit: Floats, conditions: Conditions, tick: Ti
     return np.asarray((np.sqrt(estimate - 0.25) - _LEAST_ROOT) * (2 / boost) + darkest)
 
 
-def _filtered(planes: Floats, gain: Floats) -> Floats:
-    from scipy import fft
-
-    return np.asarray(fft.idctn(fft.dctn(planes, axes=(-2, -1)) * gain, axes=(-2, -1)))
+def _filtered(components: Floats, gains: Floats, mean_gains: Floats) -> Floats:
+    return np.array([list(map(filtered, frames, gains, mean_gains)) for frames in components])

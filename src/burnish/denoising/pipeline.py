@@ -1,7 +1,7 @@
 """What every denoiser needs around it, as a method for the runner."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from burnish.arrays import Tick, float_type
 from burnish.contract import Footprint, Tile
 from burnish.denoising import impulses
+from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.denoiser import Conditions, Denoiser
-from burnish.denoising.holes import fill_holes
-from burnish.denoising.scales import denoise_scales
+from burnish.denoising.scales import at_own_resolution, denoise_scales
 from burnish.denoising.spots import refit_spots
 from burnish.denoising.survey import Found
 from burnish.denoising.volumes import as_volume
+from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
 from burnish.noise.rician import rician_sigma, without_floor
 
@@ -43,32 +44,45 @@ class Denoising:
 
     def apply(self, tile: Tile, state: Found, tick: Tick) -> NDArray[Any]:
         """Denoise one tile."""
-        result = tile.pixels.astype(float_type(tile.pixels))
-        volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
-        if self.strength == 0 or not usable.any():
-            return result
-        noisy = np.empty(volume.shape, volume.dtype)
-        for index in np.ndindex(volume.shape[:2]):
-            tick(0)
-            noisy[index] = fill_holes(volume[index], usable[index])
+
+        def denoised(noisy: NDArray[Any]) -> NDArray[Any]:
             if state.extremes is not None:
-                noisy[index] = impulses.without_impulses(noisy[index], state.extremes)
-        estimate = self.estimate(noisy, state.noise, tick)
-        if self.remove_floor and not state.noise.is_silent:
-            estimate = without_floor(estimate, rician_sigma(state.noise.curve, state.noise.darkest))
-        if self.strength < 1:
-            estimate = noisy + self.strength * (estimate - noisy)
-        np.copyto(volume, estimate, "same_kind", usable)
+                for index in np.ndindex(noisy.shape[:2]):
+                    tick(0)
+                    noisy[index] = impulses.without_impulses(noisy[index], state.extremes)
+            estimate = self.estimate(noisy, state.noise, tick)
+            if self.remove_floor and not state.noise.is_silent:
+                sigma = rician_sigma(state.noise.curve, state.noise.darkest)
+                estimate = without_floor(estimate, sigma)
+            return noisy + self.strength * (estimate - noisy) if self.strength < 1 else estimate
+
+        result = tile.pixels.astype(float_type(tile.pixels))
+        if self.strength:
+            volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
+            # A fixed filter's width is in the pixels that the user sees.
+            filter_acquired(volume, usable, denoised, drops_repeats=not self.denoiser.is_fixed)
         return result
 
     def estimate(self, noisy: NDArray[Any], noise: NoiseModel, tick: Tick) -> NDArray[Any]:
         """The expected value of `(samples, frames, rows, columns)` that has no holes."""
-        if (noise.is_silent and not self.denoiser.is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
+        is_fixed = self.denoiser.is_fixed
+        if (noise.is_silent and not is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
             return noisy
-        conditions = Conditions(noise, max(self.strength, 1), is_volume=self.axes[0] == "Z")
+        if max(noise.magnification) > 1 and not is_fixed:
+            own = replace(noise, magnification=(1.0, 1.0))
+            return at_own_resolution(
+                noisy, noise.magnification, lambda small: self.estimate(small, own, tick)
+            )
+        local = None if noise.spectrum is None or is_fixed else LocalNoise.of(noisy, noise)
+        told = local.with_margin() if local and self.denoiser.wants_margin else local
+        conditions = Conditions(
+            noise, max(self.strength, 1), is_volume=self.axes[0] == "Z", local=told
+        )
         scales = self.denoiser.coarser_scales(noise)
         estimate = denoise_scales(self.denoiser, noisy, conditions, scales, tick)
         if self.denoiser.dims_spots and noise.kind != "speckle":
+            boosted = noise.scaled(conditions.boost)
             for index in np.ndindex(noisy.shape[:2]):
-                refit_spots(noisy[index], estimate[index], noise.scaled(conditions.boost))
+                power = None if local is None else local.power[index[1]]
+                refit_spots(noisy[index], estimate[index], boosted, power)
         return estimate

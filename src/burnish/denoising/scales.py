@@ -1,6 +1,7 @@
 """Coarser scales: binned pixels have less noise and more photons, and fix the low frequencies."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +9,30 @@ from numpy.typing import NDArray
 from burnish.arrays import Tick, portion
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.domains import denoise_in_domain
+from burnish.denoising.local import box_mean
+from burnish.noise.resampling import reduced_shape, resized
+from burnish.noise.windows import HOP, at_pixels
 
-# Stabilised or whitened noise has heavier tails than Gaussian noise, and too low a sigma costs far
-# more than one too high. At coarser scales the opposite holds: smoothing twice loses contrast.
-_MARGIN, _COARSE_MARGIN = 1.15, 0.9
 _LEAST_SIDE = 48
 _RIPPLE = 0.11  # sigmas
-_TRUST_FOR_WHITE = 0.6  # There the fine estimate is about as good, and a blend beats both.
+
+
+class _Margins(NamedTuple):
+    """Factors on the sigma, at full size and below it, and the weight of a coarser estimate.
+
+    Too low a sigma costs far more than one too high. But smoothing twice loses contrast.
+    """
+
+    fine: float
+    coarse: float
+    trust: float
+
+
+_FOR_WHITE = _Margins(1, 0.9, 0.6)  # The fine estimate is about as good, and a blend beats both.
+_FOR_STABILISED = _Margins(1.15, 0.9, 1)  # That has heavier tails than Gaussian noise.
+# Local noise has its own margin for tails. These were tuned on half of a set of real CT, OCT and
+# microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
+_FOR_LOCAL = _Margins(1.05, 0.9, 1)
 
 
 def denoise_scales(
@@ -22,18 +40,40 @@ def denoise_scales(
 ) -> NDArray[Any]:
     """Estimate `(samples, frames, rows, columns)`, with the help of up to `scales` halvings."""
     is_last = not scales or min(noisy.shape[2:]) < _LEAST_SIDE
-    margin = _COARSE_MARGIN if conditions.scale else 1 if conditions.noise.is_white else _MARGIN
+    stated = _FOR_WHITE if conditions.noise.is_white else _FOR_STABILISED
+    margins = _FOR_LOCAL if conditions.local else stated
+    margin = margins.coarse if conditions.scale else margins.fine
     boost = conditions.boost * (margin if denoiser.wants_margin else 1)
     told = conditions._replace(boost=boost)
     fine = denoise_in_domain(denoiser, noisy, told, tick if is_last else portion(tick, 0, 8, 7))
     if is_last:
         return fine
-    binned = conditions._replace(noise=conditions.noise.binned(), scale=conditions.scale + 1)
-    coarse = denoise_scales(denoiser, _halved(noisy), binned, scales - 1, portion(tick, 7, 8))
+    coarse = denoise_scales(
+        denoiser, _halved(noisy), conditions.binned(), scales - 1, portion(tick, 7, 8)
+    )
     # The coarse estimate's own finest detail is its least reliable, so only a blur of it is taken.
-    trust = _TRUST_FOR_WHITE if conditions.noise.is_white else 1
     correction = _doubled(_blurred(coarse - _halved(fine)), fine.shape)
-    return _without_ripple(fine + trust * correction, conditions)
+    return _without_ripple(fine + margins.trust * correction, conditions)
+
+
+def at_own_resolution(
+    noisy: NDArray[Any],
+    factors: tuple[float, ...],
+    estimate: Callable[[NDArray[Any]], NDArray[Any]],
+) -> NDArray[Any]:
+    """Estimate a magnified image at the size where its noise is fine.
+
+    What the reduction loses is given back as far as the filter kept the finest detail that it saw:
+    wholly at a sharp wall, and not at all in plain speckle.
+    """
+    small = resized(noisy, reduced_shape(noisy.shape, factors))
+    smooth = estimate(small)
+    before, after = (planes - box_mean(planes) for planes in (small, smooth))
+    unit = np.abs(before).max() or 1
+    agreement, power = (box_mean(box_mean(before / unit * each / unit)) for each in (after, before))
+    kept = np.clip(agreement / (power + 1e-20), 0, 1)
+    lost = noisy - resized(small, noisy.shape)
+    return np.asarray(resized(smooth, noisy.shape) + resized(kept, noisy.shape) * lost)
 
 
 def _without_ripple(estimate: NDArray[Any], conditions: Conditions) -> NDArray[Any]:
@@ -41,6 +81,8 @@ def _without_ripple(estimate: NDArray[Any], conditions: Conditions) -> NDArray[A
     smooth = _blurred(_halved(estimate))
     detail = estimate - _doubled(smooth, estimate.shape)
     sigma = (conditions.noise.level(smooth) * conditions.boost * _RIPPLE).astype(detail.dtype)
+    if conditions.local:
+        sigma *= at_pixels(np.sqrt(conditions.local.variance), smooth.shape, HOP // 2)
     size = _halved(np.abs(detail))
     for _ in range(3):
         size = _blurred(size)

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles
+from burnish.arrays import Doubles, Floats
 from burnish.noise.model import NoiseModel
+from burnish.noise.windows import HOP, SHARES, SIDE
+from burnish.simd.matrices import matmul
 
 _RADIUS = 7
 _SIDE = 2 * _RADIUS + 1
@@ -19,8 +21,13 @@ _SIGNIFICANCE = ((1, 6.2), (5, 4.9), (16, 4.2))
 _CLUTTER = 0.2  # the most that may lie around a lone spot, as a share of its own energy
 
 
-def refit_spots(noisy: NDArray[Any], estimate: NDArray[Any], noise: NoiseModel) -> None:
-    """Give each significant lone spot in a plane its least-squares amplitude, in place."""
+def refit_spots(
+    noisy: NDArray[Any], estimate: NDArray[Any], noise: NoiseModel, power: Floats | None
+) -> None:
+    """Give each significant lone spot in a plane its least-squares amplitude, in place.
+
+    `power` is the local noise in the plane's windows, if there is any.
+    """
     if min(noisy.shape) < _SIDE:
         return
     rows, columns = _candidates(noisy, noise)
@@ -37,7 +44,10 @@ def refit_spots(noisy: NDArray[Any], estimate: NDArray[Any], noise: NoiseModel) 
     best = heights.argmax(1)
     height, kept_height = heights.max(1), (kept * probes[best]).sum(1)
     # Counts are noisier on the spot than beside it.
-    sigma = noise.level(background + height * shapes[best].max(1) / 3) * _gains(noise)[best]
+    sigma = noise.level(background + height * shapes[best].max(1) / 3)
+    if power is not None:
+        window = [(at + _RADIUS + HOP // 2) // HOP for at in (rows, columns)]
+        sigma *= np.sqrt(matmul(power, _pickup())[*window, best])
     clutter = (kept**2).sum(1) - kept_height**2
     significance = np.where(clutter < _CLUTTER * height**2, height / (sigma + 1e-300), 0)
     needed = [least for count, least in _SIGNIFICANCE if (significance > least).sum() >= count]
@@ -74,11 +84,9 @@ def _templates() -> tuple[Doubles, Doubles, Doubles]:
     return slopes, shapes / norms, probes / norms
 
 
-def _gains(noise: NoiseModel) -> Doubles:
-    """How much of unit noise each probe picks up."""
+@cache
+def _pickup() -> Floats:
+    """`(BINS, probes)`: how much of the noise's power in each bin a probe picks up."""
     probes = _templates()[2].reshape(-1, _SIDE, _SIDE)
-    if noise.spectrum is None:
-        return np.ones(len(probes))
-    frequency = 2 * np.fft.fftfreq(_SIDE)
-    power = np.abs(np.fft.fft2(probes)) ** 2 * noise.spectrum.at(frequency, frequency)
-    return np.asarray(np.sqrt(power.mean((1, 2))))
+    power = np.abs(np.fft.rfft2(probes, (SIDE, SIDE))).reshape(len(probes), -1) ** 2
+    return np.asarray((power * SHARES).T, np.float32)

@@ -6,16 +6,20 @@ import napari
 from magicgui import widgets
 from napari.layers import Labels, Layer, Shapes
 
+from burnish.arrays import Progress
 from burnish.gui.form import layer_choice, pixels_of, row_of
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
+from burnish.gui.spill import result_of
 from burnish.gui.text import Sentence
 from burnish.image import Image
+from burnish.layers import layer_like
 from burnish.noise.model import NoiseModel
+from burnish.operations.description import description_of
 from burnish.operations.inputs import as_image, as_mask
 from burnish.operations.lineage import last_step
-from burnish.operations.noise import describe_noise, survey
+from burnish.operations.noise import advice_on_noise, describe_noise, noise_map, survey
 
 
 class DenoiseWidget(OperationWidget):
@@ -35,8 +39,12 @@ class DenoiseWidget(OperationWidget):
         self.keep = widgets.CheckBox(
             text="Use this noise model", tooltip="Also on other images.", visible=False
         )
+        self.map_button = widgets.PushButton(
+            text="Add noise map", tooltip="A layer with the sigma of the noise at each pixel."
+        )
         self._measuring = row_of(self.measure_button, self.even)
-        self.add(self._measuring, self.words, self.plot, self.keep)
+        self.add(self._measuring, self.words, self.plot, self.keep, self.map_button)
+        self.map_button.changed.connect(lambda: self.panel.start(self._prepare_map))
         self.keep.changed.connect(self.settings_changed)
         self.measure_button.changed.connect(lambda: self.panel.start(self._prepare_measuring))
         self.keep.changed.connect(lambda kept: setattr(self.control("noise"), "enabled", not kept))
@@ -74,9 +82,27 @@ class DenoiseWidget(OperationWidget):
         def deliver(models: list[NoiseModel]) -> str:
             self._show_models(models)
             self.keep.value = self.keep.value or drawn is not None
-            return "Measured the noise."
+            return f"Measured the noise. {advice_on_noise(models)}".strip()
 
         return Task(lambda _: self.measure(image, as_mask(region, image), values), deliver)
+
+    def _prepare_map(self) -> Task:
+        source, values = self.chosen()
+        image, region = as_image(source, values["axes"]), self.region(source)
+
+        def work(progress: Progress) -> Image:
+            noise = values["noise"]
+            if noise is None:
+                noise = self.measure(image, as_mask(values["mask"], image), values)
+            settings = {"noise": noise, "mask": values["mask"], "workers": values["workers"]}
+            return result_of(noise_map, image, settings, region, progress)
+
+        def deliver(sigmas: Image) -> str:
+            layer = layer_like(source, sigmas, description_of(noise_map).suffix)
+            layer.colormap = "inferno"
+            return f"Added {self.viewer.add_layer(layer).name}."
+
+        return Task(work, deliver)
 
     def _show_models(self, models: list[NoiseModel]) -> None:
         self.models = models

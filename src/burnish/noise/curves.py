@@ -16,6 +16,12 @@ class Law:
     origin: float = 0.0
     least: float = 0.0
 
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.coefficients) <= 3 or min(self.coefficients[-1], self.least) < 0:
+            raise ValueError(
+                "a law has 1 to 3 coefficients, and neither the last nor `least` is negative"
+            )
+
     def __call__(self, intensity: ArrayLike) -> Doubles:
         """The variance."""
         values = np.polyval(self.coefficients[::-1], np.asarray(intensity, float) - self.origin)
@@ -33,6 +39,13 @@ class Table:
 
     intensities: tuple[float, ...]
     variances: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        is_paired = 0 < len(self.intensities) == len(self.variances)
+        if not is_paired or min(self.variances) < 0 or (np.diff(self.intensities) < 0).any():
+            raise ValueError(
+                "a table has a variance of 0 or more for each of its rising intensities"
+            )
 
     def __call__(self, intensity: ArrayLike) -> Doubles:
         """The variance."""

@@ -1,150 +1,160 @@
-"""Measuring a noise model from a sample of an image."""
+"""Measuring the noise model of a whole image, from a sample of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from burnish.arrays import Doubles
-from burnish.noise.blocks import Blocks, Plane, band_power, cut_blocks, frequencies
-from burnish.noise.colour import OPPONENT
-from burnish.noise.curves import Curve, Law
-from burnish.noise.levels import Levels, band_levels, fit_curve, white_levels
+from burnish.arrays import Doubles, Floats, Mask, float_type
+from burnish.noise.colour import OPPONENT, mix
+from burnish.noise.curves import Table
+from burnish.noise.features import Features, brightness_scale, features, log_power, typical_power
+from burnish.noise.holes import fill_holes
+from burnish.noise.learnt import network
 from burnish.noise.model import NoiseModel
-from burnish.noise.rician import is_rician_floor
-from burnish.noise.spectrum import (
-    Spectrum,
-    is_correlated_noise,
-    weighted_power,
-    without_scene,
-)
+from burnish.noise.network import KNOTS
+from burnish.noise.padding import find_padding
+from burnish.noise.repeats import Repeats
+from burnish.noise.resampling import reduced_shape, resized
+from burnish.noise.spectrum import Spectrum
+from burnish.noise.windows import ACROSS, HOP, SIDE, windows
 
-_LEVEL_SIDE, _SPECTRUM_SIDE = 8, 16
-_MID_BAND, _HIGH_BAND = 0.4, 0.75  # lowest frequencies, where Nyquist's is 1
-_LEAST_FOR_SPECTRUM = 400  # blocks, which overlap in a small image
-_QUIETEST = 0.22  # of the expected power. Real noise leaves 3% of tiny blocks under about 0.4.
-_ROOMY, _MOST_KURTOSIS = 200 * 200, 3.08  # pixels; a block of Gaussian noise has about 2.9
-_COARSE_GRAIN, _LARGE_SCAN = 4.5, 220_000  # pixels
+_MOST_WINDOWS = 1500  # The networks were fitted on samples of 192.
+_LARGEST = 1e6  # typical steps between pixels: their fourth powers still fit float32
+_OWN_GRAIN = 2.5  # pixels. Speckle is reduced to this width: any finer, and walls lose sharpness.
+_MOST_EXTRAPOLATION = 3  # times the range of the windows' means
 
 
-def measure_noise(planes: Sequence[Plane]) -> NoiseModel:
-    """The noise of planes whose texture must be kept."""
-    return _measure(small_blocks(planes), cut_blocks(planes, _SPECTRUM_SIDE), planes)
+class Crop(NamedTuple):
+    """Pixels to measure, as `(planes, rows, columns)`, and which of them count."""
+
+    pixels: NDArray[Any]
+    usable: Mask
 
 
-def measure_speckle(planes: Sequence[Plane]) -> NoiseModel:
-    """The grain of B-mode planes, where all even texture is speckle."""
-    model = _speckle(planes, _LEVEL_SIDE) or measure_noise(planes)
-    # Larger blocks see a coarse grain whole, but in a small scan they see only anatomy.
-    if min(model.grain) > _COARSE_GRAIN and planes[0].usable.sum() > _LARGE_SCAN:
-        return _speckle(planes, 2 * _LEVEL_SIDE) or model
-    return model
+def measured_parts(crops: Sequence[Crop]) -> list[Crop]:
+    """Each crop without its repeats, cut to what is usable in all its planes, with holes filled.
+
+    The masks have one plane, and leave out padding too. A crop with nothing left is dropped.
+    """
+    parts = []
+    for crop in crops:
+        repeats = Repeats.of(*crop)
+        pixels, usable = repeats.dropped(crop.pixels), repeats.dropped(crop.usable).all(0)
+        usable = usable & ~find_padding(pixels)
+        rows, columns = (np.flatnonzero(usable.any(axis)) for axis in (1, 0))
+        if len(rows):
+            box = np.s_[..., rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+            filled = [fill_holes(plane, usable[box]) for plane in pixels[box]]
+            parts.append(Crop(np.array(filled, float_type(pixels)), usable[box]))
+    return parts
 
 
-def _speckle(planes: Sequence[Plane], side: int) -> NoiseModel | None:
-    small, large, band = cut_blocks(planes, side), cut_blocks(planes, 2 * side), 2.8 / side
-    levels = band_levels(small, band)
-    if len(large) < _LEAST_FOR_SPECTRUM / 10 or not len(levels.variances):
-        return None
-    curve = fit_curve(levels)
-    power = without_scene(weighted_power(large, curve, levels.spans, 0.25), 0.3)
-    return replace(_correlated(levels, curve, power, band), kind="speckle")
-
-
-def measure_differences(pairs: Sequence[Plane]) -> NoiseModel:
-    """The noise in what changes within pairs of planes."""
-    small, large = (
-        blocks.mixed(0.5**0.5, -(0.5**0.5))
-        for blocks in (small_blocks(pairs), cut_blocks(pairs, _SPECTRUM_SIDE))
-    )
-    return _measure(small, large)
-
-
-def measure_colour(pictures: Sequence[Plane]) -> NoiseModel:
-    """One curve for red, green and blue, and how their noise is shared between them."""
-    model = measure_noise([Plane(p.pixels[[i]], p.usable[[i]]) for p in pictures for i in range(3)])
-    blocks = small_blocks(pictures)
-    if model.is_silent or not len(blocks):
+def measure_noise(crops: Sequence[Crop]) -> NoiseModel:
+    """The noise of grey or RGB crops, whose texture must be kept."""
+    parts = measured_parts(crops)
+    model = summarise([Crop(plane, usable) for planes, usable in parts for plane in planes])[0]
+    if model.is_silent or len(parts[0].pixels) == 1:
         return model
-    band = frequencies(blocks.side) >= (_HIGH_BAND if model.spectrum is None else _MID_BAND)
-    powers = [blocks.mixed(*row).power() for row in OPPONENT]
-    flat = np.argsort(band_power(sum(powers), ~band))[: max(len(blocks) // 4, 1)]  # type: ignore[arg-type]
-    shares = np.array([np.median(band_power(power[flat], band)) for power in powers], float)
-    return replace(model, colour=tuple(np.sqrt(shares / (shares.mean() or 1)).tolist()))
+    mixed = [Crop(mix(OPPONENT, planes), usable) for planes, usable in parts]
+    components = ([Crop(planes[i], usable) for planes, usable in mixed] for i in range(3))
+    variances = np.array([summarise(component)[0].sigma ** 2 for component in components])
+    return replace(model, colour=tuple(np.sqrt(variances / (variances.mean() or 1)).tolist()))
 
 
-def small_blocks(planes: Sequence[Plane]) -> Blocks:
-    """Of the usual side, or smaller where the image or its mask holds too few of those."""
-    for side in (_LEVEL_SIDE, 4, 2):
-        if len(blocks := cut_blocks(planes, side)) >= 16:
-            break
-    return blocks
+def measure_speckle(crops: Sequence[Crop]) -> NoiseModel:
+    """The grain of grey B-mode crops, where all even texture is speckle.
+
+    Scanners magnify their speckle beyond what a window can show. So it is measured twice: for its
+    width, and then at its own resolution.
+    """
+    planes = [Crop(pixels[0], usable) for pixels, usable in measured_parts(crops)]
+    model, grain = summarise(planes, is_speckle=True)
+    factors = tuple(max(width / _OWN_GRAIN, 1.0) for width in grain)
+    if max(factors) == 1:
+        return model
+    reduced = [
+        Crop(resized(pixels, shape), resized(usable.astype(np.float32), shape) > 0.5)
+        for pixels, usable in planes
+        for shape in [reduced_shape(usable.shape, factors)]
+    ]
+    return replace(summarise(reduced, is_speckle=True)[0], magnification=factors)
 
 
-def _measure(small: Blocks, large: Blocks, planes: Sequence[Plane] = ()) -> NoiseModel:
-    if len(large) >= _LEAST_FOR_SPECTRUM and len(
-        (levels := band_levels(small, _MID_BAND)).variances
-    ):
-        curve = fit_curve(levels)
-        if is_correlated_noise(large, curve):
-            power = without_scene(weighted_power(large, curve, levels.spans, 0.1), 0.6)
-            model = _correlated(levels, curve, power, _MID_BAND)
-            if _is_everywhere(model, planes) and (_is_roomy(planes) or _is_gaussian(large, curve)):
-                return model
-    levels = white_levels(small, min(_HIGH_BAND, 1 - 1 / small.side))
-    return _model(levels, fit_curve(levels), None)
+def summarise(
+    planes: Sequence[Crop], *, is_speckle: bool = False
+) -> tuple[NoiseModel, list[float]]:
+    """The noise of single planes that have no holes, and the width of their speckle."""
+    steps = np.abs(np.concatenate([np.zeros(0), *map(_some_steps, planes)]))
+    if not steps.any():
+        return NoiseModel.white(0), [1.0, 1.0]
+    middle, step = float(np.median(planes[0].pixels[::4, ::4])), float(np.median(steps[steps > 0]))
+    area = sum(np.count_nonzero(plane.usable) for plane in planes)
+    hop = HOP * math.ceil(math.sqrt(area / _MOST_WINDOWS) / HOP)
+    found = _usable_windows([Crop((p.pixels - middle) / step, p.usable) for p in planes], hop)
 
-
-def _is_everywhere(model: NoiseModel, planes: Sequence[Plane]) -> bool:
-    """A crowd of small, even objects has the spectrum of coarse noise, but quiet spots too."""
-    tiny, steps = cut_blocks(planes[:4], 4), (np.arange(4) + 0.5) / 4
-    if model.spectrum is None or not len(tiny):
-        return True
-    band = frequencies(4) > 0
-    expected = model.curve(tiny.means) * model.spectrum.at(steps, steps).ravel()[band].mean()
-    shares = band_power(tiny.power(), band) * (tiny.unit**2 / expected)
-    return bool(np.quantile(shares, 0.03) > _QUIETEST)
-
-
-def _is_roomy(planes: Sequence[Plane]) -> bool:
-    """Whether the sample is large enough to be likely to hold some even area."""
-    return not planes or sum(plane.usable.sum() for plane in planes) > _ROOMY
-
-
-def _is_gaussian(blocks: Blocks, curve: Curve) -> bool:
-    """Whether the flattest blocks have the slopes of noise, and not the heavy tails of edges."""
-    flattest = np.argsort(blocks.power().sum(1) / curve(blocks.means))[: len(blocks) // 4]
-    squares = np.square(np.diff(blocks.pixels(flattest)), dtype=float)
-    kurtosis = np.square(squares).mean((1, 2)) / (squares.mean((1, 2)) ** 2 + 1e-300)
-    return bool(np.median(kurtosis) < _MOST_KURTOSIS)
-
-
-def _correlated(levels: Levels, curve: Curve, power: Doubles, band: float) -> NoiseModel:
-    """The levels were measured in one band, and the spectrum says what the whole then is."""
-    spectrum, side = Spectrum(power), len(power) // 2
-    steps = np.arange(side) / side
-    whole = float(1 / spectrum.at(steps, steps).ravel()[frequencies(side) >= band].mean())
-    return _model(levels._replace(variances=levels.variances * whole), curve.times(whole), spectrum)
-
-
-def _model(levels: Levels, curve: Curve, spectrum: Spectrum | None) -> NoiseModel:
-    points = tuple(
-        zip(levels.intensities.tolist(), np.sqrt(levels.variances).tolist(), strict=True)
+    unit, (intensities, places) = typical_power(found), brightness_scale(found.means)
+    knots = np.linspace(0, 1, KNOTS)
+    distances = np.abs(np.interp(found.means, intensities, places)[:, None] - knots) * (KNOTS - 1)
+    shares = (1 - distances).clip(0).astype(np.float32)
+    summary = network().summarise(
+        log_power(found.powers / unit),
+        found.shapes,
+        log_power(found.quadrant / unit),
+        shares,
+        np.array([is_speckle], np.float32),
     )
-    return NoiseModel(curve, _kind(levels, curve, spectrum), spectrum, points=points)
+    at_knots = np.interp(knots, places, intensities) * step + middle
+    variances = np.exp(summary.curve, dtype=float) * unit * step**2
+    model = NoiseModel(
+        _curve(at_knots, variances, max(float(plane.pixels.max()) for plane in planes)),
+        "speckle" if is_speckle else "measured",
+        Spectrum.sampled(np.exp(summary.spectrum).reshape(len(ACROSS), -1)),
+        points=tuple(zip(at_knots.tolist(), np.sqrt(variances).tolist(), strict=True)),
+        variation=tuple(summary.variation.tolist()),
+        doubt=float(summary.doubt),
+        share=_share_of_noise(found, np.exp(np.einsum("wk,k->w", shares, summary.curve)) * unit),
+    )
+    return model, summary.grain.tolist()
 
 
-def _kind(levels: Levels, curve: Curve, spectrum: Spectrum | None) -> str:
-    """Words for people. The filter goes by the curve and the spectrum alone."""
-    if not len(levels.variances):
-        return "white"
-    terms = curve.coefficients if isinstance(curve, Law) else ()
-    if len(terms) == 2:
-        at_zero = terms[0] - terms[1] * curve.origin  # type: ignore[union-attr]
-        counts = abs(terms[1] - 1) < 0.12 and abs(at_zero) < 0.15 * np.median(levels.variances)
-        return "Poisson" if counts else "Poisson-Gaussian"
-    if not terms and is_rician_floor(levels.intensities[0], levels.variances[0]):
-        return "Rician"
-    if len(terms) == 1:
-        return "white" if spectrum is None else "correlated"
-    return "multiplicative" if terms else "signal-dependent"
+def _share_of_noise(found: Features, noise: Floats) -> float:
+    """In the median window."""
+    variance = np.einsum("wq,q->w", found.quadrant, network().weights["spectrum.areas"])
+    return float(np.median(noise / np.maximum(variance, noise)))
+
+
+def _some_steps(plane: Crop) -> Doubles:
+    pixels = plane.pixels
+    return np.concatenate([np.diff(pixels[::7]).ravel(), np.diff(pixels[:, ::7], axis=0).ravel()])
+
+
+def _usable_windows(planes: Sequence[Crop], hop: int) -> Features:
+    """The windows with the fewest pixels that were filled in, so that a thin mask has some too."""
+    found, shares = [], []
+    for plane in planes:
+        short = [(0, max(SIDE - side, 0)) for side in plane.usable.shape]
+        pixels, usable = (np.pad(each, short, "symmetric") for each in plane)
+        grid = features(pixels.clip(-_LARGEST, _LARGEST).astype(np.float32), hop)
+        found.append([part.reshape(-1, *part.shape[2:]) for part in grid])
+        shares.append(windows(usable, hop).mean((2, 3)).ravel())
+    share = np.concatenate(shares)
+    chosen = share >= 0.95 * np.quantile(share, 0.5, weights=share + 1e-9, method="inverted_cdf")
+    return Features._make(np.concatenate(parts)[chosen] for parts in zip(*found, strict=True))
+
+
+def _curve(intensities: Doubles, variances: Doubles, brightest: float) -> Table:
+    """Spots are brighter than any window's mean, so a variance that rises goes on rising."""
+    middle, span = KNOTS // 2, intensities[-1] - intensities[0]
+    rise = (variances[-1] - variances[middle]) / (
+        intensities[-1] - intensities[middle] + 0.1 * span + 1e-300
+    )
+    beyond = min(brightest - intensities[-1], _MOST_EXTRAPOLATION * span)
+    if rise > 0 and beyond > 0:
+        variances = np.append(variances, variances[-1] + rise * beyond)
+        intensities = np.append(intensities, intensities[-1] + beyond)
+    intensities, first = np.unique(intensities, return_index=True)
+    return Table(tuple(intensities.tolist()), tuple(variances[first].tolist()))

@@ -3,21 +3,28 @@
 import json
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish.arrays import Doubles
+from burnish.arrays import Doubles, Floats
 from burnish.noise.curves import Curve, Law, Table
 from burnish.noise.spectrum import Spectrum
+from burnish.noise.windows import ACROSS, BINS, DOWN, SHARES
 
-FORMAT = 1
+FORMAT = 2
+_NUMBERS = ("colour", "points", "variation", "doubt", "share", "magnification")
+_RANGES = {"colour": (3, 0, 10), "variation": (2, 0, 100), "magnification": (2, 1, 100)}
+
+# These only choose the words. Each is a little above what plain white noise measures as.
+_FINEST_GRAIN, _MARKED_RISE, _MARKED_VARIATION = 1.1, 1.3, 0.35
 
 
 @dataclass(frozen=True, repr=False)
 class NoiseModel:
-    """Noise level against intensity, and its spectrum.
+    """Noise level against intensity, its spectrum, and how much both change with place.
 
     Get one from `estimate_noise`, or state one with a class method.
 
@@ -33,12 +40,35 @@ class NoiseModel:
     curve: Curve
     """The variance at each intensity."""
     kind: str = "white"
+    """The law that was stated, or else `measured` or `speckle`."""
     spectrum: Spectrum | None = None
     """None where neighbouring pixels' noise is independent."""
     colour: tuple[float, ...] = (1.0, 1.0, 1.0)
     """In RGB, the relative noise in brightness, red against blue, and green against both."""
     points: tuple[tuple[float, float], ...] = ()
     """The `(intensity, sigma)` pairs that were measured."""
+    variation: tuple[float, ...] = (0.0, 0.0)
+    """How much the level, and the spectrum, change from place to place: the typical departure of
+    the log power. Filters measure those changes anew in each image. At 0 the model holds as it is.
+    """
+    doubt: float = 0.0
+    """The typical error of the measured log variance."""
+    share: float = 1.0
+    """How much of the variance in a typical small area was found to be noise."""
+    magnification: tuple[float, ...] = (1.0, 1.0)
+    """The curve and the spectrum are those of the image reduced by these factors, down and across.
+    Coarse speckle is filtered at that size.
+    """
+
+    def __post_init__(self) -> None:
+        for name, (count, least, most) in _RANGES.items():
+            values = getattr(self, name)
+            if len(values) != count or not all(least <= each <= most for each in values):
+                raise ValueError(f"`{name}` must be {count} numbers from {least} to {most}")
+        if not self.kind or any(len(point) != 2 for point in self.points):
+            raise ValueError("`kind` must be a word, and `points` pairs of intensity and sigma")
+        if not (self.doubt >= 0 and 0 <= self.share <= 1):
+            raise ValueError("`doubt` must be 0 or more, and `share` from 0 to 1")
 
     @classmethod
     def white(cls, sigma: float) -> "NoiseModel":
@@ -72,13 +102,14 @@ class NoiseModel:
 
     def with_spectrum(self, power: ArrayLike) -> "NoiseModel":
         """With correlated noise, whose `power[i, j]` runs from zero frequency to Nyquist's."""
-        return replace(self, spectrum=Spectrum(np.asarray(power, float)))
+        spectrum, variation = Spectrum(np.asarray(power, float)), (self.variation[0], 0.0)
+        return replace(self, spectrum=spectrum, variation=variation, magnification=(1.0, 1.0))
 
     def level(self, intensity: ArrayLike) -> Doubles:
         """The noise's standard deviation where the image's expected value is `intensity`."""
         return np.sqrt(self.curve(intensity))
 
-    @property
+    @cached_property
     def sigma(self) -> float:
         """One typical level: the median over the intensities measured, or the curve's least."""
         if self.points:
@@ -94,7 +125,15 @@ class NoiseModel:
     @property
     def grain(self) -> tuple[float, float]:
         """The noise's correlation width down and across, in pixels. It is 1 if uncorrelated."""
-        return (1.0, 1.0) if self.spectrum is None else self.spectrum.grain
+        down, across = (1.0, 1.0) if self.spectrum is None else self.spectrum.grain
+        return down * self.magnification[0], across * self.magnification[1]
+
+    @property
+    def grows_with_brightness(self) -> bool:
+        """Whether bright areas are markedly noisier than dark ones, as with photon counts."""
+        if not self.points:
+            return isinstance(self.curve, Law) and len(self.curve.coefficients) > 1
+        return bool(self.level(self.points[-1][0]) > _MARKED_RISE * self.level(self.darkest))
 
     @property
     def is_silent(self) -> bool:
@@ -107,34 +146,48 @@ class NoiseModel:
         level = isinstance(self.curve, Law) and len(self.curve.coefficients) == 1
         return level and self.spectrum is None
 
-    def scaled(self, factor: float) -> "NoiseModel":
-        """The model with its standard deviation multiplied."""
-        return replace(self, curve=self.curve.times(factor**2))
+    @cached_property
+    def window_spectrum(self) -> Floats:
+        """The power in each bin of a window, with a mean of 1."""
+        power = np.ones(BINS) if self.spectrum is None else self.spectrum.at(DOWN, ACROSS).ravel()
+        return np.asarray(power / (power * SHARES).sum(), np.float32)
 
-    def binned(self) -> "NoiseModel":
-        """The noise of the means of 2 x 2 pixels."""
-        spectrum, kept = (None, 0.25) if self.spectrum is None else self.spectrum.binned()
-        return replace(self, curve=self.curve.times(kept), spectrum=spectrum)
+    def scaled(self, factor: float) -> "NoiseModel":
+        """The model with its standard deviation multiplied. That then holds everywhere."""
+        return replace(self, curve=self.curve.times(factor**2), variation=(0.0, 0.0))
 
     def __repr__(self) -> str:
         if self.is_silent:
             return "No noise"
-        words = [f"{self.kind[0].upper()}{self.kind[1:]} noise"]
-        terms = self.curve.coefficients if isinstance(self.curve, Law) else ()
-        if len(terms) > 1:
-            words.append(
-                f"gain {terms[1]:.3g}"
-                if len(terms) == 2
-                else f"{terms[2] ** 0.5:.1%} of the signal"
-            )
-        if self.points and len(terms) != 1:
-            dim, bright = self.points[0][0], self.points[-1][0]
-            ends = (f"{self.level(at):.3g} at {at:.4g}" for at in (dim, bright))
-            words.append("sigma " + " to ".join(ends))
-        elif len(terms) < 2:
-            words.append(f"sigma {self.level(np.inf if not terms else 0):.3g}")
-        grain = "grain {:.1f} x {:.1f} pixels".format(*self.grain)
-        return ", ".join([*words, "uncorrelated" if self.spectrum is None else grain])
+        words = [self._measured_level() if self.points else self._stated_level()]
+        if max(self.grain) < _FINEST_GRAIN:
+            words.append("uncorrelated")
+        else:
+            words.append("grain {:.1f} x {:.1f} pixels".format(*self.grain))
+        if self.variation[0] > _MARKED_VARIATION:
+            words.append("stronger in some places")
+        return ", ".join(words)
+
+    def _measured_level(self) -> str:
+        """What the curve does, with no guess at the instrument."""
+        intensities = np.array([intensity for intensity, _ in self.points])
+        sigmas, name = self.level(intensities), "Speckle" if self.kind == "speckle" else "Noise"
+        least, most = sigmas.argmin(), sigmas.argmax()
+        if sigmas[most] < _MARKED_RISE * sigmas[least]:
+            return f"{name} of sigma {self.sigma:.3g}"
+        ends = (f"{sigmas[at]:.3g} at {intensities[at]:.4g}" for at in sorted((least, most)))
+        return f"{name} that changes with brightness, sigma " + " to ".join(ends)
+
+    def _stated_level(self) -> str:
+        name = f"{self.kind[0].upper()}{self.kind[1:]} noise"
+        match self.curve.coefficients if isinstance(self.curve, Law) else ():
+            case (_, gain):
+                return f"{name}, gain {gain:.3g}"
+            case (_, _, variance):
+                return f"{name}, {variance**0.5:.1%} of the signal"
+            case (variance,):
+                return f"{name}, sigma {variance**0.5:.3g}"
+        return f"{name}, sigma {self.level(np.inf):.3g}"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, as provenance and saved models hold them."""
@@ -143,25 +196,36 @@ class NoiseModel:
             "kind": self.kind,
             "law" if isinstance(self.curve, Law) else "table": vars(self.curve),
             "spectrum": None if self.spectrum is None else self.spectrum.power.tolist(),
-            "colour": self.colour,
-            "points": self.points,
         }
-        return dict(json.loads(json.dumps(record)))
+        return dict(
+            json.loads(json.dumps(record | {name: getattr(self, name) for name in _NUMBERS}))
+        )
 
     @classmethod
     def from_dict(cls, record: Any) -> "NoiseModel":
-        """The model that `to_dict` described."""
+        """The model that `to_dict` described, in this format or an earlier one."""
         try:
             if record["format"] > FORMAT:
                 raise ValueError("it comes from a newer Burnish, so upgrade")
             form: Any
             form, fields = (Law, record["law"]) if "law" in record else (Table, record["table"])
-            curve = form(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
-            points = tuple((float(x), float(sigma)) for x, sigma in record["points"])
+            curve = form(**{name: _numbers(name, value) for name, value in fields.items()})
             spectrum = None if record["spectrum"] is None else Spectrum(record["spectrum"])
-            return cls(curve, str(record["kind"]), spectrum, tuple(record["colour"]), points)
+            # Format 1 had the first two. Its noise was the same at every place, as by default.
+            names = _NUMBERS[:2] if record["format"] == 1 else _NUMBERS
+            numbers = {name: _numbers(name, record[name]) for name in names}
+            return cls(curve, str(record["kind"]), spectrum, **numbers)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"This is not a noise model that can be read: {error}.") from error
+
+
+def _numbers(name: str, value: Any) -> Any:
+    """A finite number, or nested tuples of them."""
+    if isinstance(value, list):
+        return tuple(_numbers(name, each) for each in value)
+    if not (isinstance(value, int | float) and math.isfinite(value)):
+        raise ValueError(f"`{name}` holds {value!r} where a finite number belongs")
+    return float(value)
 
 
 def _checked(name: str, value: float) -> float:

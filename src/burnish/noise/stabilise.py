@@ -6,10 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from burnish.arrays import float_type
+from burnish.compiler import kernel
 from burnish.noise.curves import Curve, Law
 
 Values = NDArray[Any]
-_KNOTS = 192
+_KNOTS = 256  # a power of two, for the bisection
 
 
 class Stabiliser(Protocol):
@@ -99,8 +101,24 @@ class Integrated:
 
     def forward(self, values: Values) -> Values:
         """Interpolate between knots."""
-        return np.asarray(np.interp(values, self.observed, self.stabilised))
+        return _interpolated(values, self.observed, self.stabilised)
 
     def inverse(self, estimate: Values) -> Values:
         """Interpolate between knots."""
-        return np.asarray(np.interp(estimate, self.stabilised, self.expected))
+        return _interpolated(estimate, self.stabilised, self.expected)
+
+
+def _interpolated(values: Values, knots: Values, results: Values) -> Values:
+    """`np.interp`, whose search guesses wrong at every noisy pixel and takes five times as long."""
+    flat = values.astype(float).ravel()
+    _interpolate(flat, knots, results, np.diff(results) / np.maximum(np.diff(knots), 1e-300))
+    return flat.astype(float_type(values)).reshape(values.shape)
+
+
+@kernel
+def _interpolate(values: Values, knots: Values, results: Values, slopes: Values) -> None:
+    for index in range(len(values)):
+        value, at = min(max(values[index], knots[0]), knots[-1]), np.uintp(0)
+        for step in (128, 64, 32, 16, 8, 4, 2, 1):
+            at += np.uintp(step) * np.uintp(knots[at + np.uintp(step)] < value)
+        values[index] = results[at] + (value - knots[at]) * slopes[at]

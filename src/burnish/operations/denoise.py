@@ -3,16 +3,18 @@
 from typing import Annotated, Any, Literal
 
 from burnish.arrays import Progress
+from burnish.contract import Footprint
 from burnish.controls import Control, Quality, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
 from burnish.denoising.pipeline import Denoising
+from burnish.denoising.survey import SliceComparison
 from burnish.image import Image
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_mask, picture_axes
-from burnish.operations.noise import Noise, noise_record, survey
+from burnish.operations.noise import Noise, noise_record, report_noise, survey
 from burnish.provenance import with_step
-from burnish.tiling.runner import run
+from burnish.tiling.runner import fit, run
 
 DenoiserChoice = Annotated[Any, Control("The filter.", methods=METHODS, advanced=True)]
 QualityChoice = Annotated[Quality, Control("Trades time for accuracy.")]
@@ -30,7 +32,7 @@ Across = Annotated[
 ]
 
 
-@operation("Denoise", "denoised")
+@operation("Denoise", "denoised", report_noise)
 def denoise(
     image: ImageLike,
     *,
@@ -67,8 +69,9 @@ def denoise(
     denoiser, marked = with_quality(method, METHODS, quality), as_mask(mask, image)
     undecided = across == "auto" and denoiser.matches_across and image.sizes.get("Z", 1) > 1
     lender = lending_axis(across, image, denoiser)
-    found = survey(image, marked, noise, impulses=impulses, compare_slices=undecided)
-    lender = "Z" if any(each.slices_alike for each in found) else lender
+    found = survey(image, marked, noise, impulses=impulses)
+    if undecided and any(fit(SliceComparison(Footprint("Z" + picture_axes(image))), image, marked)):
+        lender = "Z"
     work = Denoising(denoiser, lender + picture_axes(image), strength, remove_floor)
     stated, measured = noise_record(noise, [each.noise for each in found])
     parameters = stated | {

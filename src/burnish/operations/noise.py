@@ -1,19 +1,28 @@
-"""`burnish.estimate_noise`, and the `noise` parameter of other operations."""
+"""`burnish.estimate_noise`, `burnish.noise_map`, and the `noise` parameter of other operations."""
 
 import json
 import math
 import numbers
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from burnish.arrays import Array
+from burnish.acquisition import Channel
+from burnish.arrays import Array, Progress
 from burnish.contract import Footprint
 from burnish.controls import Control, number_or_word
+from burnish.denoising.mapping import NoiseMapping
 from burnish.denoising.survey import Found, Survey
 from burnish.image import Image
 from burnish.noise.model import NoiseModel
-from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
-from burnish.tiling.runner import fit
+from burnish.operations.description import Axes, Marked, Workers, operation
+from burnish.operations.inputs import ImageLike, as_image, as_mask, in_grey, picture_axes
+from burnish.provenance import with_step
+from burnish.tiling.runner import fit, run
+
+# Below this share of a small area's variance, removing the noise makes no visible difference.
+_LITTLE_NOISE = 0.1
 
 
 def parse_noise(text: str) -> Any:
@@ -53,11 +62,10 @@ def estimate_noise(
     axes: str | None = None,
     impulses: bool = False,
 ) -> Any:
-    """Measure the noise: its level against intensity, and its spectrum.
+    """Measure the noise: its level against intensity, its spectrum, and how much they vary.
 
-    Only a bounded sample is read. Padding, clipped pixels and whatever `mask` leaves out do not
-    count, nor do impulses if `impulses` is set. Where the axes say Z or T, the differences between
-    neighbours are used too.
+    Only a bounded sample is read. Padding and whatever `mask` leaves out do not count, nor do
+    impulses if `impulses` is set. Where the axes say T, the changes between frames are used too.
 
     Returns
     -------
@@ -74,18 +82,53 @@ def estimate_noise(
     return models if len(models) > 1 else models[0]
 
 
+@operation("Noise map", "noise level")
+def noise_map(
+    image: ImageLike,
+    *,
+    noise: Noise = None,
+    mask: Marked = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Show the sigma of the noise at each pixel, as the filters take it to be.
+
+    It is 0 in padding and outside the mask. An RGB image gives one grey map.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rising = np.random.default_rng(0).normal(size=(256, 256)) * np.linspace(2, 8, 256)
+    >>> sigmas = noise_map(rising)
+    >>> round(float(sigmas[:, 43].mean())), round(float(sigmas[:, 170].mean()))
+    (3, 6)
+    """
+    marked = as_mask(mask, image)
+    models = [each.noise for each in survey(image, marked, noise)]
+    stated, measured = noise_record(noise, models)
+    record = with_step(
+        image.provenance, "noise_map", stated | {"masked": mask is not None}, measured
+    )
+    sigmas = run(NoiseMapping(picture_axes(image)), models, image, marked, progress, workers)
+    looks = tuple(Channel(each.name) for each in image.channels)
+    return in_grey(replace(image.with_data(sigmas, record), channels=looks), None)[0]
+
+
 def survey(
     image: Image,
     mask: Array | None,
     noise: Any = None,
     *,
     impulses: bool = False,
-    compare_slices: bool = False,
 ) -> list[Found]:
     """Each channel's noise, as stated or else as measured."""
-    stacks = [axis for axis in ("Z" if compare_slices else "TZ") if image.sizes.get(axis, 1) > 1]
-    footprint = Footprint("".join(stacks[:1]) + picture_axes(image))
-    return fit(Survey(footprint, stated_noise(noise, image), impulses, compare_slices), image, mask)
+    stack = "T" if image.sizes.get("T", 1) > 1 else ""
+    return fit(
+        Survey(Footprint(stack + picture_axes(image)), stated_noise(noise, image), impulses),
+        image,
+        mask,
+    )
 
 
 def stated_noise(noise: Any, image: Image) -> list[NoiseModel]:
@@ -126,3 +169,22 @@ def describe_noise(models: list[NoiseModel]) -> str:
     if len(models) == 1:
         return str(models[0])
     return "\n".join(f"Channel {channel}: {model}" for channel, model in enumerate(models))
+
+
+def advice_on_noise(models: list[NoiseModel]) -> str:
+    """What to do where little noise was found, or an empty string."""
+    quiet = [
+        str(i) for i, model in enumerate(models) if model.is_silent or model.share < _LITTLE_NOISE
+    ]
+    if not quiet:
+        return ""
+    where = f" in channel {', '.join(quiet)}" * (len(models) > 1)
+    return (
+        f"Little noise was found{where}, so little is removed. If the image looks noisy, give its "
+        "sigma as Noise (--noise in the command), or measure the noise in an even region."
+    )
+
+
+def report_noise(measured: Mapping[str, Any]) -> str:
+    """The advice for a step, if it measured the noise."""
+    return advice_on_noise([NoiseModel.from_dict(each) for each in measured.get("noise", ())])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 from burnish.arrays import Tick, float_type, portion
 from burnish.contract import Footprint, Tile
 from burnish.controls import Quality
-from burnish.denoising.holes import fill_holes
+from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.lowrank import LowRank
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.volumes import as_volume
+from burnish.noise.holes import fill_holes
 from burnish.noise.model import NoiseModel
+from burnish.noise.padding import find_padding
 from burnish.superres.levels import Levels
 from burnish.superres.sensor import Sensor
 from burnish.superres.upscaler import Upscaler
@@ -37,15 +40,17 @@ class Upscaling:
         return Footprint(self.axes, dict.fromkeys(self.axes[:2], halo), scale=self.sensor.factor)
 
     def apply(self, tile: Tile, state: tuple[NoiseModel, Levels], tick: Tick) -> NDArray[Any]:
-        """Upscale one tile. Holes and alpha grow as blocks."""
+        """Upscale one tile. Holes, padding and alpha grow as blocks."""
         (noise, levels), pixels = state, tile.pixels.astype(float_type(tile.pixels))
         samples, known = (as_volume(each, self.axes)[:, 0] for each in (pixels, tile.usable()))
+        measured = known & ~find_padding(samples)
         samples = np.array(list(map(fill_holes, samples, known)))
         blocks = self.sensor.nearest(np.moveaxis(np.atleast_3d(pixels), 2, 0))
         if np.ptp(samples, axis=(1, 2)).any():
             quality: Quality = "fast" if self.upscaler.quality == "fast" else "balanced"
             denoising = Denoising(LowRank(quality=quality), self.axes)
-            samples = denoising.estimate(samples[:, None], noise, portion(tick, 0, 20))[:, 0]
+            denoised = partial(denoising.estimate, noise=noise, tick=portion(tick, 0, 20))
+            filter_acquired(samples[:, None], known[:, None], denoised)
             components = levels.components(samples)
             sensor = self.sensor
             if sensor.blur and not noise.is_silent:
@@ -53,6 +58,6 @@ class Upscaling:
                 sensor = replace(sensor, error=max(left, _LEAST_ERROR))
             fine = self.upscaler.upscale(components, sensor, portion(tick, 1, 20, 19))
             np.copyto(
-                blocks[:3], levels.values(fine, pixels.dtype), where=self.sensor.nearest(known)
+                blocks[:3], levels.values(fine, pixels.dtype), where=self.sensor.nearest(measured)
             )
         return np.moveaxis(blocks, 0, 2) if pixels.ndim == 3 else blocks[0]

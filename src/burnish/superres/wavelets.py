@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from burnish.arrays import Floats, Tick, float_type
 from burnish.contract import Footprint, Tile
 from burnish.controls import Control
-from burnish.denoising.holes import fill_holes
+from burnish.noise.holes import fill_holes
 from burnish.superres.narm import NARM
 from burnish.superres.sensor import Sensor
 

@@ -163,9 +163,12 @@ def try_methods(
 
 def _suits(method: type, noise: NoiseModel | None) -> bool:
     """Filters for one kind of noise are left out where it is not that kind."""
-    kind = "" if noise is None else noise.kind
-    needs = {"counts": ("Poisson", "Poisson-Gaussian"), "srad": ("speckle", "multiplicative")}
-    return all(kind in needs.get(getattr(method, key, ""), (kind,)) for key in ("domain", "name"))
+    is_speckle = noise is not None and noise.kind in ("speckle", "multiplicative")
+    if getattr(method, "name", "") == "srad":
+        return is_speckle
+    if getattr(method, "domain", "") == "counts":
+        return noise is not None and not is_speckle and noise.grows_with_brightness
+    return True
 
 
 def _icon(picture: Picture) -> QIcon:

@@ -1,0 +1,35 @@
+"""Handing a filter only the pixels that were acquired: no holes, no padding and no repeats."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Mask
+from burnish.noise.holes import fill_holes
+from burnish.noise.padding import find_padding
+from burnish.noise.repeats import Repeats
+
+
+def filter_acquired(
+    volume: NDArray[Any],
+    usable: Mask,
+    estimate: Callable[[NDArray[Any]], NDArray[Any]],
+    *,
+    drops_repeats: bool = True,
+) -> Mask:
+    """Replace the acquired pixels of `(samples, frames, rows, columns)`, and say which they are.
+
+    `estimate` is given an array of its own, in which the other pixels are filled in.
+    """
+    repeats = Repeats.of(volume, usable) if drops_repeats else Repeats.none(volume.shape)
+    pixels, usable = repeats.dropped(volume), repeats.dropped(usable)
+    usable = usable & ~np.array([find_padding(frame) for frame in pixels.swapaxes(0, 1)])
+    acquired: Mask = repeats.restored(usable)
+    if usable.any():
+        noisy = np.empty(pixels.shape, pixels.dtype)
+        for index in np.ndindex(pixels.shape[:2]):
+            noisy[index] = fill_holes(pixels[index], usable[index])
+        np.copyto(volume, repeats.restored(estimate(noisy)), "same_kind", acquired)
+    return acquired

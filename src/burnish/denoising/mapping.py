@@ -1,0 +1,56 @@
+"""The noise's level at each pixel, as a method for the runner."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Tick, float_type
+from burnish.contract import Footprint, Tile
+from burnish.denoising.acquired import filter_acquired
+from burnish.denoising.volumes import as_volume
+from burnish.noise.local import LocalNoise
+from burnish.noise.model import NoiseModel
+from burnish.noise.resampling import reduced_shape, resized
+from burnish.noise.windows import at_pixels
+
+_HALO = 40  # pixels: about as far as the estimator looks
+_SMOOTHING = 2  # pixels
+
+
+@dataclass(frozen=True)
+class NoiseMapping:
+    """The sigma that a filter would assume, and 0 where it would leave pixels alone."""
+
+    axes: str
+
+    @property
+    def footprint(self) -> Footprint:
+        """Planes."""
+        return Footprint(self.axes, dict.fromkeys(self.axes[:2], _HALO))
+
+    def apply(self, tile: Tile, state: NoiseModel, tick: Tick) -> NDArray[Any]:
+        """Map one tile."""
+        from scipy import ndimage
+
+        smoothed = partial(ndimage.gaussian_filter, sigma=_SMOOTHING, axes=(2, 3))
+
+        def sigmas(noisy: NDArray[Any]) -> NDArray[Any]:
+            planes = resized(noisy, reduced_shape(noisy.shape, state.magnification))
+            variance = at_pixels(LocalNoise.of(planes, state).variance, planes.shape)
+            # A measured variance is that of the stabilised pixels, whose mean slope takes it back.
+            if any(state.variation):
+                levels = 1 / smoothed(1 / state.level(planes))
+            else:
+                levels = state.level(smoothed(planes))
+            levels *= np.sqrt(variance)
+            return np.asarray(resized(levels, noisy.shape).clip(0))
+
+        result = tile.pixels.astype(float_type(tile.pixels))
+        volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
+        if state.is_silent:
+            return np.zeros_like(result)
+        volume[~filter_acquired(volume, usable, sigmas)] = 0
+        return result

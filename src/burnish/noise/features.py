@@ -1,0 +1,114 @@
+"""What the estimator sees of each window: its power by band, and how evenly that is spread.
+
+Noise fills a window evenly. Edges and spots put their power in a few places, and mostly with one
+sign. Both are measured again on the image at half its size, which shows the window's surroundings.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from burnish.arrays import Floats
+from burnish.compiler import kernel
+from burnish.noise.bands import BANDS, bins_to_bands, folding
+from burnish.noise.windows import HOP, SIDE, periodograms
+from burnish.simd.matrices import matmul
+
+COARSE_BANDS = 30  # The higher ones at half size repeat what full size shows.
+_RANKS = [0, 3, 7, 12, 15]  # of the energies of a window's 16 blocks
+POWERS, SHAPES = BANDS + COARSE_BANDS + 2 * len(_RANKS), 6
+_BLOCK = 4
+
+
+class Features(NamedTuple):
+    """A row for each window, or a grid of them."""
+
+    means: Floats
+    powers: Floats
+    """The bands at full size, then at half size, then the quietest to the busiest blocks."""
+    shapes: Floats
+    """Skew, log kurtosis, and the share of equal neighbours, at both sizes."""
+    quadrant: Floats
+    """The power at each frequency, with mirrored directions averaged."""
+
+    @property
+    def kurtosis(self) -> Floats:
+        """The log kurtosis at full size, over that of a Gaussian."""
+        return self.shapes[..., 1] / 2
+
+
+def features(plane: Floats, hop: int = HOP) -> Features:
+    """Of the windows that lie wholly in a plane, `hop` apart. That is a multiple of 8."""
+    plane = plane[: len(plane) // HOP * HOP, : plane.shape[1] // HOP * HOP]
+    pairs = plane[::2] + plane[1::2]
+    half = np.pad((pairs[:, ::2] + pairs[:, 1::2]) / 4, SIDE // 4, "symmetric")
+    (means, power), (_, coarse) = periodograms(plane, hop), periodograms(half, hop // 2)
+    (blocks, shapes), (coarse_blocks, coarse_shapes) = _spread(plane, hop), _spread(half, hop // 2)
+    bands = matmul(power, bins_to_bands()), matmul(coarse, bins_to_bands()[:, :COARSE_BANDS])
+    return Features(
+        means,
+        np.concatenate([*bands, blocks, coarse_blocks], -1),
+        np.concatenate([shapes, coarse_shapes], -1),
+        matmul(power, folding()),
+    )
+
+
+def _spread(plane: Floats, hop: int) -> tuple[Floats, Floats]:
+    """How each window's finest detail is shared out among its blocks and its pixels."""
+    blocks = np.empty((4, len(plane) // _BLOCK, plane.shape[1] // _BLOCK), np.float32)
+    _block_moments(np.pad(plane, 1, "reflect"), blocks)
+    count, step = SIDE // _BLOCK, hop // _BLOCK
+    inside = sliding_window_view(blocks, (count, count), (1, 2))[:, ::step, ::step]
+    inside = inside.reshape(*inside.shape[:3], -1)
+    variance, third, fourth, ties = np.einsum("mrck->mrc", inside) / count**2
+    variance += 1e-12
+    skew, kurtosis = third / variance**1.5, fourth / variance**2 / 3
+    shapes = np.stack([np.arcsinh(2 * skew), 2 * np.log(kurtosis + 0.1), 2 * ties], -1)
+    return np.sort(inside[0])[..., _RANKS], shapes
+
+
+@kernel
+def _block_moments(padded: Floats, blocks: Floats) -> None:
+    """The mean second, third and fourth powers of the Laplacian, and how many neighbours tie.
+
+    Clipping, rounding and empty pixels all leave neighbours equal.
+    """
+    for row in range(blocks.shape[1]):
+        for column in range(blocks.shape[2]):
+            second = third = fourth = ties = 0.0
+            for y in range(_BLOCK * row + 1, _BLOCK * (row + 1) + 1):
+                for x in range(_BLOCK * column + 1, _BLOCK * (column + 1) + 1):
+                    own, below, right = padded[y, x], padded[y + 1, x], padded[y, x + 1]
+                    detail = own - (padded[y - 1, x] + padded[y, x - 1] + below + right) / 4
+                    second, third, fourth = (
+                        second + detail**2,
+                        third + detail**3,
+                        fourth + detail**4,
+                    )
+                    ties += (below == own) + (right == own)
+            for index, total in enumerate((second, third, fourth, ties)):
+                blocks[index, row, column] = total / _BLOCK**2
+
+
+def log_power(power: Floats) -> Floats:
+    """Of powers in a unit near the noise's own, kept within what the networks were fitted on."""
+    return np.log(np.clip(power, 1e-6, 1e6))
+
+
+def typical_power(found: Features) -> float:
+    """A unit for the powers: their geometric mean, which empty windows cannot pull to zero."""
+    levels = found.powers[..., :BANDS].mean(-1, dtype=float)
+    floor = 0.01 * np.quantile(levels, 0.75) + 1e-7 * levels.mean() + 1e-30
+    return float(np.exp(np.log(levels + floor).mean()))
+
+
+def brightness_scale(means: Floats) -> tuple[Floats, Floats]:
+    """Intensities, and their places from 0 to 1.
+
+    A place is halfway between rank and value, so that both the crowded and the rare are resolved.
+    """
+    ranks = np.linspace(0, 1, 65)
+    intensities = np.quantile(means, 0.002 + 0.996 * ranks)
+    values = (intensities - intensities[0]) / (np.ptp(intensities) or 1)
+    return intensities, (ranks + values) / 2

@@ -1,0 +1,46 @@
+"""Rows and columns that an enlargement repeated. Their noise is no new evidence."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.arrays import Mask
+
+
+class Repeats(NamedTuple):
+    """Which rows and columns differ from the one before, whatever the enlargement's factor."""
+
+    new_rows: Mask
+    new_columns: Mask
+
+    @classmethod
+    def of(cls, planes: NDArray[Any], usable: Mask) -> "Repeats":
+        """Those that all planes share. Pixels that are not usable match only each other."""
+        values = planes if usable.all() else np.where(usable, planes, np.inf)
+        return cls(_is_new(values), _is_new(values.swapaxes(-1, -2)))
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> "Repeats":
+        """With every row and column taken as it is."""
+        return cls(np.ones(shape[-2], bool), np.ones(shape[-1], bool))
+
+    def dropped(self, planes: NDArray[Any]) -> NDArray[Any]:
+        """The planes as they were before the enlargement."""
+        if self.new_rows.all() and self.new_columns.all():
+            return planes
+        return planes[..., self.new_rows, :][..., self.new_columns]
+
+    def restored(self, planes: NDArray[Any]) -> NDArray[Any]:
+        """The inverse of `dropped`."""
+        if self.new_rows.all() and self.new_columns.all():
+            return planes
+        return planes[..., self.new_rows.cumsum() - 1, :][..., self.new_columns.cumsum() - 1]
+
+
+def _is_new(planes: NDArray[Any]) -> Mask:
+    """Empty rows are alike without being copies, so they are all kept."""
+    others = (*range(planes.ndim - 2), -1)
+    differs = (planes[..., 1:, :] != planes[..., :-1, :]).any(others)
+    is_empty = (planes[..., 1:, :] == planes[..., 1:, :1]).all(others)
+    return np.concatenate([[True], differs | is_empty])
