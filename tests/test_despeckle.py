@@ -1,6 +1,7 @@
 import io
 
 import dask.array as da
+import dicom_sources
 import numpy as np
 import pytest
 from phantoms import scanner_screen, speckle
@@ -73,8 +74,8 @@ def test_strength_runs_from_gentle_to_flat():
     scan = 100 + speckle((160, 160))
     spreads = [burnish.despeckle(scan, strength=s).std() for s in (0, 0.25, 0.5, 1, 2)]
     assert spreads[0] == pytest.approx(scan.std())
-    assert (np.diff(spreads) < 0).all()
-    assert spreads[-1] < spreads[0] / 8
+    assert (np.diff(spreads[:4]) < 0).all()
+    assert max(spreads[3:]) < spreads[0] / 12  # Plain speckle is flat at 1 already.
 
 
 @pytest.mark.parametrize(
@@ -94,3 +95,47 @@ def test_a_hole_stays_where_it_is():
 def test_a_frame_larger_than_any_screen_is_refused():
     with pytest.raises(ValueError, match="8192"):
         burnish.despeckle(da.zeros((20_000, 20_000)))
+
+
+class TestBlanking:
+    noise = np.random.default_rng(0).normal(12, 3, PIXELS.shape)
+    menu = PIXELS.copy()
+    menu[268:, 30:370] = 50 + 60 * (np.random.default_rng(1).random((32, 340)) < 0.1)
+
+    @pytest.mark.parametrize("screen", [PIXELS + noise, PIXELS + np.linspace(0, 40, 400), menu])
+    def test_a_noisy_or_sloping_surround_and_a_menu_are_no_tissue(self, screen):
+        area = burnish.scan_area(screen.clip(0, 255).astype(np.uint8), certain=True)
+        assert area[TISSUE].all()
+        assert not area[~ndimage.binary_dilation(SECTOR, iterations=5)].any()
+
+    def test_the_part_of_a_sector_without_echoes_belongs_to_it(self):
+        dark = np.where(SECTOR & (np.arange(300) > 110)[:, None], 1, PIXELS).astype(np.uint8)
+        assert burnish.scan_area(dark, certain=True)[TISSUE].all()
+
+    def test_a_doubtful_area_is_refused(self, tmp_path):
+        busy = np.where(SECTOR | DRAWN, PIXELS, 70 + speckle(PIXELS.shape, 5)).clip(0, 255)
+        with pytest.raises(ValueError, match=r"in doubt.*mask"):
+            burnish.despeckle(busy, outside="blank")
+        with pytest.raises(ValueError, match="in doubt"):
+            burnish.save_figure([burnish.Image(busy, is_ultrasound=True)], tmp_path / "a.png")
+        assert not burnish.despeckle(busy, outside="blank", mask=SECTOR, quality="fast")[:16].any()
+
+    def test_the_headers_region_serves_where_the_picture_does_not(self, tmp_path):
+        (file,) = dicom_sources.ultrasound()
+        file.SequenceOfUltrasoundRegions = [dicom_sources.region(MinX0=4, MinY0=6)]
+        area = burnish.scan_area(
+            burnish.read(dicom_sources.saved([file], tmp_path / "a")), certain=True
+        )
+        assert area.sum() == area[6:, 4:].sum() == 18 * 28
+
+    @pytest.mark.parametrize("name", ["a.tif", "a.png", "a.zarr", "a.nii", "a.h5"])
+    def test_a_scan_stays_known_as_one_in_other_formats(self, tmp_path, name):
+        (file,) = dicom_sources.ultrasound()
+        file.set_pixel_data(PIXELS, "MONOCHROME2", 8)
+        del file.SequenceOfUltrasoundRegions
+        burnish.write(burnish.read(dicom_sources.saved([file], tmp_path / "in")), tmp_path / name)
+        burnish.save_figure([burnish.read(tmp_path / name)], tmp_path / "auto.png")
+        burnish.save_figure(
+            [burnish.read(tmp_path / name)], tmp_path / "blank.png", outside="blank"
+        )
+        assert (tmp_path / "auto.png").read_bytes() == (tmp_path / "blank.png").read_bytes()

@@ -224,3 +224,9 @@ def test_a_batch_never_replaces_its_inputs(tmp_path):
     ran = CliRunner().invoke(main, ["segment", str(tmp_path), str(tmp_path), "--overwrite"])
     assert ran.exit_code == 0
     np.testing.assert_array_equal(burnish.read(tmp_path / "a.tif"), pixels)
+
+
+@pytest.mark.parametrize("operation", [burnish.segment, burnish.separate])
+def test_a_bool_image_is_taken_as_zeros_and_ones(operation):
+    marks = np.random.default_rng(0).random((64, 64)) > 0.5
+    np.testing.assert_array_equal(operation(marks), operation(marks.astype(np.uint8)))

@@ -23,7 +23,9 @@ from .operations.inpaint import inpaint as inpaint
 from .operations.learn import learn_threshold as learn_threshold
 from .operations.measure import measure as measure
 from .operations.noise import estimate_noise as estimate_noise
+from .operations.noise import noise_map as noise_map
 from .operations.segment import segment as segment
+from .operations.slices import even_slices as even_slices
 from .operations.statistics import gradient_histograms as gradient_histograms
 from .operations.statistics import nested_signatures as nested_signatures
 from .operations.statistics import spectral_signature as spectral_signature

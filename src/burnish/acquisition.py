@@ -1,9 +1,10 @@
 """What a file says of an image beside its pixels and their place."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,16 @@ class Channel:
     inverted: bool = False
     """Low values are shown bright, as on X-ray film."""
 
+    def __post_init__(self) -> None:
+        has_color = self.color is None or re.fullmatch("#[0-9a-fA-F]{6}", str(self.color))
+        has_limits = self.limits is None or (
+            np.shape(self.limits) == (2,) and np.asarray(self.limits).dtype.kind in "iuf"
+        )
+        if not (isinstance(self.name, str) and has_color and has_limits):
+            raise ValueError(
+                f"A channel has a name, a colour as #rrggbb and two limits, unlike {self}."
+            )
+
 
 @dataclass(frozen=True, eq=False)
 class Scan:
@@ -40,17 +51,27 @@ class Scan:
     """Like `source_distance`, in millimetres from the axis of rotation."""
 
 
+class Header(Protocol):
+    """What a format's reader keeps of a file, for that format's writer."""
+
+    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> "Header":
+        """What holds for a box of the image, which had this shape."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
     """The files behind an image. This can identify a patient, so it is never printed or stored."""
 
     paths: tuple[Path, ...] = ()
     series: str = ""
-    header: Any = None
-    """A DICOM source's frames, for the DICOM writer alone."""
+    header: "Header | None" = None
 
     def __repr__(self) -> str:
         return "Source(...)"
+
+    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> "Source":
+        """The source of a box of the image, which had this shape."""
+        return replace(self, header=self.header and self.header.within(shape, region))
 
     def fingerprint(self) -> str:
         """A digest that changes when any of the files does."""

@@ -1,8 +1,12 @@
 """How kernels are compiled: serial, free of the GIL, once an install, and announced."""
 
+import hashlib
 import logging
+import re
+import sys
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +21,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It cannot allocate arrays."""
+    # numba names its cache after the function, and watches only that function's own file.
+    function.__qualname__ += "_" + _digest_of_sources(function.__module__)
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
@@ -27,6 +33,18 @@ def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def _digest_of_sources(module: str) -> str:
+    """Of a module, and of all that it imports from its package: subroutines and constants."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    imported = re.findall(
+        rf"^from ({module.partition('.')[0]}\S*) import", source.decode(), re.MULTILINE
+    )
+    return hashlib.sha256(source + "".join(map(_digest_of_sources, imported)).encode()).hexdigest()[
+        :12
+    ]
 
 
 @cache

@@ -97,6 +97,10 @@ def build_method(method: Any, methods: Mapping[str, type], **fields: Any) -> Any
 def with_quality(method: Any, methods: Mapping[str, type], quality: Quality) -> Any:
     """The method's instance, with the operation's quality unless it has one of its own."""
     built = build_method(method, methods)
+    if built.quality not in (None, *get_args(Quality)):
+        raise ValueError(
+            f"`quality` must be one of {', '.join(get_args(Quality))}, not {built.quality!r}."
+        )
     return built if built.quality else dataclasses.replace(built, quality=quality)
 
 

@@ -32,3 +32,8 @@ def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def printable(text: str) -> str:
+    """With escapes for the bytes of a file's name that are not UTF-8, which no stream takes."""
+    return text.encode(errors="backslashreplace").decode()

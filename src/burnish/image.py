@@ -13,6 +13,8 @@ from burnish.geometry import along, in_space, is_sound, join_affine, split_affin
 from burnish.provenance import Provenance
 
 AXES = "TCZYXSAQ"
+SPACES = ("unknown", "scanner", "aligned", "talairach", "mni", "template")
+"""In the order of NIfTI's codes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,10 @@ class Image:
     """The angles, flats and darks of CT projections."""
     source: Source | None = None
     """Where the pixels were read from."""
+    space: str = "aligned"
+    """The world that `affine` maps to: one of `SPACES`. In "unknown" it only turns the pixels."""
+    is_ultrasound: bool = False
+    """It is a scanner's screen, which may have names burnt into it."""
 
     def __post_init__(self) -> None:
         data = _checked(self.data)
@@ -66,6 +72,8 @@ class Image:
             raise ValueError(
                 f"Scale {scale} and translate {translate} must be finite, scale not 0."
             )
+        if self.space not in SPACES:
+            raise ValueError(f"`space` must be one of {', '.join(SPACES)}, not {self.space!r}.")
         filled = {
             "data": data,
             "axes": axes,
@@ -104,6 +112,11 @@ class Image:
     def sizes(self) -> dict[str, int]:
         """The length of each known axis."""
         return {axis: size for axis, size in zip(self.axes, self.shape, strict=True) if axis != "Q"}
+
+    @property
+    def is_oriented(self) -> bool:
+        """Whether it is known which way the patient's left, front and head lie."""
+        return self.affine is not None and self.space != "unknown"
 
     def with_data(self, data: Array, provenance: Provenance) -> "Image":
         """New pixels in the same place. The pyramid showed the old ones, so it goes."""

@@ -1,12 +1,15 @@
 """Between napari layers and images, without importing napari."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from burnish.acquisition import Channel
 from burnish.arrays import Array
+from burnish.errors import warn
+from burnish.geometry import Matrix, along, join_affine, split_affine
 from burnish.image import Image, checked_axes
 
 METADATA_KEY = "burnish"
@@ -17,7 +20,7 @@ _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
 }
 _PLACE = ("rotate", "shear", "affine", "units", "axis_labels")
-_OTHER_VALUES = ("separate", "eigenimages")  # steps that change their meaning
+_OTHER_VALUES = ("separate", "eigenimages", "noise_map")  # steps that change their meaning
 _LOOK = (
     "contrast_limits",
     "gamma",
@@ -78,9 +81,44 @@ def image_of_layer_data(data: Any, state: dict[str, Any], kind: str = "image") -
         affine=ours.get("affine"),
         channels=(Channel(**ours["channel"]),) if "channel" in ours else (),
         is_labels=kind == "labels",
+        space=ours.get("space", "aligned"),
+        is_ultrasound=ours.get("is_ultrasound", False),
         **getattr(ours.get("handle"), "fields", {}),
     )
     return image.with_geometry(tuple(state["scale"]), tuple(state["translate"]))
+
+
+def with_transforms(image: Image, state: dict[str, Any]) -> Image:
+    """The image with its layer's rotation, shear and affine folded into its own geometry."""
+    outer, shown = np.asarray(state["affine"]), slice(len(state["scale"]))
+    linear = outer[:-1, :-1] @ _turn(state["rotate"], state["shear"]) * image.scale[shown]
+    shift = outer[:-1] @ (*image.translate[shown], 1)
+    if np.allclose(linear, np.diag(linear.diagonal()), atol=1e-9 * np.abs(linear).max()):
+        return image.with_geometry(tuple(linear.diagonal()), tuple(shift))
+    axes = image.axes[shown]
+    if "Z" not in axes and axes.endswith("QYX") and np.count_nonzero(linear[-3]) > 1:
+        axes = axes[:-3] + "ZYX"  # An axis that turns with Y and X is one of space.
+    # napari shows the image along its own axes, so the layer's transform acts along those too.
+    directions, steps, offsets = split_affine(image.world_affine())
+    own = join_affine(np.eye(3), steps, offsets)
+    spatial = [axes.index(axis) for axis in "XYZ" if axis in axes]
+    count = len(spatial)
+    own[:count, :count], own[:count, 3] = linear[np.ix_(spatial, spatial)], shift[spatial]
+    affine = own if image.affine is None else join_affine(directions, 1, np.zeros(3)) @ own
+    _, steps, offsets = split_affine(affine)
+    in_space = [axis in "XYZ" for axis in axes]
+    warn(
+        "The layer is rotated or sheared. Other programs see that only in NIfTI and DICOM, and "
+        "only where the image's orientation in the patient is known."
+    )
+    return replace(
+        image,
+        axes=axes + image.axes[len(axes) :],
+        affine=affine,
+        space=image.space if image.is_oriented else "unknown",
+        scale=tuple(np.where(in_space, along(axes, steps, 1), linear.diagonal())),
+        translate=tuple(np.where(in_space, along(axes, offsets, 0), shift)),
+    )
 
 
 def layer_metadata(image: Image) -> dict[str, Any]:
@@ -90,6 +128,8 @@ def layer_metadata(image: Image) -> dict[str, Any]:
         "source_dtype": str(image.source_dtype),
         "provenance": image.provenance,
         "affine": None if image.affine is None else image.affine.tolist(),
+        "space": image.space,
+        "is_ultrasound": image.is_ultrasound,
         "handle": _Handle.of(image),
     }
     if len(image.channels) == 1:
@@ -152,11 +192,16 @@ def translate_beside(source: Any, image: Image) -> tuple[float, ...]:
     moved = np.subtract(image.translate[: source.ndim], source.translate)
     if not moved.any():
         return tuple(source.translate)
-    shear = np.asarray(source.shear)
-    if shear.ndim == 1:
-        shear = np.eye(source.ndim)
-        shear[np.triu_indices(source.ndim, 1)] = source.shear
-    return tuple(source.translate + source.rotate @ shear @ moved)
+    return tuple(source.translate + _turn(source.rotate, source.shear) @ moved)
+
+
+def _turn(rotate: Any, shear: Any) -> Matrix:
+    """A layer's rotation after its shear, which napari may hold as an upper triangle alone."""
+    matrix = np.asarray(shear)
+    if matrix.ndim == 1:
+        matrix = np.eye(len(rotate))
+        matrix[np.triu_indices(len(rotate), 1)] = shear
+    return np.asarray(rotate @ matrix)
 
 
 def _with_alpha(pixels: Array, change: Callable[[Array], Array]) -> Array:

@@ -49,6 +49,9 @@ contributions:
     - id: napari-burnish.wavelet_bands
       title: Wavelet bands
       python_name: burnish.gui.plain_widgets:WaveletBandsWidget
+    - id: napari-burnish.even_slices
+      title: Even slices
+      python_name: burnish.gui.plain_widgets:EvenSlicesWidget
     - id: napari-burnish.add_noise
       title: Add noise
       python_name: burnish.gui.plain_widgets:AddNoiseWidget
@@ -96,13 +99,13 @@ contributions:
       python_name: burnish.gui.files.writer:write_layers
     - id: napari-burnish.write_dicom_folder
       title: Save as a DICOM folder
-      python_name: burnish.gui.files.writer:write_layers
+      python_name: burnish.gui.files.writer:write_dicom_folder
     - id: napari-burnish.write_anonymous
       title: Save as anonymous DICOM
       python_name: burnish.gui.files.writer:write_anonymous
     - id: napari-burnish.write_anonymous_folder
       title: Save as an anonymous DICOM folder
-      python_name: burnish.gui.files.writer:write_anonymous
+      python_name: burnish.gui.files.writer:write_anonymous_folder
     - id: napari-burnish.write_hdf5
       title: Save as Data Exchange
       python_name: burnish.gui.files.writer:write_layers
@@ -148,7 +151,7 @@ contributions:
     - command: napari-burnish.write_dicom_folder
       display_name: DICOM folder
       layer_types: ["image*", "labels*"]
-      filename_extensions: []
+      filename_extensions: [.dicom-folder]
     - command: napari-burnish.write_anonymous
       display_name: Anonymous DICOM file
       layer_types: ["image*", "labels*"]
@@ -156,7 +159,7 @@ contributions:
     - command: napari-burnish.write_anonymous_folder
       display_name: Anonymous DICOM folder
       layer_types: ["image*", "labels*"]
-      filename_extensions: []
+      filename_extensions: [.dicom-folder]
     - command: napari-burnish.write_hdf5
       display_name: Data Exchange
       layer_types: ["image*", "labels*"]
@@ -200,6 +203,8 @@ contributions:
       display_name: Eigenimages
     - command: napari-burnish.wavelet_bands
       display_name: Wavelet bands
+    - command: napari-burnish.even_slices
+      display_name: Even slices
     - command: napari-burnish.add_noise
       display_name: Add noise
     - command: napari-burnish.downsample
@@ -222,6 +227,7 @@ contributions:
       - command: napari-burnish.eigenimages
       - command: napari-burnish.wavelet_bands
       - command: napari-burnish.downsample
+      - command: napari-burnish.even_slices
     napari/layers/measure:
       - command: napari-burnish.measure
       - command: napari-burnish.compare

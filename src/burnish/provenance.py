@@ -31,11 +31,27 @@ def with_step(
 
 def check_format(record: Mapping[str, Any], known: int = FORMAT) -> None:
     """Refuse a stored record that a later version wrote."""
-    if record.get("format", known) > known:
+    number = record.get("format", known)
+    if not isinstance(number, int) or number < 1:
+        raise ValueError(f"The format number of its record is {number!r}, so it is damaged.")
+    if number > known:
         raise ValueError(
             f"A newer Burnish wrote its record, in format {record['format']}, and this one reads "
             f"format {known}. Upgrade napari-burnish."
         )
+
+
+def checked_provenance(stored: Any) -> Provenance:
+    """A record from a file, if it is laid out as `with_step` lays it out."""
+    check_format(stored)
+    kinds = {"operation": str, "parameters": Mapping, "measured": Mapping}
+    steps = stored.get("steps", [])
+    if not isinstance(steps, list) or not all(
+        isinstance(step.get(name), kind) for step in steps for name, kind in kinds.items()
+    ):
+        raise ValueError("The record of its steps is damaged.")
+    provenance: Provenance = stored
+    return provenance
 
 
 def plain(value: Any) -> Any:

@@ -10,6 +10,7 @@ import pytest
 import tifffile
 from npe2 import PluginManifest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
 import burnish
 from burnish.acquisition import Channel
@@ -167,3 +168,32 @@ def test_a_colour_result_is_drawn_like_its_source(viewer, tmp_path, samples, dty
     assert_allclose(viewer.screenshot(flash=False).astype(int), before, atol=2)
     result.save(str(tmp_path / "b.png"), **OURS)
     assert_array_equal(burnish.read(tmp_path / "b.png"), values)
+
+
+def test_naparis_own_save_to_folder_still_works(viewer, tmp_path):
+    viewer.add_image(np.zeros((5, 6), np.uint8), name="one")
+    viewer.add_labels(np.zeros((5, 6), np.uint8), name="two")
+    viewer.layers.save(str(tmp_path / "folder"))
+    assert sorted(each.stem for each in (tmp_path / "folder").iterdir()) == ["one", "two"]
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.dcm", "a.dicom-folder"])
+def test_a_rotated_layer_is_not_mirrored(viewer, ct_series, tmp_path, name):
+    folder, _ = ct_series()
+    (layer,) = viewer.open(folder, **OURS)
+    layer.rotate = 1
+    viewer.layers.save(str(tmp_path / name), plugin="napari-burnish")
+    old, new = (
+        burnish.read(each).affine
+        for each in (folder, tmp_path / name.removesuffix(".dicom-folder"))
+    )
+    turn = Rotation.from_matrix(new[:3, :3] @ np.linalg.inv(old[:3, :3]))
+    assert np.degrees(turn.magnitude()) == pytest.approx(1, abs=1e-3)
+    assert np.linalg.norm(new[:3, 3] - old[:3, 3]) < 1
+
+
+def test_rotating_a_layer_gives_it_no_orientation(viewer, tmp_path):
+    viewer.add_image(np.zeros((5, 6), np.uint8), rotate=20)
+    viewer.layers.save(str(tmp_path / "a.nii"), plugin="napari-burnish")
+    assert nibabel.load(tmp_path / "a.nii").header["sform_code"] == 0
+    assert not burnish.read(tmp_path / "a.nii").is_oriented

@@ -200,3 +200,15 @@ print(job.outcome.done() and job.outcome.exception() is None)
     )
     assert ended.stdout.strip() == b"False"
     assert b"Traceback" not in ended.stderr
+
+
+def test_a_preview_measures_again_after_an_edit_in_place(viewer, open_widget, settle, noisy):
+    source, widget = viewer.add_image(noisy.copy()), open_widget("Denoise")
+    widget.preview.switch.setChecked(True)
+    settle(widget)
+    source.data[...] *= 5
+    widget.control("strength").value = 1.5
+    settle(widget)
+    np.testing.assert_array_equal(
+        viewer.layers[-1].data, burnish.denoise(source.data, strength=1.5)
+    )

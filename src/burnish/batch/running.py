@@ -10,6 +10,7 @@ from typing import Any
 from burnish import io
 from burnish.arrays import Progress
 from burnish.batch.planning import Item
+from burnish.errors import printable
 from burnish.image import Image
 from burnish.io.calibration import Step, with_steps
 from burnish.io.pixels import as_lazy
@@ -64,7 +65,8 @@ class Batch:
             self.run(items)
         finally:
             rows = [
-                {"result": target.relative_to(folder).as_posix()} | recipe.values_in(record)
+                {"result": printable(target.relative_to(folder).as_posix())}
+                | recipe.values_in(record)
                 for target, record in self.records.items()
             ]
             if rows:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import click
 
 from burnish.batch.running import Batch
-from burnish.cli.console import progress_bar
+from burnish.cli.console import progress_bar, say
 from burnish.cli.inputs import series_choice, steps_by_axis
 from burnish.image import Image
 from burnish.io import formats
@@ -67,7 +66,7 @@ def batch_of(
         yield Batch(
             transform,
             watch=lambda item: progress_bar(f"{title} {item.target.name}"),
-            say=partial(click.echo, err=True),
+            say=say,
             saving={name: files[name] for name in _WRITE_OPTIONS} | {"workers": workers},
             scale=files["scale"] or {},
             on_cluster=bool(files["scheduler"]),

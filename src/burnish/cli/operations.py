@@ -45,13 +45,9 @@ def _run(
     files = take_file_options(values)
     with reporting():
         operation.check(values)
-        for parameter in operation.parameters:
-            if parameter.kind == "image" and values[parameter.name] is not None:
-                if values[parameter.name].resolve() == target.resolve():
-                    raise ValueError(
-                        f"OUT would replace the {parameter.name}. Choose another name."
-                    )
-                values[parameter.name] = opened(values[parameter.name])
+        images = (each.name for each in operation.parameters if each.kind == "image")
+        others = {name: values[name] for name in images if values[name] is not None}
+        values |= {name: opened(path) for name, path in others.items()}
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
 
         def transform(image: Image, progress: Progress | None) -> Image:
@@ -61,7 +57,7 @@ def _run(
             return result
 
         with batch_of(operation.title, transform, files, values.get("workers")) as batch:
-            batch.run(plan(sources, target, files["series"], ending_of(files)))
+            batch.run(plan(sources, target, files["series"], ending_of(files), [*others.values()]))
 
 
 def _option(parameter: Parameter) -> click.Option:

@@ -36,6 +36,7 @@ def run(
         recipe = Recipe.load(recipe_file)
         others: dict[str, Any] = {name: opened(path) for name, path in values.items() if path}
         transform = partial(recipe.run, workers=workers, **others)
-        items = into_folder(sources, out, files["series"], ending_of(files))
+        inputs = [recipe_file, *filter(None, values.values())]
+        items = into_folder(sources, out, files["series"], ending_of(files), inputs)
         with batch_of("Making", transform, files, workers) as batch:
             batch.run_recipe(recipe, items, out)

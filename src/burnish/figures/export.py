@@ -60,6 +60,7 @@ def save_figure(
     outside
         Whether to blank all around an ultrasound scan. `"auto"` does so for ultrasound DICOM, for
         what Burnish made from it, and for despeckled images. Text inside the scanned area stays.
+        An area that is in doubt is refused.
     overwrite
         Replace a file that exists.
     progress
@@ -173,4 +174,4 @@ def _two_points(profile: Sequence[Sequence[float]]) -> Any:
 def _area_of(image: Image) -> Image:
     plane = [image.axes.index(axis) for axis in plane_axes(image.axes)]
     scale, translate = (tuple(np.take(values, plane)) for values in (image.scale, image.translate))
-    return Image(scan_area(image), "YX", scale, translate)
+    return Image(scan_area(image, certain=True), "YX", scale, translate)

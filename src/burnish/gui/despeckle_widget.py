@@ -38,7 +38,7 @@ class DespeckleWidget(DenoiseWidget):
             return task
 
         def work(progress: Progress) -> tuple[Mask, Image]:
-            area = scan_area(image)
+            area = scan_area(image, certain=values["outside"] == "blank")
             result = result_of(despeckle, given, values | {"mask": area}, region, progress)
             # The area is the one that a call without a mask finds, so a recipe needs none.
             steps = copy.deepcopy(result.provenance["steps"])

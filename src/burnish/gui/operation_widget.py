@@ -145,7 +145,7 @@ class OperationWidget(Column):
             return source, LocalGlance(self.operation.function, image, values, region_of(source))
         if self._watched is None or self._watched.array is not image.data:
             self._watched = Watched(image.data)
-        watched = replace(image, data=self._watched, levels=(), source=None)
+        watched = replace(image, data=self._watched, levels=())
         return source, Glance(self.operation.function, watched, values, region_of(source))
 
     def settings_changed(self) -> None:

@@ -30,6 +30,12 @@ class DownsampleWidget(OperationWidget):
     operation_name, previews = "downsample", "local"
 
 
+class EvenSlicesWidget(OperationWidget):
+    """`burnish.even_slices`."""
+
+    operation_name, previews = "even_slices", "none"
+
+
 class EdgesWidget(OperationWidget):
     """`burnish.edges`."""
 

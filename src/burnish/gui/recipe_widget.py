@@ -136,7 +136,9 @@ class BatchWidget(RecipeWidget):
 
         def work(progress: Progress) -> str:
             recipe, said = own or Recipe.load(saved), list[str]()
-            items = into_folder([Path(inputs).expanduser()], folder, None, None)
+            others = [Path(saved).expanduser()] if saved else []
+            others += mask.source.paths if mask and mask.source else ()
+            items = into_folder([Path(inputs).expanduser()], folder, None, None, others)
             places = {item.target: number for number, item in enumerate(items)}
 
             @contextmanager

@@ -1,5 +1,6 @@
 """The blocks of a long write that are done, so that it can resume."""
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from burnish.io.conversion import Summary, convert
 from burnish.io.record import record_text
 from burnish.io.streaming import regions_of
 from burnish.tiling.grid import Region
-from burnish.tiling.lazy import masks_behind
+from burnish.tiling.identity import identity_of
 
 FORMAT = 1
 
@@ -26,10 +27,9 @@ class Journal:
 
     def __init__(self, path: Path, image: Image, data: Array, settings: object) -> None:
         self._path, self._data = path, data
-        graph = data.dask
-        roots = sorted(str(name) for name in graph.layers if not graph.dependencies[name])
-        origin = image.source.fingerprint() if image.source else roots
-        work = (origin, record_text(image, ""), masks_behind(data), data.chunks, settings)
+        # A store's chunks can change under a header that does not, so its files are looked at too.
+        files = image.source and image.source.fingerprint()
+        work = (files, identity_of(data), record_text(image, ""), data.chunks, settings)
         self._title = f"{FORMAT} {hashlib.sha256(ascii(work).encode()).hexdigest()}"
         self.done: dict[int, Summary] = {}
 
@@ -39,8 +39,9 @@ class Journal:
             return False
         title, *lines = self._path.read_text().split("\n")
         if title == self._title:
-            entries = map(json.loads, lines[:-1])  # A crash can tear the last line.
-            self.done = {number: Summary(*summary) for number, summary in entries}
+            with contextlib.suppress(TypeError, ValueError):  # A damaged journal starts over.
+                entries = map(json.loads, lines[:-1])  # A crash can tear the last line.
+                self.done = {number: Summary(*summary) for number, summary in entries}
         if not (self.done and self._agrees(stored)):
             self.done = {}
             warn("The unfinished result came from another source or other steps. Starting over.")
@@ -59,7 +60,7 @@ class Journal:
         return json.dumps([number, self.done[number]]) + "\n"
 
     def _agrees(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
-        """A script can change pixels without a step on record, so one block is made again."""
+        """A script's function can give other pixels than it did, so one block is made again."""
         region = regions_of(self._data)[max(self.done, key=self._span)]
         old = stored(region)
         new, _ = convert(np.asarray(self._data[region]), old.dtype)

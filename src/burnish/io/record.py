@@ -1,6 +1,7 @@
 """Our record in a saved file: provenance, and whatever else the format has no field for."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,14 +11,24 @@ import numpy as np
 from burnish.acquisition import Channel, Scan
 from burnish.image import Image
 from burnish.io.axes import rearranged
-from burnish.provenance import check_format, plain
+from burnish.provenance import check_format, checked_provenance, plain
+from burnish.units import factor, unit_named
 
 FORMAT = 1
 KEY = "burnish"
 Record = Mapping[str, Any]
 
 _GEOMETRY = ("scale", "translate", "units")
-_FACTS = ("axes", "shape", "affine", "is_labels", "provenance", *_GEOMETRY)
+_FACTS = (
+    "axes",
+    "shape",
+    "affine",
+    "space",
+    "is_labels",
+    "is_ultrasound",
+    "provenance",
+    *_GEOMETRY,
+)
 _SCAN = ("angles", "beam", "source_distance", "detector_distance")
 
 
@@ -41,10 +52,18 @@ def restored(image: Image, stored: Record | str | bytes | None, *, geometry: boo
     """The image as it was before it was saved. Without `geometry`, the file's own stands."""
     if not stored:
         return image
-    record = json.loads(stored) if isinstance(stored, str | bytes) else stored
+    try:
+        return _restored(
+            image, json.loads(stored) if isinstance(stored, str | bytes) else stored, geometry
+        )
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(f"the record that Burnish saved in it is damaged ({error!r}).") from error
+
+
+def _restored(image: Image, record: Record, geometry: bool) -> Image:
     check_format(record, FORMAT)
-    check_format(record["provenance"])
-    image = replace(image, provenance=record["provenance"])
+    provenance = checked_provenance(record["provenance"])
+    image = replace(image, provenance=provenance, is_ultrasound=bool(record.get("is_ultrasound")))
     letters = record["stored_axes"]
     if letters.endswith("S") and image.axes == letters[:-1] + "Q":
         image = replace(image, axes=letters)
@@ -54,7 +73,9 @@ def restored(image: Image, stored: Record | str | bytes | None, *, geometry: boo
     fields = {name: tuple(record[name]) for name in _GEOMETRY if geometry}
     if geometry or image.affine is None:
         fields["affine"] = record["affine"]
-    return replace(
+    if not image.is_oriented:
+        fields["space"] = record.get("space", "aligned")
+    recorded = replace(
         image,
         axes=record["axes"],
         source_dtype=np.dtype(record["source_dtype"]),
@@ -66,6 +87,21 @@ def restored(image: Image, stored: Record | str | bytes | None, *, geometry: boo
         scan=image.scan or _scan(record["scan"]),
         **fields,  # type: ignore[arg-type]
     )
+    return _with_corrections(recorded, image)
+
+
+def _with_corrections(recorded: Image, header: Image) -> Image:
+    """Where the header's step is not the one that was saved, another program has corrected it."""
+    scale, translate, units = list(recorded.scale), list(recorded.translate), list(recorded.units)
+    for i, (step, unit) in enumerate(zip(header.scale, map(unit_named, header.units), strict=True)):
+        conversion = (unit and factor(recorded.units[i], unit)) or 1
+        is_stated = header.shape[i] > 1 and (unit is not None or step != 1)
+        if is_stated and not math.isclose(
+            abs(step), abs(recorded.scale[i]) * conversion, rel_tol=1e-5
+        ):
+            scale[i], units[i] = step, header.units[i]
+            translate[i] = header.translate[i] or recorded.translate[i] * conversion
+    return replace(recorded.with_geometry(scale, translate), units=tuple(units))
 
 
 def _lengths(axes: str, shape: tuple[int, ...]) -> list[tuple[str, int]]:

@@ -3,23 +3,29 @@
 import os
 import shutil
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 SUFFIX, JOURNAL = ".partial", "journal"
 _OWNER, _UNFINISHED, _REPLACED = "burnish-writer", "unfinished", "replaced"
+_CLOCK_SLACK = 2  # seconds: some file systems round their times that far
 
 
 @contextmanager
-def staged(target: Path, *, resume: bool) -> Iterator[Path]:
-    """A path to write to, which replaces `target` unless the block raises."""
+def staged(target: Path, check: Callable[[], object], *, resume: bool = False) -> Iterator[Path]:
+    """A path to write to, which replaces `target` unless the block raises.
+
+    `check` refuses what must not be replaced. It runs again at the end, since a write can be long.
+    """
+    check()
     stage = stage_of(target)
     _claim(stage, target, resume)
     resumable = False
     try:
         yield stage / _UNFINISHED
-        _swap(stage, target)
+        _swap(stage, target, check)
     except BaseException as failure:
         resumable = (stage / JOURNAL).exists() and not isinstance(failure, ValueError)
         raise
@@ -35,8 +41,7 @@ def staged(target: Path, *, resume: bool) -> Iterator[Path]:
 def staged_file(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path]:
     """`staged`, for a table, a recipe or a figure."""
     target = Path(path).expanduser()
-    check_free(target, overwrite=overwrite)
-    with staged(target.resolve(), resume=False) as unfinished:
+    with staged(real_path(target), partial(check_free, target, overwrite=overwrite)) as unfinished:
         yield unfinished
 
 
@@ -46,6 +51,11 @@ def check_free(target: Path, *, overwrite: bool) -> None:
         raise FileExistsError(f"{target} is a folder. Name a file.")
     if target.exists() and not overwrite:
         raise FileExistsError(f"{target} exists. Choose another name, or ask to overwrite it.")
+
+
+def real_path(path: Path) -> Path:
+    """Where a path leads. Unlike `Path.resolve`, this does not raise at a link that loops."""
+    return Path(os.path.realpath(path))
 
 
 def stage_of(target: Path) -> Path:
@@ -62,8 +72,11 @@ def is_unfinished(path: Path) -> bool:
 def _claim(stage: Path, target: Path, resume: bool) -> None:
     owner = stage / _OWNER
     if owner.exists():
-        if _is_running(owner.read_text()):
-            raise FileExistsError(f"{target} is being written by another job. Wait for it to end.")
+        if _is_running(owner):
+            raise FileExistsError(
+                f"{target} is being written by another job. Wait for it to end, or if there is no "
+                f"such job, delete {stage}."
+            )
         _recover(stage, target)
         if not (resume and (stage / JOURNAL).exists()):
             shutil.rmtree(stage)
@@ -73,22 +86,28 @@ def _claim(stage: Path, target: Path, resume: bool) -> None:
     owner.write_text(f"{os.getpid()} {socket.gethostname()}")
 
 
-def _is_running(owner: str) -> bool:
+def _is_running(owner: Path) -> bool:
+    """Process numbers are used again, so one that started after the claim is another process."""
     import psutil
 
-    process, _, host = owner.partition(" ")
+    number, _, host = owner.read_text().partition(" ")
+    if host != socket.gethostname() or not number.isdigit():
+        return False
     try:
-        return host == socket.gethostname() and psutil.Process(int(process)).status() != "zombie"
+        process = psutil.Process(int(number))
+        is_older = process.create_time() <= owner.stat().st_mtime + _CLOCK_SLACK
+        return is_older and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
 
 
-def _swap(stage: Path, target: Path) -> None:
+def _swap(stage: Path, target: Path, check: Callable[[], object]) -> None:
     result = stage / _UNFINISHED
-    (stage / JOURNAL).unlink(missing_ok=True)
     if result.is_file():
         with result.open("r+b") as file:
             os.fsync(file.fileno())
+    check()
+    (stage / JOURNAL).unlink(missing_ok=True)
     if target.exists():
         if target.is_dir() == result.is_dir():
             shutil.copymode(target, result)  # A private file stays private.

@@ -2,8 +2,9 @@
 
 import errno
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,12 +12,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from burnish.arrays import Progress, sliceable
-from burnish.errors import warn
+from burnish.errors import warn, warnings_to
 from burnish.image import Image
 from burnish.io import formats
 from burnish.io.export import Export
-from burnish.io.staging import staged
-from burnish.layers import image_of_layer, is_layer
+from burnish.io.reading import series_at
+from burnish.io.staging import real_path, staged
+from burnish.layers import image_of_layer, is_layer, with_transforms
 
 OME_VERSIONS = ("0.5", "0.4")
 
@@ -48,7 +50,7 @@ def write(
     dtype
         The type to store. Values are rounded and clipped, never rescaled.
     overwrite
-        Replace what is at `path`.
+        Replace the image at `path`. A file or store that holds anything else is refused.
     resume
         Go on with an interrupted write to Zarr, if its source and steps were the same.
     anonymize
@@ -63,7 +65,8 @@ def write(
         The most threads to use.
     """
     target, picture = Path(path).expanduser(), _as_image(image)
-    form = check_target(target, overwrite=overwrite, resume=resume)
+    check = partial(check_target, target, overwrite=overwrite, resume=resume, labels=labels or ())
+    form = check()
     if ome_version not in OME_VERSIONS:
         raise ValueError(f"`ome_version` must be '0.5' or '0.4', not {ome_version!r}.")
     if labels and form is not formats.ZARR:
@@ -71,10 +74,10 @@ def write(
     frames = (picture.scan.flats, picture.scan.darks) if picture.scan else ()
     if form is not formats.HDF5 and any(each is not None for each in frames):
         warn(f"{form.title} has no place for the flats and darks. Write HDF5 to keep them.")
-    attached = {name: _as_image(each) for name, each in (labels or {}).items()}
+    attached = {name: _as_labels(name, each, picture) for name, each in (labels or {}).items()}
     wishes = (_checked_type(dtype), ome_version, anonymize, attached, progress, workers)
     try:
-        with staged(target.resolve(), resume=resume) as unfinished:
+        with staged(real_path(target), check, resume=resume) as unfinished:
             form.module().write(picture, Export(unfinished, target, *wishes))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EFBIG) and str(target) not in str(error):
@@ -82,8 +85,10 @@ def write(
         raise
 
 
-def check_target(path: Path, *, overwrite: bool, resume: bool = False) -> formats.Format:
-    """The format to write. A path that cannot be written is refused before any work is done."""
+def check_target(
+    path: Path, *, overwrite: bool, resume: bool = False, labels: Collection[str] = ()
+) -> formats.Format:
+    """The format to write. Overwriting replaces one image, and `labels` that are written anew."""
     form = formats.for_writing(path)
     if resume and form is not formats.ZARR:
         raise ValueError(f"Only a write to Zarr can resume, and {path} is {form.title}.")
@@ -91,21 +96,52 @@ def check_target(path: Path, *, overwrite: bool, resume: bool = False) -> format
         return form
     if not overwrite:
         raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
-    if path.is_dir() and not (
-        form in (formats.ZARR, formats.DICOM) and form.module().is_replaceable(path)
-    ):
+    if lost := _besides_one_image(path, form, labels):
         raise FileExistsError(
-            f"{path} is a folder that holds more than one {form.title} image, or other files, "
-            "so it is not replaced. Choose another name."
+            f"{path} also holds {lost}, which would be lost, so it is not replaced. "
+            "Choose another name."
         )
     return form
 
 
+def _besides_one_image(path: Path, form: formats.Format, labels: Collection[str]) -> str:
+    if path.is_dir():
+        if form not in (formats.ZARR, formats.DICOM):
+            return "other files, being a folder"
+        return str(form.module().besides_one_image(path, labels))
+    try:
+        with warnings_to(lambda _: None):
+            return "other images" if len(series_at(path)) > 1 else ""
+    except ValueError:  # What cannot be read is no image to keep.
+        return ""
+
+
 def _as_image(given: Any) -> Image:
     """The image, with data that is a NumPy or a dask array."""
-    image = image_of_layer(given) if is_layer(given) else given
-    image = image if isinstance(image, Image) else Image(image)
+    if is_layer(given):
+        given = with_transforms(image_of_layer(given), given.as_layer_data_tuple()[1])
+    image = given if isinstance(given, Image) else Image(given)
     return replace(image, data=sliceable(image.data), levels=())
+
+
+def _as_labels(name: str, given: Any, image: Image) -> Image:
+    """A bare array has no place of its own, so it takes that of the image's pixels."""
+    labels = replace(_as_image(given), is_labels=True)
+    if isinstance(given, Image) or is_layer(given):
+        return labels
+    for left_out in ("", "CS", "CST"):
+        kept = [i for i, axis in enumerate(image.axes) if axis not in left_out]
+        if labels.shape == tuple(image.shape[i] for i in kept):
+            geometry: dict[str, Any] = {
+                name: tuple(getattr(image, name)[i] for i in kept)
+                for name in ("scale", "translate", "units")
+            }
+            axes = "".join(image.axes[i] for i in kept)
+            return replace(labels, axes=axes, affine=image.affine, space=image.space, **geometry)
+    raise ValueError(
+        f"The labels {name!r} have the shape {labels.shape}, and the image {image.shape}. "
+        "Give them as an `Image`, which says where they lie."
+    )
 
 
 def _checked_type(dtype: DTypeLike | None) -> np.dtype[Any] | None:

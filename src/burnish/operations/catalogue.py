@@ -9,6 +9,7 @@ from burnish.operations.despeckle import despeckle
 from burnish.operations.eigenimages import eigenimages
 from burnish.operations.inpaint import inpaint
 from burnish.operations.segment import segment
+from burnish.operations.slices import even_slices
 from burnish.operations.upscale import upscale, wavelet_bands
 from burnish.operations.views import edges, regions
 
@@ -26,11 +27,13 @@ OPERATIONS: dict[str, Operation] = {
     "wavelet_bands": description_of(wavelet_bands),
     "add_noise": description_of(add_noise),
     "downsample": description_of(downsample),
+    "even_slices": description_of(even_slices),
 }
 
 STEPS = (
     *(name for name in OPERATIONS if name != "reconstruct"),
     "crop",
+    "noise_map",
     "ct.normalize",
     "ct.process",
     "ct.project",

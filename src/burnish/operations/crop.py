@@ -59,7 +59,10 @@ def placed(image: Image, pixels: Array, region: Region) -> Image:
         affine, corner = image.world_affine().copy(), dict(zip(image.axes, starts, strict=True))
         affine[:, 3] = affine @ [*(corner.get(axis, 0) for axis in "XYZ"), 1]
     translate = tuple(image.translate + starts * image.scale)
-    return replace(image, data=pixels, translate=translate, affine=affine, levels=(), scan=None)
+    source = image.source and image.source.within(image.shape, region)
+    return replace(
+        image, data=pixels, translate=translate, affine=affine, levels=(), scan=None, source=source
+    )
 
 
 def regridded(image: Image, step: float, first: float) -> Image:

@@ -18,7 +18,7 @@ from burnish.operations.denoise import (
 )
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
-from burnish.operations.noise import Noise, noise_record, stated_noise
+from burnish.operations.noise import Noise, noise_record, report_noise, stated_noise
 from burnish.provenance import with_step
 from burnish.tiling.runner import fit, run
 from burnish.ultrasound.splice import SpliceLoop
@@ -30,17 +30,18 @@ _METHODS = METHODS | {SpliceLoop.name: SpliceLoop}
 _LARGEST_FRAME = 8192 * 8192
 
 
-def describe_rounds(measured: Mapping[str, Any]) -> str:
-    """A line for each round of the paper's loop."""
-    return "\n".join(
+def report_despeckling(measured: Mapping[str, Any]) -> str:
+    """A line for each round of the paper's loop, and advice where little speckle was found."""
+    rounds = (
         f"Round {number}: {each['noise_left']:.0%} of the noise is left, "
         f"threshold {each['threshold']:.4g}, {'passed' if each['passed'] else 'not passed'}."
         for channel in measured.get("rounds", ())
         for number, each in enumerate(channel, 1)
     )
+    return "\n".join([*rounds, report_noise(measured)]).strip()
 
 
-@operation("Despeckle", "despeckled", describe_rounds)
+@operation("Despeckle", "despeckled", report_despeckling)
 def despeckle(
     image: ImageLike,
     *,
@@ -78,7 +79,7 @@ def despeckle(
         denoiser, lending_axis(across, image, denoiser) + picture_axes(image), strength
     )
     scans = survey_scan(image, marked, noise)
-    area = _everywhere(_area(scans), image) if marked is None else marked
+    area = _everywhere(_area(scans, outside == "blank"), image) if marked is None else marked
     stated, measured = noise_record(noise, [scan.noise for scan in scans])
     parameters = stated | {
         "method": denoiser,
@@ -99,9 +100,12 @@ def despeckle(
     return image.with_data(result, with_step(image.provenance, "despeckle", parameters, measured))
 
 
-def scan_area(image: ImageLike, *, axes: str | None = None) -> Mask:
-    """The area that `despeckle` would filter, as a plane of booleans to edit and pass as `mask`."""
-    return _area(survey_scan(as_image(image, axes), None, 0))
+def scan_area(image: ImageLike, *, axes: str | None = None, certain: bool = False) -> Mask:
+    """The area that `despeckle` would filter, as a plane of booleans to edit and pass as `mask`.
+
+    With `certain`, an area is refused if blanking around it might leave names in the picture.
+    """
+    return _area(survey_scan(as_image(image, axes), None, 0), certain)
 
 
 def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Scan"]:
@@ -114,11 +118,20 @@ def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Sc
             f"A frame of {rows} x {columns} is larger than any scanner's screen (8192 x 8192 at "
             "most). Check the axes, or use `denoise`."
         )
-    return fit(ScanSurvey(picture_axes(image), stated_noise(noise, image)), image, mask)
+    header: Any = image.source and image.source.header
+    boxes = header.tissue_boxes((rows, columns)) if hasattr(header, "tissue_boxes") else ()
+    return fit(ScanSurvey(picture_axes(image), stated_noise(noise, image), boxes), image, mask)
 
 
-def _area(scans: list["Scan"]) -> Mask:
-    return np.asarray(np.any([scan.area for scan in scans if scan.area is not None], 0))
+def _area(scans: list["Scan"], certain: bool) -> Mask:
+    areas = [scan.area for scan in scans if scan.area is not None]
+    if certain and (doubt := next((area.doubt for area in areas if area.doubt), "")):
+        raise ValueError(
+            f"The scanned area is in doubt, since {doubt}. Blanking around it might leave names in "
+            "the picture. Mark the area yourself as Despeckle's mask, or if there is nothing to "
+            "hide, set `outside` to keep."
+        )
+    return np.asarray(np.any([area.pixels for area in areas], 0))
 
 
 def _everywhere(area: Mask, image: Image) -> Array:

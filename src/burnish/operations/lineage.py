@@ -21,8 +21,6 @@ def with_lineage(result: Image, source: Image, given: ImageLike) -> Image:
     step = steps[new] = dict(steps[new])
     if source.axes != as_image(given).axes:
         step["parameters"] = step["parameters"] | {"axes": source.axes}
-    if not new and is_ultrasound(source):
-        step["ultrasound"] = True  # Other formats lose the header, and names are burnt into scans.
     # Later steps are told apart by the record before them. A lazy array may be dear to compute.
     if not new and (source.source or not is_lazy(source.data)):
         step["input"] = _digest(source)
@@ -31,10 +29,10 @@ def with_lineage(result: Image, source: Image, given: ImageLike) -> Image:
 
 def is_ultrasound(image: Image) -> bool:
     """Whether its header or its steps say that an image is a scanner's screen."""
-    layout, steps = image.source and image.source.header, image.provenance.get("steps", ())
-    if layout and layout.frames[0].get("Modality") in ("US", "IVUS"):
-        return True
-    return any(step.get("ultrasound") or step["operation"] == "despeckle" for step in steps)
+    steps = image.provenance.get("steps", ())  # Files of format 1 may have the mark in a step.
+    return image.is_ultrasound or any(
+        step.get("ultrasound") or step["operation"] == "despeckle" for step in steps
+    )
 
 
 def last_step(result: Image) -> Mapping[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.arrays import Doubles
-from burnish.denoising.holes import fill_holes
+from burnish.noise.holes import fill_holes
 from burnish.segmentation.smoothing import blurred
 
 HALO = 12

@@ -115,6 +115,8 @@ def _filled_with(tile: Tile, value: float) -> Mask:
 
 def _padding(tile: Tile) -> float | None:
     """The least value, if it surrounds one large, textured field that has a sharp rim."""
+    if tile.pixels.dtype == bool:  # Its background is no margin around a field of view.
+        return None
     least = tile.pixels[tile.usable()].min()
     if tile.mask is not None or not 0.03 < np.mean(tile.pixels == least) < 0.72:
         return None

@@ -10,7 +10,7 @@ from skimage import feature, filters
 
 from burnish.arrays import Doubles, Tick
 from burnish.contract import Footprint, Sample, Tile
-from burnish.denoising.holes import fill_holes
+from burnish.noise.holes import fill_holes
 
 _ABOVE_NOISE = 4.5  # times the median slope, which noise passes once in a million pixels
 _BINS = 128

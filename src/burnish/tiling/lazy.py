@@ -11,14 +11,13 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
-from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
 from burnish.arrays import Array, unbroadcast, unwrapped
 from burnish.tiling.blocks import BlockWork
 from burnish.tiling.grid import Grid, Region, overlap, relative, shape_of, slices_of
+from burnish.tiling.identity import identity_of
 
-_MASKED = "-masked-"
 # The names of graph layers that read a file, and of those that do next to nothing with it.
 _READS = ("pixels-", "original-pixels-", "from-zarr-", "original-from-zarr-")
 _VIEWS = ("getitem-", "transpose-", "reshape-", "astype-", "mul-", "add-", "ne-", "broadcast_to-")
@@ -28,8 +27,6 @@ def lazy_result(work: BlockWork, data: Array, mask: Array | None) -> Array:
     """One task for each block, which depends on just the chunks under it and its halo."""
     # napari caches dask results by name, and the input may have changed under an equal token.
     name, grid = f"burnish-{uuid.uuid4().hex}", work.grid
-    if mask is not None:
-        name += _MASKED + (mask.name if isinstance(mask, da.Array) else _Compact(mask).token())
     inputs = [_Input(array, f"{name}-{i}", grid) for i, array in enumerate((data, mask))]
     graph: dict[Hashable, Any] = {f"{name}-work": DataNode(f"{name}-work", work)}
     for source in inputs:
@@ -58,12 +55,6 @@ def lazy_summaries(summarise: Callable[..., Any], grid: Grid, arrays: Sequence[A
     sources = [array for array in arrays if isinstance(array, da.Array)]
     layers = HighLevelGraph.from_collections(name, graph, dependencies=sources)  # type: ignore[arg-type]
     return Delayed(name, layers)
-
-
-def masks_behind(array: da.Array) -> list[str]:
-    """A token for each mask that went into an array. Provenance is too small to hold masks."""
-    names = map(str, array.dask.layers)
-    return sorted(name.partition(_MASKED)[2] for name in names if _MASKED in name)
 
 
 class _Input:
@@ -117,8 +108,8 @@ class _Compact:
         if isinstance(array, np.ndarray):
             self._array = unbroadcast(array)
 
-    def token(self) -> str:
-        return str(tokenize(self._shape, self._array))
+    def __dask_tokenize__(self) -> object:
+        return self._shape, identity_of(self._array)
 
     def read(self, region: Region) -> NDArray[Any]:
         if isinstance(self._array, np.ndarray):

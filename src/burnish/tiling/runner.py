@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Array, Progress, float_type, is_lazy
+from burnish.arrays import Array, Progress, digest_of, float_type, is_lazy
 from burnish.contract import Applies, Fits, Sample
 from burnish.image import Image
 from burnish.tiling.blocks import BlockWork
@@ -28,7 +28,13 @@ def fit(method: Fits[State], image: Image, mask: Array | None = None) -> list[St
         return [method.fit(Sample(partial(read, each), each)) for each in range(channels)]
 
     if isinstance(image.data, Watched):
-        return image.data.remembered((method, image.axes), mask, measure)
+        # An array can be edited in place, and an estimate follows from its sample alone.
+        is_editable = not hasattr(image.data.array, "dask")
+        seen = [
+            digest_of(tile.pixels) for each in range(channels * is_editable) for tile in read(each)
+        ]
+        name = getattr(image.data.array, "name", None)
+        return image.data.remembered((method, image.axes, name, seen), mask, measure)
     return measure()
 
 

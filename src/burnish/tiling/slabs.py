@@ -82,8 +82,11 @@ class _Slabs:
     cores: list[range]
     tally: Tally
 
-    def __dask_tokenize__(self) -> int:
-        return id(self)  # dask would pickle the whole stack to name it.
+    def __dask_tokenize__(self) -> object:
+        from burnish.tiling.identity import identity_of
+
+        stack = self.stack.source if isinstance(self.stack, _Regrouped) else self.stack
+        return identity_of(self.work), identity_of(stack), self.cores
 
     def block(self, block_id: tuple[int, ...] = ()) -> NDArray[Any]:
         tick, core = self.tally.new_block(), self.cores[block_id[0]]
@@ -102,24 +105,24 @@ class _Regrouped:
     """A stack that is stored by projection, copied once to a file that is stored by row."""
 
     def __init__(self, stack: Array, rows: range) -> None:
-        self._stack, self._rows, self.shape = stack, rows, stack.shape
+        self.source, self._rows, self.shape = stack, rows, stack.shape
         self._lock, self._line = threading.Lock(), stack.shape[2] * stack.dtype.itemsize
         self._file: IO[bytes] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Array, range]]:
-        return _Regrouped, (self._stack, self._rows)  # Each process makes its own copy.
+        return _Regrouped, (self.source, self._rows)  # Each process makes its own copy.
 
     def read(self, rows: range, tick: Tick) -> NDArray[Any]:
         with self._lock:
             self._file = self._file or self._copied(tick)
             self._file.seek((rows.start - self._rows.start) * self.shape[1] * self._line)
             held = self._file.read(len(rows) * self.shape[1] * self._line)
-        return np.frombuffer(held, self._stack.dtype).reshape(len(rows), *self.shape[1:])
+        return np.frombuffer(held, self.source.dtype).reshape(len(rows), *self.shape[1:])
 
     def _copied(self, tick: Tick) -> IO[bytes]:
         file = tempfile.TemporaryFile(dir=scratch_root())  # noqa: SIM115
         weakref.finalize(self, file.close)
-        wanted, (_, count, _) = self._stack[self._rows.start : self._rows.stop], self.shape
+        wanted, (_, count, _) = self.source[self._rows.start : self._rows.stop], self.shape
         chunk = wanted.chunksize[1]
         step = chunk * max(_COPIED_AT_ONCE // (len(self._rows) * chunk * self._line), 1)
         for first in range(0, count, step):

@@ -1,65 +1,202 @@
-"""Finding the scanned area: the large patches of texture on a plain background."""
+"""Finding the scanned area: large panes of echoes on a plain surround.
 
-from collections.abc import Sequence
-from typing import Any
+Sectors, trapezia and rectangles are all convex, but for the probe's own arc at the top. So each
+pane is given that shape, which takes in its dark parts and leaves out whatever touches it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from burnish.arrays import Floats, Mask
-from burnish.ultrasound.screen import Frame, Screen, brightness
+from burnish.denoising.local import box_mean
+from burnish.ultrasound.screen import Frame, Screen, brightness, step_down
 
-_FAINT = 0.006  # of the screen's range: what lossy compression leaves on the background
-_LEAST_PANE = 0.12  # of the largest
+Box = tuple[slice, slice]
 
+# Shares of the screen's range of grey.
+_FAINT = 0.002  # half a grey level
+_DIM = 0.03  # Tissue that returns no echo is this close to the surround, and a banner is not.
+_MOST_SURROUND_NOISE = 0.02  # A frame grabber adds about 0.012, and tissue has several times more.
 
-def find_area(frames: Sequence[Frame], screen: Screen) -> Mask:
-    """Where any frame shows echoes, in one pane or several."""
-    greys, faint = [brightness(frame) for frame in frames], _FAINT * (screen.white - screen.black)
-    background = _background(greys[0], faint)
-    if background is None:
-        return np.ones(greys[0].shape, bool)
-    lit = np.any([np.abs(grey - background) > faint for grey in greys], 0)
-    varied = np.any([ndimage.maximum_filter(g, 7) > ndimage.minimum_filter(g, 7) for g in greys], 0)
-    strokes, colours = screen.strokes(frames[0]), screen.colours(frames[0])
-    # What is drawn over tissue belongs to the area, and what is drawn on the background does not.
-    in_margin = (strokes | colours) & ndimage.maximum_filter(~(lit & varied), 7)
-    echoes = lit & varied & ~ndimage.maximum_filter(in_margin, 5)
-    size = max(min(lit.shape) // 24, 5) | 1
-    # Text is too thin, and too far from other text, to fill a window.
-    panes = _large_parts(ndimage.uniform_filter(echoes.astype(np.float32), size) > 0.6)
-    if not panes.any():  # There is no scanner's screen to be seen, so all of it is the scan.
-        return np.ones(lit.shape, bool)
-    rim = ndimage.binary_dilation(panes, np.ones((3, 3)), size, mask=echoes | panes)
-    rim |= ndimage.maximum_filter(rim, 7) & lit & ~strokes
-    area = _closed(_spanned(rim), size)
-    flow = colours & _spanned(area.T).T  # Doppler may reach the edge of the scan.
-    return np.asarray(ndimage.binary_fill_holes(_closed(_spanned(area | flow), size)))
+_SHEER = 0.1  # a step between neighbours, as at the edge of faint text
+_PLAIN = 0.015  # how far the ground of a banner strays from its own grey
+
+# Shares of the screen's shorter side. Text is thinner than the first, and banners than the second.
+_THIN, _THICK = 1 / 24, 1 / 6
+
+# Shares of pixels. All were set by eye, on the screens of eight scanners.
+_LEAST_SURROUND = 0.2  # of the border
+_LEAST_PART = 0.02  # of the scan
+_MOST_PLAIN, _MOST_TEXT = 0.4, 0.02  # of a thin part, or it is a banner or a menu
+_LEAST_FILLED = 0.8  # of the area, or its shape is not that of a scan
+_MOST_AREA, _MOST_AREA_IN_NOISE = 0.97, 0.85  # of the screen, or it has no surround to speak of
 
 
-def _background(grey: Floats, faint: float) -> float | None:
-    """The level that much of the border has, if the image has not been cropped to the scan."""
-    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    values, counts = np.unique(border, return_counts=True)
-    common = values[np.argsort(-counts, kind="stable")[:3]]
-    plain = [value for value in common if (np.abs(border - value) <= faint).mean() > 0.2]
-    return float(min(plain)) if plain else None
+class Area(NamedTuple):
+    """Where the echoes are."""
+
+    pixels: Mask
+    doubt: str = ""
+    """Why what lies outside it may not be all of the surround, if there is a reason."""
 
 
-def _large_parts(marked: Mask) -> Mask:
+def find_area(frames: Sequence[Frame], screen: Screen, stated: Sequence[Box] = ()) -> Area:
+    """Where any frame shows echoes, in one pane or several, within any boxes that were stated."""
+    greys, span = [brightness(frame) for frame in frames], screen.white - screen.black
+    allowed = np.full(greys[0].shape, not stated)
+    for box in stated:
+        allowed[box] = True
+    fallback = "" if allowed.mean() <= _MOST_AREA else "no plain surround was found"
+    if not span or (surround := _surround(greys[0], span)) is None:
+        return Area(allowed, fallback)
+
+    level, sigma = surround
+    excess: list[Floats] = [grey - level for grey in greys]
+    # Two means leave a quarter of the noise, so what then passes sigma is no noise.
+    excess = [box_mean(box_mean(each)) for each in excess] if sigma > _FAINT * span else excess
+    lit = np.any([np.abs(each) > max(sigma, _FAINT * span) for each in excess], 0)
+    is_dim = np.all([np.abs(each) < _DIM * span for each in excess], 0)
+    varied = np.any([_range_nearby(grey) > 7 * sigma for grey in greys], 0)
+    tissue, strokes, colours = (
+        lit & (varied | is_dim),
+        screen.strokes(frames[0]),
+        screen.colours(frames[0]),
+    )
+    # What is drawn over tissue belongs to the area, and what is drawn on the surround does not.
+    drawn = strokes | colours | (step_down(greys[0]) > _SHEER * span + 4 * sigma)
+    in_margin = drawn & ndimage.maximum_filter(~tissue, 7)
+    echoes = tissue & allowed & ~ndimage.maximum_filter(in_margin, 5)
+
+    def is_graphic(part: Mask) -> bool:
+        values = excess[0][part]
+        is_plain = np.abs(values - np.median(values)) < _PLAIN * span
+        return bool(
+            (is_plain & ~is_dim[part]).mean() > _MOST_PLAIN or strokes[part].mean() > _MOST_TEXT
+        )
+
+    panes = _panes(echoes, is_graphic)
+    if not panes:
+        return Area(allowed, fallback and "no scan stands out from its surround")
+    rims = (
+        ndimage.binary_dilation(pane, iterations=5, mask=pane | (lit & ~strokes)) for pane in panes
+    )
+    area = np.any([_convex(rim) for rim in rims], 0) & allowed
+    area &= np.maximum.accumulate(area & (lit | colours), 0)  # Above the first echo lies the probe.
+    # Labels stand so close to the scan that they can lie within its shape.
+    is_solid = ndimage.grey_opening(np.abs(excess[0]), 7) > _DIM * span
+    near_solid = ndimage.maximum_filter(is_solid & area, 17)  # A sector's tips are thin too.
+    words = _reaching_out(drawn & ~near_solid, area) & ~near_solid
+    if fallback and ((np.any(panes, 0) | colours | is_dim) & ~words)[area].mean() < _LEAST_FILLED:
+        return Area(allowed, "the echoes make no sector or rectangle")
+    # The dark corners of a cropped scan can pass for a noisy surround, but not for an exact one.
+    is_all = area.mean() > (_MOST_AREA if sigma == 0 else _MOST_AREA_IN_NOISE)
+    return Area(allowed, fallback) if is_all else Area(area & ~words)
+
+
+def _surround(grey: Floats, span: float) -> tuple[Floats, float] | None:
+    """The level around the scan, which may slope, and the sigma of its noise. A crop has none."""
+    is_border = np.ones(grey.shape, bool)
+    is_border[2:-2, 2:-2] = False
+    rows, columns = np.nonzero(is_border)
+    values = grey[rows, columns].astype(float)
+    terms = np.column_stack([np.ones(len(rows)), rows / len(grey), columns / grey.shape[1]])
+    # Of many level planes through one point, and sloping ones through three, the most agreed with.
+    picks = np.random.default_rng(0).integers(len(values), size=(60, 3))
+    sloping = np.einsum("nij,nj->ni", np.linalg.pinv(terms[picks]), values[picks])
+    planes = np.concatenate([np.outer(np.sort(values[picks[:, 0]]), (1, 0, 0)), sloping])
+    levels = np.einsum("nk,pk->np", planes, terms)
+    sides = np.where(
+        (rows < 2) | (rows >= len(grey) - 2), len(grey), grey.shape[1]
+    )  # Each counts alike.
+    disagreement = np.average(np.minimum(np.abs(values - levels) / (_PLAIN * span), 1), 1, sides)
+    lightness = (
+        np.abs(levels - values.min()).mean(1) / span
+    )  # A banner is lighter than the surround.
+    plane = planes[(disagreement + lightness).argmin()]
+    misses = values - np.einsum("k,pk->p", plane, terms)
+    near = np.abs(misses) <= 3 * _MOST_SURROUND_NOISE * span
+    sigma = (
+        float(np.quantile(np.abs(misses[near]), 0.25)) / 0.32
+    )  # A second plain grey is no noise.
+    if np.abs(plane[1:]).max() > _FAINT * span:
+        sigma = max(sigma, 2 * _FAINT * span)  # A slope is rounded to steps.
+    if sigma > _FAINT * span:
+        plane = np.linalg.lstsq(terms[near], values[near])[0]
+    if near.mean() < _LEAST_SURROUND or sigma > _MOST_SURROUND_NOISE * span:
+        return None
+    down, across = (np.arange(side) / side for side in grey.shape)
+    return (plane[0] + np.add.outer(plane[1] * down, plane[2] * across)).astype(grey.dtype), sigma
+
+
+def _range_nearby(grey: Floats) -> Floats:
+    return np.asarray(ndimage.maximum_filter(grey, 7) - ndimage.minimum_filter(grey, 7))
+
+
+def _panes(echoes: Mask, is_graphic: Callable[[Mask], bool]) -> list[Mask]:
+    """The large parts, joined where one lies below another, as the walls of a vessel do.
+
+    Text is too thin, and too far from other text, to fill a window. Banners and menus do fill one,
+    so a part that is no thicker than they are must not look like one.
+    """
+    thin, thick = (max(round(min(echoes.shape) * share), 5) | 1 for share in (_THIN, _THICK))
+    dense = ndimage.uniform_filter(echoes.astype(np.float32), thin) > 0.6
+    body = ndimage.maximum_filter(_opened(dense, thick), thin) & dense
+    parts, graphics = _large_parts(body, body.sum()), np.zeros_like(dense)
+    for part in _large_parts(_opened(dense & ~body, thin), body.sum() or dense.sum()):
+        if is_graphic(part):
+            graphics |= ndimage.maximum_filter(part, thin)
+        else:
+            parts.append(part)
+    if not parts:
+        return []
+    marked = np.any(parts, 0)
+    # The openings have cut off their corners.
+    marked = ndimage.binary_dilation(
+        marked, iterations=2 * thin, mask=marked | (echoes & ~graphics)
+    )
+    columns, count = ndimage.label(marked.any(0))
+    return [marked & (columns == number) for number in range(1, count + 1)]
+
+
+def _reaching_out(text: Mask, area: Mask) -> Mask:
+    """The words that touch the edge of an area, or lie beyond it."""
+    words = ndimage.maximum_filter(text, (5, max(round(min(text.shape) * _THIN), 5) | 1))
+    return np.asarray(ndimage.binary_propagation(words & ~area, mask=words))
+
+
+def _opened(marked: Mask, side: int) -> Mask:
+    return np.asarray(
+        ndimage.maximum_filter(ndimage.minimum_filter(marked, side, mode="constant"), side)
+    )
+
+
+def _large_parts(marked: Mask, total: int) -> list[Mask]:
     labels, _ = ndimage.label(marked)
-    sizes = np.bincount(labels.ravel())
-    sizes[0] = 0
-    return np.asarray((sizes > _LEAST_PANE * sizes.max())[labels])
+    large = np.flatnonzero(np.bincount(labels.ravel())[1:] > _LEAST_PART * total) + 1
+    return [labels == number for number in large]
 
 
-def _spanned(marked: Mask) -> Mask:
-    """Everything that lies between marked pixels of its column, as a vessel does between walls."""
-    downward: Any = np.maximum.accumulate(marked, 0)
-    return np.asarray(downward & np.maximum.accumulate(marked[::-1], 0)[::-1])
+def _convex(pane: Mask) -> Mask:
+    """Its convex hull, from the ends of its rows."""
+    from scipy.spatial import ConvexHull
 
-
-def _closed(marked: Mask, size: int) -> Mask:
-    padded = np.pad(marked, size)
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(padded, size), size)
-    return np.asarray(closed[size:-size, size:-size])
+    rows = np.flatnonzero(pane.any(1))
+    left, right = pane[rows].argmax(1), pane.shape[1] - 1 - pane[rows, ::-1].argmax(1)
+    corners = np.concatenate(
+        [
+            np.column_stack([rows + step, ends])
+            for step in (-0.01, 0.01)
+            for ends in (left - 0.01, right + 0.01)
+        ]
+    )
+    down, across, offset = ConvexHull(corners).equations.T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossings = -(np.outer(range(len(pane)), down) + offset) / across
+    first, last = crossings[:, across < -1e-9].max(1), crossings[:, across > 1e-9].min(1)
+    columns, inside = np.arange(pane.shape[1]), np.zeros(pane.shape, bool)
+    span = slice(rows[0], rows[-1] + 1)
+    inside[span] = (columns >= first[span, None]) & (columns <= last[span, None])
+    return inside

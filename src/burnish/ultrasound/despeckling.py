@@ -10,30 +10,31 @@ from scipy import ndimage
 
 from burnish.arrays import Floats, Mask, Tick, float_type
 from burnish.contract import Footprint, Sample, Tile
-from burnish.denoising.holes import fill_holes
+from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.local import box_mean, lowest
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.volumes import as_volume
-from burnish.noise.blocks import Plane
-from burnish.noise.estimation import measure_speckle
+from burnish.noise.estimation import Crop, measure_speckle
 from burnish.noise.model import NoiseModel
-from burnish.ultrasound.area import find_area
+from burnish.ultrasound.area import Area, Box, find_area
 from burnish.ultrasound.screen import Frame, Screen, brightness
 
 _MOST_FRAMES = 6
 _COARSE_HALO = 40
 _DEEPEST = 1.5  # sigmas
-_STRONG_EDGE = (
-    0.27,
-    0.52,
-)  # slopes, in sigmas a pixel, from which an edge is partly and wholly kept
+# These two were tuned on four fetal scans, for the texture removed and the edges kept.
+_MARGIN = 1.3  # Real speckle has patches that are coarser than its grain.
+_WALL = (
+    3.5,
+    8.0,
+)  # the rise over one grain, in sigmas, from which an edge is partly and wholly kept
 
 
 class Scan(NamedTuple):
     """What is known of a loop."""
 
     screen: Screen
-    area: Mask | None
+    area: Area | None
     """None where the user's mask stands for it."""
     noise: NoiseModel
 
@@ -45,6 +46,8 @@ class ScanSurvey:
     axes: str
     stated: Sequence[NoiseModel] = ()
     """One for each channel, or none to have it measured."""
+    boxes: Sequence[Box] = ()
+    """Where a header says that the echoes are."""
 
     @property
     def footprint(self) -> Footprint:
@@ -58,14 +61,17 @@ class ScanSurvey:
             return Scan(Screen(0, 0, (1,), 0, 0), None, NoiseModel.white(0))
         frames = [_finite(as_volume(tile.pixels, self.axes)[:, 0]) for tile in tiles]
         screen = Screen.of(frames)
-        area = find_area(frames, screen) if tiles[0].mask is None else None
+        area = find_area(frames, screen, self.boxes) if tiles[0].mask is None else None
         if self.stated:
             return Scan(screen, area, self.stated[sample.channel])
         planes = []
         for tile, frame in zip(tiles[:3], frames, strict=False):
             tissue = as_volume(tile.usable(), self.axes)[:, 0].all(0) & ~screen.graphics(frame)
             planes.append(
-                Plane(brightness(frame)[None], (tissue if area is None else tissue & area)[None])
+                Crop(
+                    brightness(frame)[None],
+                    (tissue if area is None else tissue & area.pixels)[None],
+                )
             )
         return Scan(screen, area, measure_speckle(planes))
 
@@ -99,29 +105,26 @@ class Despeckling:
     def _change(self, volume: NDArray[Any], area: Mask, scan: Scan, tick: Tick) -> NDArray[Any]:
         frames = [_finite(frame) for frame in volume.swapaxes(0, 1)]
         tissue = area & ~np.array([scan.screen.graphics(frame, scan.noise) for frame in frames])
-        grey = np.array([fill_holes(brightness(f), t) for f, t in zip(frames, tissue, strict=True)])
-        change = self._estimate(grey, scan, tick) - grey
-        change *= tissue * np.float32(min(self.denoising.strength, 1))
-        return np.asarray(np.multiply.outer(np.array(scan.screen.tint, np.float32), change))
-
-    def _estimate(self, grey: Floats, scan: Scan, tick: Tick) -> NDArray[Any]:
-        """Scanners smooth and magnify their speckle until its grain is as wide as an edge.
-
-        Much of it then lies too low in frequency to be measured, so the filter must be stronger;
-        and that would blur strong edges, which are reflections and not speckle, so they are kept.
-        """
-        grain, strength = scan.noise.grain, max(self.denoising.strength, 1)
+        grey = np.array([brightness(frame) for frame in frames])
+        smooth, strength = grey.copy(), self.denoising.strength
+        boost = max(strength, 1)
         stronger = replace(
-            self.denoising, strength=strength * float(np.interp(min(grain), (4.8, 6.5), (1, 2.3)))
+            self.denoising, strength=boost * _MARGIN**self.denoising.denoiser.wants_margin
         )
-        estimate = stronger.estimate(_without_nulls(grey, scan.noise)[None], scan.noise, tick)[0]
-        if kept := np.interp(np.sqrt(np.prod(grain)), (3.3, 5), (0, 1)):
-            most = 0.06 * (scan.screen.white - scan.screen.black)
-            for frame, smooth in zip(grey, estimate, strict=True):
-                level = np.clip(scan.noise.level(smooth), most / 3, most) * strength**2
-                edges = np.interp(_edge_height(smooth) / level, _STRONG_EDGE, (0, kept))
-                smooth[...] += edges * (frame - smooth)
-        return np.asarray(np.maximum(estimate, min(scan.screen.black, grey.min())))
+
+        def despeckled(echoes: NDArray[Any]) -> NDArray[Any]:
+            estimate = stronger.estimate(_without_nulls(echoes, scan.noise), scan.noise, tick)
+            if scan.noise.sigma and not stronger.denoiser.is_fixed:
+                estimate = estimate + _reflections(estimate, scan.noise, boost) * (
+                    echoes - estimate
+                )
+            return np.asarray(np.maximum(estimate, min(scan.screen.black, echoes.min())))
+
+        filter_acquired(
+            smooth[None], tissue[None], despeckled, drops_repeats=not stronger.denoiser.is_fixed
+        )
+        change = (smooth - grey) * np.float32(min(strength, 1))
+        return np.asarray(np.multiply.outer(np.array(scan.screen.tint, np.float32), change))
 
 
 def _span(marked: Any) -> slice:
@@ -137,19 +140,26 @@ def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
     """
     nearby = lowest(box_mean(box_mean(frames)), 3)
     depth = np.maximum(nearby - _DEEPEST * noise.sigma - frames, 0)
-    return np.asarray(frames + depth - ndimage.uniform_filter(depth, (1, 15, 15)))
+    return np.asarray(frames + depth - ndimage.uniform_filter(depth, 15, axes=(-2, -1)))
 
 
-def _edge_height(plane: Floats) -> Floats:
-    """The root mean square slope around each pixel. Two box filters stand in for a Gaussian."""
+def _reflections(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
+    """From 0 to 1: how far the echo is that of a wall, which reflects and has little speckle."""
 
     def blurred(values: Any) -> Floats:
-        return np.asarray(ndimage.uniform_filter(ndimage.uniform_filter(values, 7), 7))
+        """Two box filters stand in for a Gaussian."""
+        return np.asarray(
+            ndimage.uniform_filter(
+                ndimage.uniform_filter(values, 7, axes=(-2, -1)), 7, axes=(-2, -1)
+            )
+        )
 
-    if min(plane.shape) < 2:
-        return np.zeros_like(plane)
-    down, across = np.gradient(blurred(plane))
-    return np.sqrt(np.maximum(blurred(down**2 + across**2), 0))
+    if min(smooth.shape[-2:]) < 2:
+        return np.zeros_like(smooth)
+    down, across = np.gradient(blurred(smooth), axis=(-2, -1))
+    unit = float(noise.sigma * boost**2 / np.sqrt(np.prod(noise.grain)))
+    rise = np.sqrt(np.maximum(blurred((down / unit) ** 2 + (across / unit) ** 2), 0))
+    return np.clip((rise - _WALL[0]) / (_WALL[1] - _WALL[0]), 0, 1)
 
 
 def _finite(frame: Frame) -> Frame:

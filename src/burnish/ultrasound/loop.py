@@ -14,8 +14,7 @@ from skimage.filters import threshold_otsu
 from burnish.arrays import Mask, Tick, portion
 from burnish.contract import Footprint, Sample, Tile
 from burnish.denoising.volumes import as_volume
-from burnish.noise.blocks import Plane
-from burnish.noise.estimation import measure_noise, measure_speckle
+from burnish.noise.estimation import Crop, measure_noise, measure_speckle
 from burnish.segmentation.background import cells_for, deviation_below, fit_background
 from burnish.segmentation.splines import Plane as Surface
 from burnish.ultrasound.despeckling import Despeckling, Scan
@@ -66,7 +65,7 @@ class Rehearsal:
             tile = tile._replace(pixels=self.despeckling.apply(tile, scan, lambda _: None))
             grey = brightness(np.nan_to_num(as_volume(tile.pixels, axes)[:, 0]))
             left, threshold = (
-                measure([Plane(grey[None], tissue[None])]),
+                measure([Crop(grey[None], tissue[None])]),
                 otsu_of_parts(grey, tissue),
             )
             share = float(left.level(grey[tissue]).sum() / (first.level(grey[tissue]).sum() or 1))

@@ -12,6 +12,8 @@ from burnish.arrays import Floats, Mask
 from burnish.denoising.local import box_mean, lowest
 from burnish.noise.model import NoiseModel
 
+_LEAST_INK = 0.27  # Around a line 1 pixel wide it is 1/3, and around a pair of pixels under 0.19.
+
 Frame = NDArray[Any]
 """`(samples, rows, columns)`, with one sample or three."""
 
@@ -38,7 +40,7 @@ class Screen:
         steps: list[Floats] = [np.zeros(1)]
         for frame in frames[:3]:
             grey = brightness(frame)
-            step, floor = _step_down(grey), lowest(grey, 5)
+            step, floor = step_down(grey), lowest(grey, 5)
             # Text has the background within reach of every pixel, and a banner is flat.
             tissue = (step > 0) & (floor > black + 0.02 * span)
             tints.append((frame[:, tissue][:, ::7] - black) / (grey[tissue][::7] - black))
@@ -62,15 +64,17 @@ class Screen:
         """Text and lines: bright, with a sheer edge."""
         grey, span = brightness(frame), self.white - self.black
         is_white = grey >= self.white - 0.02 * span
-        step = _step_down(grey)
+        step = step_down(grey)
         drawn = (step > self.sharp) & (is_white | (_height(grey) > self.bright))
-        if noise is not None and noise.spectrum is None:  # Such noise is as sheer as any stroke.
-            drawn &= step > 4.2 * noise.level(box_mean(grey))
+        if noise is not None and drawn.any():  # Fine noise can be as sheer as any stroke.
+            drawn &= step > 4.2 * noise.level(box_mean(grey)) / min(noise.grain)
         if drawn.any():
             # An echo as bright as a stroke still takes two or three pixels to rise.
             # The scan's own rim rises at once too, but falls on one side only.
             rise = grey - lowest(grey, 5)
             drawn &= (step > 0.55 * rise) & (grey + lowest(-lowest(grey, 7), 7) > 0.7 * rise)
+            # A bright point of tissue lies alone, where the pixels of a stroke do not.
+            drawn &= is_white | (box_mean(box_mean(drawn.astype(np.float32))) > _LEAST_INK)
             ink = np.where(drawn, grey, np.inf)
             drawn |= grey >= lowest(ink, 5)  # the inside of thick strokes
         return np.asarray(drawn)
@@ -89,7 +93,8 @@ def brightness(frame: Frame) -> Floats:
     return np.asarray(frame.mean(0, np.result_type(frame.dtype, np.float32)))
 
 
-def _step_down(grey: Floats) -> Floats:
+def step_down(grey: Floats) -> Floats:
+    """How far each pixel lies above the lowest of its four neighbours."""
     padded = np.pad(grey, 1, "edge")
     above_or_below = np.minimum(padded[:-2, 1:-1], padded[2:, 1:-1])
     beside = np.minimum(padded[1:-1, :-2], padded[1:-1, 2:])

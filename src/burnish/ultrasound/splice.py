@@ -21,6 +21,10 @@ class Reference:
     threshold: float
     images: int
 
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.threshold) and self.images > 0):
+            raise ValueError("it needs a finite threshold, from one image or more.")
+
     def text(self) -> str:
         """What `load` reads."""
         return json.dumps({"format": FORMAT} | vars(self))
@@ -32,7 +36,15 @@ class Reference:
             record = json.loads(Path(path).expanduser().read_bytes())
             check_format(record, FORMAT)
             return cls(float(record["threshold"]), int(record["images"]))
-        except (AttributeError, KeyError, OSError, RecursionError, TypeError, ValueError) as error:
+        except (
+            AttributeError,
+            KeyError,
+            OSError,
+            OverflowError,
+            RecursionError,
+            TypeError,
+            ValueError,
+        ) as error:
             raise ValueError(
                 f"{path} is not a threshold saved by `burnish learn`: {error}"
             ) from error

@@ -10,17 +10,25 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.utils.colormaps import ensure_colormap
 from napari.utils.notifications import show_warning
-from napari.utils.transforms import Affine
 
 from burnish import io
 from burnish.acquisition import Channel
-from burnish.errors import warn, warnings_to
-from burnish.geometry import along, split_affine
+from burnish.errors import warnings_to
 from burnish.gui.files.display import LayerData
 from burnish.image import Image
 from burnish.io.pixels import lazily
-from burnish.layers import CHANNEL_PLACE, METADATA_KEY, image_of_layer, image_of_layer_data
+from burnish.layers import (
+    CHANNEL_PLACE,
+    METADATA_KEY,
+    image_of_layer,
+    image_of_layer_data,
+    with_transforms,
+)
 from burnish.provenance import FORMAT
+
+_FOLDER_ENDING = (
+    ".dicom-folder"  # With none, these writers would claim napari's own Save to Folder.
+)
 
 
 def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
@@ -40,6 +48,16 @@ def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list
 def write_anonymous(path: str, layers: Sequence[LayerData]) -> list[str]:
     """Save as DICOM without the fields that identify a patient."""
     return write_layers(path, layers, anonymize=True)
+
+
+def write_dicom_folder(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
+    """Save a file for each slice. The ending only picks this writer, so the folder drops it."""
+    return write_layers(path.removesuffix(_FOLDER_ENDING), layers, **options)
+
+
+def write_anonymous_folder(path: str, layers: Sequence[LayerData]) -> list[str]:
+    """Save such a folder without the fields that identify a patient."""
+    return write_dicom_folder(path, layers, anonymize=True)
 
 
 def write_zarr_04(path: str, layers: Sequence[LayerData]) -> list[str]:
@@ -79,9 +97,10 @@ def _merged(layers: Sequence[LayerData]) -> Image:
 
 
 def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
-    image = _with_transforms(image_of_layer_data(data, state, kind), state)
+    image = image_of_layer_data(data, state, kind)
     if kind == "labels":
-        return _placed_like_its_image(image)
+        return with_transforms(_placed_like_its_image(image), state)
+    image = with_transforms(image, state)
     colormap = ensure_colormap(state["colormap"])
     top = "#" + bytes(np.rint(colormap.colors[-1, :3] * 255).astype(np.uint8)).hex()
     own = image.channels[0].name if image.channels else ""
@@ -92,31 +111,6 @@ def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
     return replace(image, channels=(look,))
 
 
-def _with_transforms(image: Image, state: dict[str, Any]) -> Image:
-    """The image with its layer's rotation, shear and affine folded into its own geometry."""
-    own = Affine(**{key: state[key] for key in ("scale", "translate", "rotate", "shear")})
-    matrix = np.asarray(state["affine"]) @ own.affine_matrix
-    linear, shift = matrix[:-1, :-1], matrix[:-1, -1]
-    if np.allclose(linear, np.diag(linear.diagonal()), atol=1e-9 * np.abs(linear).max()):
-        return image.with_geometry(tuple(linear.diagonal()), tuple(shift))
-    axes = image.axes.removesuffix("S")
-    if "Z" not in axes and axes.endswith("QYX") and np.count_nonzero(linear[-3]) > 1:
-        axes = axes[:-3] + "ZYX"  # An axis that turns with Y and X is one of space.
-    spatial = [axes.index(axis) for axis in "XYZ" if axis in axes]
-    affine, count = np.eye(4), len(spatial)
-    affine[:count, :count], affine[:count, 3] = linear[np.ix_(spatial, spatial)], shift[spatial]
-    _, steps, offsets = split_affine(affine)
-    in_space = [axis in "XYZ" for axis in axes]
-    warn("The layer is rotated or sheared. Other programs see that only in NIfTI and DICOM.")
-    return replace(
-        image,
-        axes=axes + image.axes[len(axes) :],
-        affine=affine,
-        scale=tuple(np.where(in_space, along(axes, steps, 1), linear.diagonal())),
-        translate=tuple(np.where(in_space, along(axes, offsets, 0), shift)),
-    )
-
-
 def _placed_like_its_image(labels: Image) -> Image:
     """Labels that a user paints know nothing of the axes and orientation of what is under them."""
     viewer = napari.current_viewer()
@@ -124,7 +118,13 @@ def _placed_like_its_image(labels: Image) -> Image:
         if isinstance(layer, ImageLayer) and METADATA_KEY in layer.metadata:
             image = image_of_layer(layer)
             if _in_register(image, labels):
-                return replace(labels, axes=image.axes, units=image.units, affine=image.affine)
+                return replace(
+                    labels,
+                    axes=image.axes,
+                    units=image.units,
+                    affine=image.affine,
+                    space=image.space,
+                )
     return labels
 
 

@@ -3,7 +3,7 @@
 import gzip
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,10 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from burnish.geometry import is_sound
-from burnish.image import Image
+from burnish.acquisition import Source
+from burnish.errors import warn
+from burnish.geometry import is_sound, split_affine
+from burnish.image import SPACES, Image
 from burnish.io.axes import as_stored, rearranged, stored_axes
 from burnish.io.calibration import calibrated, drop
 from burnish.io.export import Export
@@ -21,12 +23,32 @@ from burnish.io.gzipped import GzippedPixels
 from burnish.io.raw import RawPixels
 from burnish.io.record import KEY, record_of, restored
 from burnish.io.series import Hold, Series
+from burnish.tiling.grid import Region
 from burnish.units import factor, unit_named
 
 _SLOTS = "CTZYX"
 _SPACE = {"meter": "meter", "millimeter": "mm", "micrometer": "micron"}
 _TIME = {"second": "sec", "millisecond": "msec", "microsecond": "usec"}
-_COMMENT, _LABELS, _ALIGNED, _LONGEST_IN_1 = 6, 1002, 2, 32767
+_COMMENT, _LABELS, _LONGEST_IN_1 = 6, 1002, 32767
+_SLICE_TIMING = ("slice_code", "slice_start", "slice_end", "slice_duration")
+
+
+@dataclass(frozen=True, eq=False)
+class _Kept:
+    """A source's header, of which only numbers are written again. Its text may name a patient."""
+
+    header: Any
+
+    def within(self, shape: tuple[int, ...], region: Region) -> "_Kept":
+        """It is checked against the image when it is written."""
+        return self
+
+    def restore_timing(self, header: Any, shape: tuple[int, ...]) -> None:
+        """The directions of encoding, and the slices' timing if all the slices are still there."""
+        header["dim_info"], axis = self.header["dim_info"], self.header.get_dim_info()[2]
+        if axis is None or shape[axis : axis + 1] == self.header.get_data_shape()[axis : axis + 1]:
+            for name in _SLICE_TIMING:
+                header[name] = self.header[name]
 
 
 def series(path: Path) -> list[Series]:
@@ -45,25 +67,48 @@ def _load(path: Path, hold: Hold) -> Image:
         real = np.result_type(data.dtype, np.float32)
         data = (data.astype(float) * body.slope + body.inter).astype(real)
     axes = _SLOTS[-len(shape) :].rjust(len(shape), "Q") + "S" * bool(colours)
-    space, time = header.get_xyzt_units()
-    units = tuple(unit_named(space) if axis in "ZYX" else None for axis in axes)
-    if is_sound(volume.affine):
-        image = Image(data, axes, units=units, affine=volume.affine)
-    else:
-        drop(path, "its affine is singular")
-        image = Image(data, axes)
+    image = _placed(Image(data, axes, source=Source(header=_Kept(header))), volume, path)
     if "T" in axes:
         start = [float(header["toffset"]) * (axis == "T") for axis in axes]
         image = replace(image, translate=tuple(np.add(image.translate, start)))
-        image = calibrated(image, path, {"T": (header["pixdim"][4], time)})
+        image = calibrated(image, path, {"T": (header["pixdim"][4], header.get_xyzt_units()[1])})
     image = replace(image, is_labels=header["intent_code"] == _LABELS and data.dtype.kind in "iu")
     notes = [each.content.rstrip(b"\0") for each in header.extensions if each.code == _COMMENT]
     ours: Any = next(
         (json.loads(note) for note in notes if note.startswith(b'{"%b"' % KEY.encode())), {}
     )
     # Other programs change an affine and keep the comments.
-    unmoved = bool(ours) and np.allclose(ours["written_affine"], volume.affine, 1e-5, 1e-9)
-    return restored(image, ours.get(KEY), geometry=unmoved)
+    is_unmoved = not image.is_oriented or (
+        bool(ours) and np.allclose(ours["written_affine"], volume.affine, 1e-5, 1e-9)
+    )
+    return restored(image, ours.get(KEY), geometry=is_unmoved)
+
+
+def _placed(image: Image, volume: Any, path: Path) -> Image:
+    """With codes of 0 a file has a voxel size alone. nibabel's affine is then its own guess."""
+    header = volume.header
+    unit, code = (
+        unit_named(header.get_xyzt_units()[0]),
+        int(header["sform_code"] or header["qform_code"]),
+    )
+    if not code:
+        return calibrated(
+            image,
+            path,
+            {axis: (size, unit) for axis, size in zip("XYZ", header["pixdim"][1:4], strict=True)},
+        )
+    if not is_sound(volume.affine):
+        drop(path, "its affine is singular")
+        return image
+    units = tuple(unit or "millimeter" if axis in "ZYX" else None for axis in image.axes)
+    return Image(
+        image.data,
+        image.axes,
+        units=units,
+        affine=volume.affine,
+        source=image.source,
+        space=SPACES[code],
+    )
 
 
 def write(image: Image, export: Export) -> None:
@@ -98,10 +143,36 @@ def _header(image: Image, dtype: np.dtype[Any]) -> tuple[Any, Any]:
     seconds = factor(units.get("T"), str(time))
     affine = np.diag([size or 1 for size in sizes] + [1]) @ image.world_affine()
     header.set_xyzt_units(sizes[0] and _SPACE[str(space)], seconds and _TIME[str(time)])
-    header.set_qform(affine, _ALIGNED)
-    header.set_sform(affine, _ALIGNED)
+    header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
+    kept = image.source.header if image.source else None
+    if image.is_oriented:
+        _orient(
+            header, affine, SPACES.index(image.space), kept if isinstance(kept, _Kept) else None
+        )
+        if image.sizes.get("Z", 1) > 1 and units["X"] and not units["Z"]:
+            warn(
+                "NIfTI has one distance between slices, and these have none that holds for all. "
+                "The first and the last are in their places. `even_slices` puts them all there."
+            )
+    if isinstance(kept, _Kept):
+        kept.restore_timing(header, image.shape[::-1])
     if "T" in image.axes:
         header["pixdim"][4] = image.scale[image.axes.index("T")] * (seconds or 1)
         header["toffset"] = image.translate[image.axes.index("T")] * (seconds or 1)
     header["intent_code"] = _LABELS * image.is_labels
     return header, affine
+
+
+def _orient(header: Any, affine: Any, code: int, source: _Kept | None) -> None:
+    """A source keeps its two codes, and its qform stays as far from its sform as it was."""
+    sform_code, qform, qform_code = code, affine, code
+    if source and int(source.header["sform_code"] or source.header["qform_code"]) == code:
+        sform_code, qform_code = int(source.header["sform_code"]), int(source.header["qform_code"])
+        if sform_code and qform_code:
+            qform = source.header.get_qform() @ np.linalg.inv(source.header.get_sform()) @ affine
+    directions = split_affine(qform)[0]
+    if not np.allclose(directions.T @ directions, np.eye(3), atol=1e-4):
+        sform_code, qform_code = code, 0  # A qform cannot hold a shear.
+    if qform_code:
+        header.set_qform(qform, qform_code)
+    header.set_sform(affine, sform_code)

@@ -17,6 +17,8 @@ LARGEST_FILE = 2**30
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's errors start with # too.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}([,.' \u2019\u202f]\d{3})+([.,]\d*)?")
+_NO_THOUSANDS = "Save the numbers with a decimal point and no thousands separator."
 
 
 def series(path: Path) -> list[Series]:
@@ -38,6 +40,7 @@ def _load(path: Path, hold: Hold) -> Image:
     separator = _separator(middle)
     model = _cells(middle, separator)
     if len(model) < 2 or _numbers_in(model) <= len(model) / 2:
+        _refuse_thousands(model)
         raise NoImageError("it is not a table of numbers.", path)
     rows: list[NDArray[np.float64]] = []
     doubtful, decimal_comma = "", False
@@ -50,10 +53,7 @@ def _load(path: Path, hold: Hold) -> Image:
             doubtful = doubtful or f"{cell!r} in line {number}"
         rows.append(_row(cells, number, len(model)))
     if doubtful and not decimal_comma:
-        raise ValueError(
-            f"the comma of {doubtful} may mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands separator."
-        )
+        raise ValueError(f"the comma of {doubtful} may mark decimals or thousands. {_NO_THOUSANDS}")
     table = _without_numbering(_without_numbering(np.array(rows), path, "row").T, path, "column").T
     narrow = table.astype(np.float32) if np.nanmax(np.abs(table)) < 2**24 else table
     return Image(hold(narrow if np.array_equal(narrow, table, equal_nan=True) else table), "AX")
@@ -86,11 +86,25 @@ def _is_heading(cells: list[str], width: int) -> bool:
 
 def _row(cells: list[str], number: int, width: int) -> NDArray[np.float64]:
     if len(cells) != width:
-        raise ValueError(f"line {number} has {len(cells)} values, where others have {width}.")
+        advice = f" The separator may mark thousands too. {_NO_THOUSANDS}"
+        is_split = any(re.fullmatch(r"\d{3}(\.\d*)?", cell) for cell in cells) and all(
+            re.match(r"[-+]?\d{1,3}\b", cell) for cell in cells
+        )
+        raise ValueError(
+            f"line {number} has {len(cells)} values, where others have {width}." + advice * is_split
+        )
     if _numbers_in(cells) < width:
+        _refuse_thousands(cells)
         word = next(cell for cell in cells if not _NUMBER.fullmatch(cell))
         raise ValueError(f"line {number} has {word!r} where a plain number belongs.")
     return np.array([cell.replace(",", ".") for cell in cells], float)
+
+
+def _refuse_thousands(cells: list[str]) -> None:
+    if grouped := [
+        cell for cell in cells if _THOUSANDS.fullmatch(cell) and not _NUMBER.fullmatch(cell)
+    ]:
+        raise ValueError(f"{grouped[0]!r} has a thousands separator. {_NO_THOUSANDS}")
 
 
 def _without_numbering(table: NDArray[Any], path: Path, kind: str) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,12 @@ from burnish.errors import warn
 from burnish.io.formats.dicom.frames import Frame, frame_count, open_file
 from burnish.io.formats.dicom.reader import load
 from burnish.io.series import NoImageError, Series, UnreadableError
+
+_COMPONENTS = {
+    spelling: name.lower()
+    for name in ("MAGNITUDE", "PHASE", "REAL", "IMAGINARY")
+    for spelling in (name, name[0])
+}
 
 
 def series(path: Path) -> list[Series]:
@@ -81,9 +88,47 @@ def _grouped(files: Sequence[Frame]) -> list[Series]:
             groups[key, copies[instance]].append(file)
     ordered = sorted(groups.values(), key=lambda group: int(group[0].get("SeriesNumber", 0)))
     return [
-        Series(_name(group), partial(load, group), tuple(file.path for file in group))
+        Series(
+            _name(frames, contrast), partial(load, frames), tuple({each.path: 0 for each in frames})
+        )
         for group in ordered
+        for contrast, frames in _by_contrast(group).items()
     ]
+
+
+def _by_contrast(files: Sequence[Frame]) -> dict[str, list[Frame]]:
+    """The frames, parted where one place is shown as several echoes, or as magnitude and phase.
+
+    Those repeat a position, as time points do, but they are other images.
+    """
+    frames = [replace(file, index=i) for file in files for i in range(_frames_in(file))]
+    parts: dict[str, list[Frame]] = defaultdict(list)
+    for frame in frames:
+        parts[_contrast(frame)].append(frame)
+    places = [{str(frame.get("ImagePositionPatient")) for frame in part} for part in parts.values()]
+    repeats = sum(map(len, places)) > len(set().union(*places))
+    return (
+        dict(sorted(parts.items(), key=lambda part: _echo_time(part[1][0])))
+        if repeats
+        else {"": frames}
+    )
+
+
+def _frames_in(file: Frame) -> int:
+    """A header may claim any number. A frame takes a byte at least, and loading checks the rest."""
+    return min(frame_count(file.header), file.path.stat().st_size)
+
+
+def _contrast(frame: Frame) -> str:
+    if frame.get("Modality") != "MR":
+        return ""
+    words = [frame.get("ComplexImageComponent"), *frame.image_type[2:]]
+    component = next((_COMPONENTS[word] for word in words if word in _COMPONENTS), "")
+    return f"{component} TE {_echo_time(frame):g}".strip()
+
+
+def _echo_time(frame: Frame) -> float:
+    return float(frame.get("EffectiveEchoTime", frame.get("EchoTime", 0)))
 
 
 def _series_key(file: Frame) -> Hashable:
@@ -96,8 +141,8 @@ def _series_key(file: Frame) -> Hashable:
     return (*(str(file.get(keyword)) for keyword in shared), *rounded)
 
 
-def _name(files: Sequence[Frame]) -> str:
-    first, frames = files[0], sum(frame_count(file.header) for file in files)
-    words = (first.get("Modality"), first.get("SeriesNumber"), first.get("SeriesDescription"))
-    size = f"({frames} x {first.header.Rows} x {first.header.Columns})"
-    return " ".join(str(word) for word in (*words, size) if word is not None)
+def _name(frames: Sequence[Frame], contrast: str) -> str:
+    first = frames[0]
+    words = [first.get(keyword) for keyword in ("Modality", "SeriesNumber", "SeriesDescription")]
+    size = f"({len(frames)} x {first.header.Rows} x {first.header.Columns})"
+    return " ".join(str(word) for word in (*words, contrast or None, size) if word is not None)

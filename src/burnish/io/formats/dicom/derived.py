@@ -11,16 +11,9 @@ from pydicom.dataset import Dataset
 
 from burnish.image import Image
 from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, Frame
-from burnish.io.formats.dicom.privacy import DECLARATION, anonymized
+from burnish.io.formats.dicom.privacy import anonymized, declaration
 from burnish.version import __version__
 
-_CLASSIC = {
-    "CT": uid.CTImageStorage,
-    "MR": uid.MRImageStorage,
-    "PT": uid.PositronEmissionTomographyImageStorage,
-    "CR": uid.ComputedRadiographyImageStorage,
-}
-_ENHANCED = (uid.EnhancedCTImageStorage, uid.EnhancedMRImageStorage, uid.EnhancedPETImageStorage)
 _SERIES_OFFSET = 1000
 # These describe the source's pixels, or hold copies of them.
 _STALE = """
@@ -33,7 +26,13 @@ _STALE = """
     IconImageSequence ExtendedOffsetTable ExtendedOffsetTableLengths SourceImageSequence
     SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence SequenceOfUltrasoundRegions
     ConcatenationUID InConcatenationNumber InConcatenationTotalNumber MACParametersSequence
-    ImagesInAcquisition
+    ImagesInAcquisition VOILUTFunction PageNumberVector FrameLabelVector SliceLocationVector
+    NumberOfTemporalPositions RescaleType
+"""
+# These hold for one frame, so they go where it is not known which frame an image came from.
+_OF_ONE_FRAME = """
+    SliceLocation AcquisitionTime AcquisitionDateTime TriggerTime InStackPositionNumber
+    TemporalPositionIdentifier XRayTubeCurrent Exposure CTDIvol DiffusionBValue SOPInstanceUID
 """
 _OVERLAYS = range(0x6000, 0x6020)
 # An archive expects these, if only empty.
@@ -50,11 +49,12 @@ class DerivedSeries:
         self._image, self._anonymize, self._now = image, anonymize, datetime.now()
         self._series, self._study, self._place = (uid.generate_uid() for _ in range(3))
 
-    def header(self, source: Frame | None, number: int) -> Dataset:
-        """All but the pixels, their geometry and the class."""
+    def header(self, source: Frame | None, number: int, is_own: bool) -> Dataset:
+        """All but the pixels, their geometry and the class. `source` may be a mere example."""
+        stale = (_STALE if is_own else _STALE + _OF_ONE_FRAME).split()
         header = Dataset() if source is None else self.cleaned(source.header)
         for each in list(header):
-            if each.keyword in _STALE.split() or "Palette" in each.keyword:
+            if each.keyword in stale or "Palette" in each.keyword:
                 del header[each.tag]
         for keyword in _REQUIRED.split():
             header.setdefault(keyword, "")
@@ -75,51 +75,41 @@ class DerivedSeries:
             "InstanceCreationDate": f"{self._now:%Y%m%d}",
             "InstanceCreationTime": f"{self._now:%H%M%S}",
         }
-        if self._image.affine is not None or "Z" in self._image.axes:
+        if self._image.is_oriented:
+            fields["PositionReferenceIndicator"] = header.get("PositionReferenceIndicator", "")
             fields["FrameOfReferenceUID"] = header.get("FrameOfReferenceUID") or self._place
-        if source and not self._anonymize and source.get("SOPInstanceUID"):
+        if (
+            source
+            and is_own
+            and not self._anonymize
+            and uid.RE_VALID_UID.match(source.get("SOPInstanceUID", ""))
+        ):
             reference = item(
                 ReferencedSOPClassUID=source.get("SOPClassUID"),
                 ReferencedSOPInstanceUID=source.get("SOPInstanceUID"),
             )
             fields["SourceImageSequence"] = [reference]
-        header.update(item(**fields, **DECLARATION if self._anonymize else {}))
+        header.update(item(**fields, **declaration(source) if self._anonymize else {}))
         block = header.private_block(PROVENANCE_GROUP, PROVENANCE_OWNER, create=True)
         block.add_new(1, "UT", json.dumps(self._image.provenance))
         return header
 
     def cleaned(self, source: Dataset) -> Dataset:
         """A copy of some fields, without the private ones, whose meaning we cannot keep true."""
-        kept = Dataset()
-        for tag in list(source.keys()):
-            if not (tag.is_private or tag.group in _OVERLAYS or tag.element == 0):
-                each = source[tag]
-                if each.VR == "SQ":
-                    kept.add_new(tag, "SQ", list(map(self.cleaned, each.value)))
-                else:
-                    kept.add(copy.copy(each))
+        kept = _without_private(source)
         return anonymized(kept) if self._anonymize else kept
 
 
-def storage_class(source: Frame | None, header: Dataset, frames: int, kept_frames: bool) -> uid.UID:
-    """The source's class where the new pixels fit it, and otherwise secondary capture."""
-    own = source.get("SOPClassUID") if source else None
-    grey, bits = header.SamplesPerPixel == 1, header.BitsAllocated
-    if header.Modality == "US" and bits == 8:
-        return uid.UltrasoundMultiFrameImageStorage if frames > 1 else uid.UltrasoundImageStorage
-    if frames > 1:
-        if own in _ENHANCED and kept_frames and bits == 16:
-            return uid.UID(own)
-        if not grey:
-            return uid.MultiFrameTrueColorSecondaryCaptureImageStorage
-        if bits == 8:
-            return uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage
-        return uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    if header.Modality in _CLASSIC and grey and bits == 16:
-        return _CLASSIC[header.Modality]
-    if own and "X-Ray Image Storage" in own.name and not header.PixelRepresentation:
-        return uid.UID(own)
-    return uid.SecondaryCaptureImageStorage
+def _without_private(source: Dataset) -> Dataset:
+    kept = Dataset()
+    for tag in list(source.keys()):
+        if not (tag.is_private or tag.group in _OVERLAYS or tag.element == 0):
+            each = source[tag]
+            if each.VR == "SQ":
+                kept.add_new(tag, "SQ", list(map(_without_private, each.value)))
+            else:
+                kept.add(copy.copy(each))
+    return kept
 
 
 def item(**fields: Any) -> Dataset:

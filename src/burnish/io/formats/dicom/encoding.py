@@ -1,6 +1,7 @@
 """Real values as DICOM's integers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,18 @@ from burnish.arrays import Array
 from burnish.image import Image
 from burnish.io.conversion import Summary
 from burnish.io.export import Export
+from burnish.io.formats.dicom.classes import TYPES, StorageClass
 from burnish.io.formats.dicom.placement import decimals
 
-_TYPES = (np.uint8, np.uint16, np.int16)
-_RESCALED = ("CT", "MR", "PT")
+_MEASURING = ("CT", "MR", "PT")  # Their values are measurements, which other pictures' are not.
+_LEAST_LEVELS = 50  # With fewer, rounding to whole numbers would show.
 
 
 @dataclass(frozen=True)
 class Encoding:
     """A TZYX(S) image's computed values, and how they are stored."""
 
+    kind: StorageClass
     values: Array
     dtype: np.dtype[Any]
     span: tuple[float, float]
@@ -28,7 +31,7 @@ class Encoding:
     def frame(self, index: tuple[int, ...]) -> bytes:
         """One frame's stored bytes."""
         (slope, intercept), values = self.rescale, self.values[index]
-        if self.rescale != (1, 0):
+        if self.rescale != (1, 0) or values.dtype.kind == "f":
             values = np.rint((values.astype(float) - intercept) / slope)
         return bytes(values.astype(self.dtype.newbyteorder("<")).tobytes())
 
@@ -52,36 +55,66 @@ class Encoding:
         } | (colour if self.values.ndim == 5 else {})
 
     def rescale_fields(self, modality: str | None, unit: str | None) -> dict[str, Any]:
-        """Slope and intercept, where there are any or the modality expects them."""
-        if self.values.ndim == 5 or (self.rescale == (1, 0) and modality not in _RESCALED):
+        """Slope and intercept, where there are any or the class expects them."""
+        is_expected = self.kind.rescale != "none" and modality in _MEASURING
+        if self.values.ndim == 5 or (self.rescale == (1, 0) and not is_expected):
             return {}
         slope, intercept = decimals(self.rescale)
         unit = unit or ("HU" if modality == "CT" else "US")
         return {"RescaleSlope": slope, "RescaleIntercept": intercept, "RescaleType": unit}
 
 
-def encode(image: Image, export: Export, modality: str | None) -> Encoding:
-    """Compute the image. Pictures take their source's integer type, and measurements a slope."""
+def encode(
+    image: Image, export: Export, modality: str | None, kinds: Sequence[StorageClass]
+) -> Encoding:
+    """Compute the image, for the first class that can hold it.
+
+    Pictures take their source's integer type, and measurements a slope where the class has one.
+    """
     dtype, colour = export.dtype, "S" in image.axes
-    if dtype is not None and dtype not in _TYPES:
+    if dtype is not None and dtype not in TYPES:
         raise ValueError(f"DICOM holds uint8, uint16 or int16, not {dtype}. Leave out the dtype.")
     own = np.dtype(image.source_dtype if image.dtype.kind == "f" else export.type_for(image))
-    is_picture = colour or (modality not in (*_RESCALED, None)) or image.dtype.kind != "f"
-    if dtype is None and is_picture and own in _TYPES:
+    is_picture = colour or (modality not in (*_MEASURING, None)) or image.dtype.kind != "f"
+    if dtype is None and is_picture and own in TYPES:
         dtype = own
-    if dtype is None and colour:
-        raise ValueError(f"Colour DICOM holds integers, not {own}. Ask for uint8 as the dtype.")
+    if colour and not any(dtype in kind.types for kind in kinds if dtype):
+        raise ValueError(
+            f"This colour DICOM cannot hold {dtype or own}. Ask for uint8 as the dtype."
+        )
     values, summary = export.scratch(image, dtype or np.result_type(image.dtype, np.float32))
     span = summary.low, summary.high
     if dtype is not None:
-        return Encoding(values, dtype, span)
-    if summary.not_finite:
+        span = tuple(np.clip(span, np.iinfo(dtype).min, np.iinfo(dtype).max).tolist())
+        if fitting := [kind for kind in kinds if dtype in kind.types]:
+            return Encoding(fitting[0], values, dtype, span)
+        summary = summary._replace(low=round(span[0]), high=round(span[1]), whole=True)
+    elif summary.not_finite:
         raise ValueError(f"DICOM cannot hold the {summary.not_finite:,} NaN or infinite pixels.")
-    if summary.whole and span[0] >= -(2**15) and span[1] < 2**15 and modality in _RESCALED:
-        return Encoding(values, np.dtype(np.int16), span)
     if image.is_labels and span[1] - span[0] >= 2**16:
         raise ValueError("DICOM cannot hold more than 65,535 labels. Write a TIFF.")
-    return Encoding(values, np.dtype(np.uint16), span, _rescale(summary))
+    kind, (dtype, rescale) = next((kind, way) for kind in kinds if (way := _storage(kind, summary)))
+    return Encoding(kind, values, dtype, span, rescale)
+
+
+def _storage(
+    kind: StorageClass, summary: Summary
+) -> tuple[np.dtype[Any], tuple[float, float]] | None:
+    """The type, slope and intercept with which a class holds some values, if it can."""
+    if summary.whole or (kind.rescale == "none" and summary.high - summary.low >= _LEAST_LEVELS):
+        for dtype in (each for each in kind.types if each.itemsize == 2):
+            if (
+                np.iinfo(dtype).min <= round(summary.low)
+                and round(summary.high) <= np.iinfo(dtype).max
+            ):
+                return dtype, (1, 0)
+    if kind.rescale == "slope":
+        reach = max(summary.high, -summary.low)
+        return np.dtype(np.int16), (
+            _rescale(summary._replace(low=-reach, high=reach, whole=False))[0],
+            0,
+        )
+    return (np.dtype(np.uint16), _rescale(summary)) if kind.rescale == "both" else None
 
 
 def _rescale(summary: Summary) -> tuple[float, float]:

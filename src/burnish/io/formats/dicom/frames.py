@@ -44,6 +44,12 @@ class Frame:
         return values if len(values) == count and np.isfinite(values).all() else None
 
     @property
+    def image_type(self) -> list[str]:
+        """The words that say what kind of image the frame is."""
+        words = self.get("FrameType") or self.get("ImageType") or []
+        return [words] if isinstance(words, str) else list(words)
+
+    @property
     def rescale(self) -> tuple[float, float]:
         """The slope and intercept that give real values."""
         slope = self.get("RescaleSlope") or self.get("DoseGridScaling") or 1

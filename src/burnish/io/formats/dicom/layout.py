@@ -1,7 +1,7 @@
 """The order of a series' frames, and where they lie."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydicom.valuerep import TM
 from burnish.errors import warn
 from burnish.io.calibration import drop
 from burnish.io.formats.dicom.frames import Frame
+from burnish.tiling.grid import Region
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 CENTIMETRES, TISSUE_2D = 3, 1  # codes of an ultrasound region
@@ -27,13 +28,52 @@ class Layout:
     lengths: tuple[int, ...] = ()
     steps: dict[str, tuple[object, object]] = field(default_factory=dict)
     affine: NDArray[np.float64] | None = None
+    departures: NDArray[np.float64] | None = None
+    """How far each uneven slice lies from where the affine puts it, along the image's axes."""
+    is_complete: bool = True
+    """No frame has been cut away or resampled."""
+
+    def within(self, shape: tuple[int, ...], region: Region) -> "Layout":
+        """The frames of a box of the image."""
+        if shape[: len(self.lengths)] != self.lengths:
+            return self
+        numbers = np.arange(len(self.frames)).reshape(self.lengths)[region[: len(self.lengths)]]
+        departures = self.departures
+        if departures is not None:
+            departures = departures[region[self.axes.index("Z")]]
+        return replace(self.of_frames(np.asarray(numbers)), departures=departures)
+
+    def tissue_boxes(self, shape: tuple[int, ...]) -> list[tuple[slice, slice]]:
+        """Where an ultrasound header puts the echoes, if it suits a plane of this shape."""
+        header = self.frames[0].header
+        regions = header.get("SequenceOfUltrasoundRegions", ())
+        pictures = [each for each in regions if each.get("RegionSpatialFormat") == TISSUE_2D]
+        if shape != (header.Rows, header.Columns) or _reach_outside(pictures, header):
+            return []
+        return [
+            (
+                slice(each.get("RegionLocationMinY0", 0), each.get("RegionLocationMaxY1", 0) + 1),
+                slice(each.get("RegionLocationMinX0", 0), each.get("RegionLocationMaxX1", 0) + 1),
+            )
+            for each in pictures
+        ]
+
+    def of_frames(self, numbers: NDArray[np.intp]) -> "Layout":
+        """With these frames, in the shape that they are given in."""
+        is_complete = self.is_complete and np.array_equal(numbers.ravel(), range(len(self.frames)))
+        frames = [self.frames[number] for number in numbers.flat]
+        return replace(self, frames=frames, lengths=numbers.shape, is_complete=is_complete)
 
 
 def lay_out(frames: Sequence[Frame]) -> Layout:
     """Sort slices along their normal, and take repeated positions as time points."""
     frames = sorted(frames, key=_acquisition_order)
     spacing = _spacing(frames[0])
-    plane = {} if spacing is None else {"Y": (spacing[0], "mm"), "X": (spacing[1], "mm")}
+    plane = (
+        _aspect(frames[0])
+        if spacing is None
+        else {"Y": (spacing[0], "mm"), "X": (spacing[1], "mm")}
+    )
     directions, places = directions_of(frames[0]), [position_of(frame) for frame in frames]
     if directions is None or any(place is None for place in places):
         return _unplaced(frames, plane)
@@ -53,12 +93,16 @@ def lay_out(frames: Sequence[Frame]) -> Layout:
     layout = Layout([frames[i] for i in grid.flat], "".join(sizes), (*sizes.values(),), dict(plane))
     if "T" in sizes:
         layout.steps |= _time_step([frames[i] for i in grid[:, 0]])
-    stride = _stride(frames[0], np.array(places)[grid[0]], directions[:, 2])
-    if stride is not None:
-        layout.steps["Z"] = np.linalg.norm(stride), "mm"
-    if stride is not None and spacing is not None:
-        columns = [*(directions[:, :2] * spacing[::-1]).T, stride, places[grid[0, 0]]]
+    corners = np.array(places)[grid[0]]
+    stride, is_even = _stride(frames[0], corners, directions[:, 2])
+    layout.steps["Z"] = np.linalg.norm(stride), "mm" if is_even else None
+    if spacing is not None:
+        columns = [*(directions[:, :2] * spacing[::-1]).T, stride, corners[0]]
         layout.affine = LPS_TO_RAS @ np.vstack([np.transpose(columns), [0, 0, 0, 1]])
+    if not is_even:
+        axes = np.column_stack([directions[:, :2], stride / np.linalg.norm(stride)])
+        misses = corners - corners[0] - np.outer(range(len(corners)), stride)
+        layout.departures = np.linalg.solve(axes, misses.T).T
     return layout
 
 
@@ -82,35 +126,41 @@ def position_of(frame: Frame) -> NDArray[np.float64] | None:
     return np.asarray(position + directions[:, 2] * (offsets[frame.index] - offsets[0]))
 
 
-def _stride(first: Frame, places: NDArray[Any], normal: NDArray[Any]) -> NDArray[Any] | None:
-    """The vector from each slice to the next, if there is just one."""
+def _stride(first: Frame, places: NDArray[Any], normal: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+    """The mean vector from one slice to the next, and whether it holds for all."""
     if len(places) == 1:
         thickness = first.numbers("SliceThickness", 1)
-        return np.asarray(normal * (1 if thickness is None or thickness[0] <= 0 else thickness[0]))
+        return normal * (1 if thickness is None or thickness[0] <= 0 else thickness[0]), True
     strides = np.diff(places, axis=0)
     stride, gaps = strides.mean(axis=0), strides @ normal
     length = np.linalg.norm(stride)
     if np.abs(strides - stride).max() > _EVEN * length:
-        reason = f"its slices are unevenly spaced, {gaps.min():g} to {gaps.max():g} mm apart"
-        drop(first.path, f"{reason}, so Z has no scale")
-        return None
+        warn(
+            f"The slices of {first.path.name} are unevenly spaced, {gaps.min():g} to "
+            f"{gaps.max():g} mm apart, so Z has no unit. `even_slices` resamples them."
+        )
+        return stride, False
     if (tilt := np.degrees(np.arccos(min(stride @ normal / length, 1)))) > 0.5:
         warn(
             f"The slices of {first.path.name} have a gantry tilt of {tilt:.1f} degrees. The affine "
             "holds it, and the step in Z runs along the table, but the stack is shown upright."
         )
-    return np.asarray(stride)
+    return stride, True
 
 
 def _unplaced(frames: list[Frame], plane: dict[str, Any]) -> Layout:
     first, count = frames[0], len(frames)
     if count == 1:
         return Layout(frames, steps=plane)
+    moments, gap = int(first.get("NumberOfTemporalPositions", 1)), first.get("SpacingBetweenSlices")
+    slices = {"Z": (abs(gap), "mm")} if gap else {}
+    if 1 < moments < count and count % moments == 0:
+        return Layout(
+            frames, "TZ", (moments, count // moments), plane | slices | _time_step(frames)
+        )
     if (steps := _time_step(frames)) or first.get("Modality") in ("US", "XA", "RF"):
         return Layout(frames, "T", (count,), plane | steps)
-    if gap := first.get("SpacingBetweenSlices"):
-        return Layout(frames, "Z", (count,), plane | {"Z": (abs(gap), "mm")})
-    return Layout(frames, "Q", (count,), plane)
+    return Layout(frames, "Z" if gap else "Q", (count,), plane | slices)
 
 
 def _acquisition_order(frame: Frame) -> tuple[float, ...]:
@@ -146,6 +196,12 @@ def _clock_seconds(frame: Frame) -> float:
     return (time.hour * 60 + time.minute) * 60 + time.second + time.microsecond / 1e6
 
 
+def _aspect(frame: Frame) -> dict[str, tuple[object, object]]:
+    """Pixels that are not square, where their size is not known."""
+    ratio = frame.numbers("PixelAspectRatio", 2)
+    return {} if ratio is None or ratio.min() <= 0 else {"Y": (ratio[0] / ratio[1], None)}
+
+
 def _spacing(frame: Frame) -> NDArray[np.float64] | None:
     """Millimetres between rows, and between columns."""
     if regions := frame.get("SequenceOfUltrasoundRegions"):
@@ -170,12 +226,18 @@ def _ultrasound_spacing(frame: Frame, regions: Any) -> NDArray[np.float64] | Non
     if not pictures:
         return None
     spacings = 10 * np.abs([(each.PhysicalDeltaY, each.PhysicalDeltaX) for each in pictures])
-    corners = [[each.get(f"RegionLocationMax{axis}1", 0) for axis in "YX"] for each in pictures]
-    size = np.array([frame.header.Rows, frame.header.Columns])
-    if (corners > size * _REGION_SLACK).any():
+    if _reach_outside(pictures, frame.header):
         drop(frame.path, "its ultrasound region reaches outside the image, which was resized")
     elif not np.allclose(spacings, spacings[0], rtol=1e-3):
         drop(frame.path, "its ultrasound regions have different scales")
     else:
         return np.asarray(spacings[0])
     return None
+
+
+def _reach_outside(regions: Sequence[Any], header: Any) -> bool:
+    return any(
+        region.get(f"RegionLocationMax{axis}1", 0) > size * _REGION_SLACK
+        for region in regions
+        for axis, size in (("Y", header.Rows), ("X", header.Columns))
+    )

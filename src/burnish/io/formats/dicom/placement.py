@@ -1,6 +1,7 @@
 """An image's geometry as DICOM's fields."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 from pydicom.valuerep import DSfloat
 
+from burnish.geometry import split_affine
 from burnish.image import Image
 from burnish.io.formats.dicom.derived import item
+from burnish.io.formats.dicom.frames import Frame
 from burnish.io.formats.dicom.layout import (
     CENTIMETRES,
     LPS_TO_RAS,
@@ -36,34 +39,57 @@ def step_in(image: Image, axis: str, unit: str) -> float | None:
 
 def placements(image: Image, source: Layout | None) -> list[dict[str, Any]]:
     """The geometric fields of each frame of a TZYX(S) image. `source` has the same frames."""
-    spacing = [step_in(image, axis, "millimeter") or 0 for axis in "YX"]
-    plane: dict[str, Any] = {"PixelSpacing": decimals(spacing)} if all(spacing) else {}
-    indices, gap = list(np.ndindex(image.shape[:2])), step_in(image, "Z", "millimeter")
-    if image.affine is None and source and directions_of(source.frames[0]) is not None:
-        # Uneven slices have no affine, but each keeps its own place.
-        shift = np.array([image.translate[3], image.translate[2], 0]) * bool(plane)
+    if image.is_oriented:
+        return _in_the_patient(image, source.departures if source else None)
+    plane, gap = (
+        _pixel_size(image, source.frames[0] if source else None),
+        step_in(image, "Z", "millimeter"),
+    )
+    if source and image.affine is None and not any(image.translate[2:4]):
+        # Frames that make no volume, such as a localizer's, each keep their own place.
         found = [(directions_of(frame), position_of(frame)) for frame in source.frames]
-        return [
-            plane | ({} if axes is None or at is None else _pose(axes, at + axes @ shift))
-            for axes, at in found
-        ]
-    if not plane or (image.affine is None and not gap and not any(image.translate[2:4])):
-        return [plane | ({"SpacingBetweenSlices": decimals([gap])[0]} if gap else {})] * len(
-            indices
-        )
-    sizes = [factor(image.units[i], "millimeter") for i in (3, 2, 1)]
-    affine = np.diag([size or sizes[0] or 1 for size in sizes] + [1]) @ image.world_affine()
-    affine = affine if image.affine is None else LPS_TO_RAS @ affine
-    directions = affine[:3, :2] / np.linalg.norm(affine[:3, :2], axis=0)
-    if gap:
-        apart = abs(float(affine[:3, 2] @ np.cross(*directions.T)))
+        if all(axes is not None and at is not None for axes, at in found):
+            return [plane | _pose(axes, at) for axes, at in found]  # type: ignore[arg-type]
+    slices = {"SpacingBetweenSlices": decimals([gap])[0]} if gap else {}
+    return [plane | slices] * (image.shape[0] * image.shape[1])
+
+
+def _in_the_patient(image: Image, departures: NDArray[Any] | None) -> list[dict[str, Any]]:
+    """An affine without a unit is in millimetres, as NIfTI and DICOM both have it."""
+    affine = LPS_TO_RAS @ image.world_affine()
+    affine[:3] *= factor(image.units[3], "millimeter") or 1
+    directions, steps, _ = split_affine(affine)
+    if abs(directions[:, 0] @ directions[:, 1]) > 1e-3:
+        raise ValueError("DICOM cannot hold rows and columns that are sheared. Write NIfTI.")
+    plane: dict[str, Any] = {"PixelSpacing": decimals(steps[1::-1])}
+    corners = affine[:3, 3] + np.outer(range(image.shape[1]), affine[:3, 2])
+    if departures is None:
+        apart = abs(float(affine[:3, 2] @ np.cross(*directions.T[:2])))
         plane["SpacingBetweenSlices"] = plane["SliceThickness"] = decimals([apart])[0]
-    return [plane | _pose(directions, (affine @ (0, 0, z, 1))[:3]) for _, z in indices]
+    else:
+        corners += departures @ directions.T
+    return [plane | _pose(directions, corner) for corner in corners] * image.shape[0]
+
+
+def _pixel_size(image: Image, source: Frame | None) -> dict[str, Any]:
+    """A radiograph has a size at its detector, and perhaps another at the patient."""
+    down, across = (step_in(image, axis, "millimeter") for axis in "YX")
+    if not (down and across):
+        ratio = Fraction(abs(image.scale[2] / image.scale[3])).limit_denominator(10_000)
+        return {} if ratio in (0, 1) else {"PixelAspectRatio": list(ratio.as_integer_ratio())}
+    fields = {"PixelSpacing": decimals([down, across])}
+    detector = source.numbers("ImagerPixelSpacing", 2) if source else None
+    if source is None or detector is None or detector.min() <= 0:
+        return fields
+    patient = source.numbers("PixelSpacing", 2)
+    if patient is None or patient.min() <= 0:
+        return {"ImagerPixelSpacing": fields["PixelSpacing"]}
+    return fields | {"ImagerPixelSpacing": decimals(detector / patient * (down, across))}
 
 
 def runs_backward(image: Image) -> bool:
     """Whether Z runs against the normal of the planes, which many readers take as its direction."""
-    return bool(np.linalg.det(image.world_affine()) < 0)
+    return image.is_oriented and bool(np.linalg.det(image.world_affine()) < 0)
 
 
 def ultrasound_regions(image: Image, header: Dataset, regions: Any) -> list[Dataset]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,20 @@ from burnish.io.formats.dicom.frames import Frame, FramePixels
 from burnish.io.formats.dicom.layout import lay_out
 from burnish.io.pixels import Stack
 from burnish.io.series import Hold
-from burnish.provenance import Provenance, check_format
+from burnish.provenance import Provenance, checked_provenance
+
+_MOSAICS = {"MOSAIC", "VFRAME"}  # in the image type, from Siemens and United Imaging
 
 
-def load(files: Sequence[Frame], hold: Hold) -> Image:
+def load(frames: Sequence[Frame], hold: Hold) -> Image:
     """Real values, with the frames' headers kept out of sight for the writer."""
-    for file in files:
-        dicom.check_size(file)
-    frames = [
-        replace(file, index=index)
-        for file in files
-        for index in range(dicom.frame_count(file.header))
-    ]
+    if _MOSAICS & set(frames[0].image_type):
+        raise ValueError(
+            "it is a mosaic, which has all the slices of a volume side by side in one picture. "
+            "Convert it to NIfTI first, for instance with dcm2niix."
+        )
+    for frame in {frame.path: frame for frame in frames}.values():
+        dicom.check_size(frame)
     layout = lay_out(frames)
     first = layout.frames[0]
     dtype, source_dtype = _types(layout.frames)
@@ -40,6 +41,8 @@ def load(files: Sequence[Frame], hold: Hold) -> Image:
         provenance=_provenance(first),
         channels=() if dicom.is_colour(first.header) else (_look(layout.frames),),
         source=Source(header=layout),
+        space="scanner",
+        is_ultrasound=first.get("Modality") in ("US", "IVUS"),
     )
     return calibrated(image, first.path, layout.steps)
 
@@ -69,6 +72,4 @@ def _provenance(frame: Frame) -> Provenance:
     if dicom.PROVENANCE_OWNER not in frame.header.private_creators(dicom.PROVENANCE_GROUP):
         return {}
     block = frame.header.private_block(dicom.PROVENANCE_GROUP, dicom.PROVENANCE_OWNER)
-    provenance: Provenance = json.loads(block[1].value)
-    check_format(provenance)
-    return provenance
+    return checked_provenance(json.loads(block[1].value))

@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from burnish.image import Image
 from burnish.io import formats
 from burnish.io.axes import as_stored, rearranged
 from burnish.io.export import Export
-from burnish.io.formats.dicom.derived import DerivedSeries, item, storage_class
+from burnish.io.formats.dicom.classes import candidates, conform
+from burnish.io.formats.dicom.derived import DerivedSeries, item
 from burnish.io.formats.dicom.encoding import Encoding, encode
 from burnish.io.formats.dicom.frames import Frame, open_file
 from burnish.io.formats.dicom.layout import Layout
@@ -40,19 +42,21 @@ _SHARED_MACROS = {
 _OWN_MACROS = {"PlanePositionSequence": ("ImagePositionPatient",)}
 
 
-def is_replaceable(folder: Path) -> bool:
-    """Whether overwriting a folder would replace one series and nothing else."""
-    files = list(folder.iterdir())
-    if any(formats.recognised(file) is not formats.DICOM for file in files):
-        return False
-    return len({open_file(file).get("SeriesInstanceUID") for file in files}) == 1
+def besides_one_image(folder: Path, labels: Collection[str]) -> str:
+    """What a folder holds beyond one series, in words, or nothing."""
+    files = sorted(folder.iterdir())
+    if others := [file for file in files if formats.recognised(file) is not formats.DICOM]:
+        return others[0].name
+    count = len({open_file(file).get("SeriesInstanceUID") for file in files})
+    return "other series" if count > 1 else ""
 
 
 def write(image: Image, export: Export) -> None:
     """Write uncompressed, in the source's study if the source was DICOM."""
-    series = _Series(image, export)
+    is_file = bool(formats.ending_of(export.target))
+    series = _Series(image, export, is_file)
     count = len(series.indices)
-    if formats.ending_of(export.target):
+    if is_file:
         series.save(export.path, range(count))
         return
     export.path.mkdir()
@@ -61,42 +65,49 @@ def write(image: Image, export: Export) -> None:
 
 
 class _Series:
-    def __init__(self, given: Image, export: Export) -> None:
-        self.image = image = _on_dicom_axes(given)
+    def __init__(self, given: Image, export: Export, is_file: bool) -> None:
+        header = given.source.header if given.source else None
+        layout = header if isinstance(header, Layout) else None
+        first = layout.frames[0] if layout else None
+        self.image = image = _in_screen_colours(_on_dicom_axes(given), first)
         self.indices = list(np.ndindex(image.shape[:2]))
-        layout: Layout | None = given.source.header if given.source else None
-        self.kept_frames = layout is not None and len(layout.frames) == len(self.indices)
-        self.sources: Sequence[Frame | None] = (
-            [None] * len(self.indices)
-            if layout is None
-            else (layout.frames if self.kept_frames else layout.frames[:1] * len(self.indices))
-        )
-        self.places = placements(image, layout if self.kept_frames else None)
+        count = len(self.indices)
+        self.has_own_frames = layout is not None and len(layout.frames) == count
+        own = layout if self.has_own_frames else None
+        self.sources: Sequence[Frame | None] = own.frames if own else [first] * count
+        self.places = placements(image, own)
         if runs_backward(image):
-            order = np.arange(len(self.indices)).reshape(image.shape[:2])[:, ::-1].ravel()
+            order = np.arange(count).reshape(image.shape[:2])[:, ::-1].ravel()
             self.indices = [self.indices[i] for i in order]
             self.places = [self.places[i] for i in order]
             self.sources = [self.sources[i] for i in order]
-        is_scan = not image.is_labels  # Labels are no Hounsfield units, whatever they mark.
-        self.modality: str | None = layout.frames[0].get("Modality") if layout and is_scan else None
+        scan = None if image.is_labels else first  # Labels are no Hounsfield units.
+        self.modality: str | None = scan.get("Modality") if scan else None
         self.is_placed = "ImagePositionPatient" in self.places[0]
         self.is_loop = self.modality == "US" or (image.shape[0] > 1 and not self.is_placed)
-        if min(image.shape[:2]) > 1 and not self.is_placed:
-            raise ValueError("DICOM tells Z from T by position. Set the scale of Z, Y and X.")
+        self._warn_of_losses(given, export)
+        kinds = candidates(
+            scan,
+            frames=count if is_file or self.is_loop else 1,
+            is_colour="S" in image.axes,
+            is_placed=self.is_placed,
+            is_complete=own is not None and own.is_complete,
+        )
+        self.encoding: Encoding = encode(image, export, self.modality, kinds)
+        self.derived = DerivedSeries(image, export.anonymize)
+
+    def _warn_of_losses(self, given: Image, export: Export) -> None:
         stack = [a for a, n in zip(given.axes, given.shape, strict=True) if a in "QZ" and n > 1]
-        if stack and ("Q" in stack) == self.is_placed:
+        has_slices = given.is_oriented or "SpacingBetweenSlices" in self.places[0]
+        if stack and ("Q" in stack) == has_slices:
             meaning = (
-                "slices" if self.is_placed else "frames. Set the scale of Z, Y and X to avoid that"
+                "slices" if has_slices else "frames. Set the scale of Z, Y and X to avoid that"
             )
             warn(f"DICOM cannot hold this {stack[0]} axis as it is, and stores it as {meaning}.")
-        if (
-            export.anonymize
-            and self.sources[0]
-            and self.sources[0].get("BurnedInAnnotation") == "YES"
-        ):
-            warn("The header is anonymous, but the source says that it has text in its pixels.")
-        self.encoding: Encoding = encode(image, export, self.modality)
-        self.derived = DerivedSeries(image, export.anonymize)
+        if export.anonymize and (source := self.sources[0]):
+            says = source.get("BurnedInAnnotation")
+            if says == "YES" or (says is None and given.is_ultrasound):
+                warn("The header is anonymous, but the source may have text in its pixels.")
 
     def save(self, path: Path, numbers: Sequence[int]) -> None:
         header = self._header(numbers)
@@ -115,12 +126,9 @@ class _Series:
 
     def _header(self, numbers: Sequence[int]) -> Dataset:
         first, source = numbers[0], self.sources[numbers[0]]
-        header = self.derived.header(source, first + 1)
+        header = self.derived.header(source, first + 1, self.has_own_frames)
         look = self.image.channels[0] if self.image.channels else Channel()
         header.update(item(**self.encoding.pixel_fields(look.inverted)))
-        header.SOPClassUID = storage_class(source, header, len(numbers), self.kept_frames)
-        if "Secondary Capture" in header.SOPClassUID.name:
-            header.ConversionType = "WSD"
         fields = self.places[first] | self._values(source, look)
         if source and source.get("SliceThickness"):
             fields["SliceThickness"] = source.get("SliceThickness")
@@ -128,10 +136,13 @@ class _Series:
             regions = self.derived.cleaned(source.header).get("SequenceOfUltrasoundRegions", [])
             if regions := ultrasound_regions(self.image, source.header, regions):
                 header.SequenceOfUltrasoundRegions = regions
-        if len(numbers) > 1:
+        if min(self.image.shape[:2]) > 1:
+            header.NumberOfTemporalPositions = self.image.shape[0]
+        if len(numbers) > 1 or self.encoding.kind.is_enhanced:
             self._add_frames(header, fields)
         else:
             header.update(item(**fields | self._moment(first)))
+        conform(header, self.encoding.kind, source)
         return header
 
     def _values(self, source: Frame | None, look: Channel) -> dict[str, Any]:
@@ -154,9 +165,14 @@ class _Series:
 
     def _add_frames(self, header: Dataset, fields: dict[str, Any]) -> None:
         header.NumberOfFrames = len(self.indices)
-        if self.image.shape[0] > 1 and (step := step_in(self.image, "T", "millisecond")):
+        is_enhanced = self.encoding.kind.is_enhanced
+        if (
+            not is_enhanced
+            and self.image.shape[0] > 1
+            and (step := step_in(self.image, "T", "millisecond"))
+        ):
             header.FrameTime, header.FrameIncrementPointer = decimals([step])[0], Tag("FrameTime")
-        if "Secondary Capture" in header.SOPClassUID.name or not self.is_placed:
+        if not is_enhanced:
             header.update(item(**{k: v for k, v in fields.items() if not k.endswith("Patient")}))
         if not self.is_placed:
             return
@@ -175,10 +191,13 @@ class _Series:
 
     def _groups(self, source: Frame | None, keyword: str, index: int) -> Dataset:
         """An enhanced source's functional groups, less those that are written anew."""
-        groups = source.header.get(keyword) if source and self.kept_frames else None
+        groups = source.header.get(keyword) if source and self.encoding.kind.is_enhanced else None
         kept = self.derived.cleaned(groups[index]) if groups else Dataset()
         for macro in (*_SHARED_MACROS, *_OWN_MACROS, "RealWorldValueMappingSequence"):
             kept.pop(macro, None)
+        for each in kept.iterall():
+            if each.keyword == "FrameType":
+                each.value = ["DERIVED", *each.value[1:]]
         return kept
 
 
@@ -187,6 +206,15 @@ def _with_macros(group: Dataset, macros: dict[str, Any], fields: dict[str, Any])
         if present := {keyword: fields[keyword] for keyword in keywords if keyword in fields}:
             setattr(group, macro, [item(**present)])
     return group
+
+
+def _in_screen_colours(image: Image, source: Frame | None) -> Image:
+    """A palette's colours have 16 bits, and DICOM's colour scans have the 8 that a screen shows."""
+    is_palette = source is not None and source.get("PhotometricInterpretation") == "PALETTE COLOR"
+    if not (is_palette and image.source_dtype == np.uint16 and "S" in image.axes):
+        return image
+    colours = np.clip(image.data.astype(np.float32) // 256, 0, 255).astype(np.uint8)
+    return replace(image, data=colours, source_dtype=colours.dtype)
 
 
 def _on_dicom_axes(image: Image) -> Image:

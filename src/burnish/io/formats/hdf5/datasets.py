@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,6 @@ from numpy.typing import NDArray
 
 from burnish.io.pixels import Pixels
 from burnish.tiling.grid import Region
-
-with contextlib.suppress(ImportError):
-    import hdf5plugin  # noqa: F401  Importing it teaches HDF5 the detectors' compressions.
 
 _DEEPEST = 16
 
@@ -30,6 +28,7 @@ class Dataset(Pixels):
 
     def read(self, region: Region) -> NDArray[Any]:
         """The region."""
+        _load_filters()  # This may be a cluster's worker.
         with h5py.File(self.path) as file:
             dataset = file[self._name]
             if self._frames is None:
@@ -37,13 +36,26 @@ class Dataset(Pixels):
             return np.stack([dataset[(frame, *region[1:])] for frame in self._frames[region[0]]])
 
 
+@cache
+def _load_filters() -> str:
+    """Teach HDF5 the detectors' compressions. Gives a sentence if that is installed but broken."""
+    try:
+        import hdf5plugin  # noqa: F401
+    except ModuleNotFoundError:
+        pass
+    except (ImportError, OSError) as error:
+        return f"The hdf5plugin package that has it is broken ({error}). "
+    return ""
+
+
 def _checked(dataset: Any, depth: int = 0) -> Any:
     """Refuse what HDF5 would read as zeros, or could not decompress."""
+    _load_filters()
     settings = dataset.id.get_create_plist()
     for code, *_, name in map(settings.get_filter, range(settings.get_nfilters())):
         if not h5py.h5z.filter_avail(code):
             raise ValueError(
-                f"it needs the compression filter {text(name)[:40] or code}. "
+                f"it needs the compression filter {text(name)[:40] or code}. {_load_filters()}"
                 'Install it with pip install "napari-burnish[hdf5plugin]".'
             )
     here, parts = (
@@ -61,6 +73,18 @@ def _checked(dataset: Any, depth: int = 0) -> Any:
                 )
             _checked(file[name], depth + 1)
     return dataset
+
+
+def walk(group: Any, inside: str = "", above: tuple[Any, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """All that lies in a group, with its name. Unlike `visititems`, this follows external links."""
+    for name in group:
+        if isinstance(group.get(name, getlink=True), h5py.SoftLink):
+            continue
+        node = group.get(name)
+        if node is not None and node not in above:
+            yield inside + name, node
+            if isinstance(node, h5py.Group) and len(above) < _DEEPEST:
+                yield from walk(node, f"{inside}{name}/", (*above, group))
 
 
 def member(group: Any, *names: str) -> Any:

@@ -16,7 +16,7 @@ from burnish.errors import warn
 from burnish.image import Image
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
-from burnish.io.formats.hdf5.datasets import Dataset, member, text
+from burnish.io.formats.hdf5.datasets import Dataset, member, text, walk
 from burnish.io.record import KEY, restored
 from burnish.io.series import Hold, NoImageError, Series
 from burnish.units import factor
@@ -35,19 +35,23 @@ def series(path: Path) -> list[Series]:
     scans: dict[str, Loader] = {}
     arrays: dict[str, Loader] = {}
 
-    def note(name: str, node: Any) -> None:
-        if isinstance(node, h5py.Dataset):
-            if node.ndim > 1 and node.dtype.kind in "biuf":
-                arrays[name] = _plain
-        elif any(key in node for key in _KEYS):
-            scans[name] = _nxtomo
-        elif name.startswith("exchange") and member(node, "data") is not None:
-            scans[name] = _exchange
-
     with h5py.File(path) as file:
-        file.visititems(note)
-    if not (found := scans or arrays):
-        raise NoImageError("it has no dataset of two dimensions or more.", path)
+        seen = set()  # One dataset can have several names.
+        for name, node in walk(file):
+            if node in seen:
+                continue
+            seen.add(node)
+            if isinstance(node, h5py.Dataset):
+                if node.ndim > 1 and node.dtype.kind in "biuf":
+                    arrays[name] = _plain
+            elif any(key in node for key in _KEYS):
+                scans[name] = _nxtomo
+            elif name.startswith("exchange") and member(node, "data") is not None:
+                scans[name] = _exchange
+        if not (found := scans or arrays):
+            for name in file:
+                member(file, name)  # An entry whose file is missing is the likelier cause.
+            raise NoImageError("it has no dataset of two dimensions or more.", path)
     return [Series(name, partial(_load, path, name, loader)) for name, loader in found.items()]
 
 
@@ -105,8 +109,9 @@ def _nxtomo(entry: Any, path: Path, hold: Hold) -> Image:
         raise ValueError("its image keys mark no projections, or do not match its frames.")
     # The control keys also mark the frames that were taken for alignment.
     keys = np.where(entry.get(f"{_KEYS[0]}_control", keys)[()] < 0, -1, keys)
+    upright = _unflipping(entry.get("instrument/detector", {}))
     projections, flats, darks = (
-        hold(Dataset(data, np.flatnonzero(keys == key).tolist())) if key in keys else None
+        hold(Dataset(data, np.flatnonzero(keys == key).tolist()))[upright] if key in keys else None
         for key in (_PROJECTION, _FLAT, _DARK)
     )
     angles = _degrees(member(entry, "sample/rotation_angle", "data/rotation_angle"))
@@ -121,6 +126,30 @@ def _nxtomo(entry: Any, path: Path, hold: Hold) -> Image:
         for axis in "XY"
     }
     return _calibrated(Image(projections, "AYX", scan=scan), path, steps)
+
+
+def _unflipping(detector: Any) -> tuple[slice, ...]:
+    """The slices that undo a detector's flips, as the nxtomo package records them.
+
+    Older files have flags. Newer ones have half turns: about y for left and right, about x for up
+    and down, and about the beam for both.
+    """
+    flips = [
+        bool(np.ravel(detector[flag][()])[0]) if flag in detector else False
+        for flag in ("y_flipped", "x_flipped")
+    ]
+    turns = [
+        each
+        for each in detector.get("transformations", {}).values()
+        if text(each.attrs.get("transformation_type", "")) == "rotation"
+    ]
+    if turns:
+        flips = [False, False]
+    for turn in turns:
+        if (angles := _degrees(turn)) is not None and np.allclose(angles % 360, 180, atol=0.5):
+            x, y, z = np.abs(turn.attrs["vector"]) > 0.99
+            flips = [flips[0] != (x or z), flips[1] != (y or z)]
+    return (slice(None), *(slice(None, None, -1 if flip else 1) for flip in flips))
 
 
 def _declared_axes(dataset: Any) -> str:

@@ -1,6 +1,6 @@
 """OME-Zarr 0.4 and 0.5, and plain Zarr."""
 
-from burnish.io.formats.ome_zarr.reader import series
-from burnish.io.formats.ome_zarr.writer import is_replaceable, write
+from burnish.io.formats.ome_zarr.reader import besides_one_image, series
+from burnish.io.formats.ome_zarr.writer import write
 
-__all__ = ["is_replaceable", "series", "write"]
+__all__ = ["besides_one_image", "series", "write"]

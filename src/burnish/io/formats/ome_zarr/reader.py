@@ -1,7 +1,7 @@
 """The images in a Zarr store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,12 @@ from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
 from burnish.io.pixels import Pixels, lazily
 from burnish.io.record import KEY, restored
-from burnish.io.series import Hold, NoImageError, Series
+from burnish.io.series import Hold, NoImageError, Series, naming
 from burnish.tiling.grid import Region
 
 _NEWEST, _DEEPEST = (0, 5), 8
+_METADATA = ("zarr.json", ".zgroup", ".zarray", ".zattrs", ".zmetadata", ".DS_Store")
+_CHUNK = re.compile(r"c?[\d.]*")
 _LETTERS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"}
 
 
@@ -30,6 +32,29 @@ def series(path: Path) -> list[Series]:
     if not (found := list(_search(store, store, attached=False))):
         raise NoImageError("it has no array of two dimensions or more.", path)
     return found
+
+
+def besides_one_image(folder: Path, labels: Collection[str] = ()) -> str:
+    """Something in a store that is no part of its one image or of the named labels, or nothing."""
+    if formats.recognised(folder) is not formats.ZARR:
+        return next(folder.iterdir()).name
+    with naming(folder):
+        node = zarr.open(folder, mode="r")
+        pyramids = [] if isinstance(node, zarr.Array) else _ome(node).get("multiscales", [])[:1]
+        levels = {Path(level["path"]).parts[0] for each in pyramids for level in each["datasets"]}
+    for entry in _contents(folder):
+        if entry.name == "labels" and pyramids and entry.is_dir():
+            if kept := [each.name for each in _contents(entry) if each.name not in labels]:
+                return f"labels/{kept[0]}"
+        elif not (
+            _CHUNK.fullmatch(entry.name) if isinstance(node, zarr.Array) else entry.name in levels
+        ):
+            return entry.name
+    return ""
+
+
+def _contents(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.iterdir() if each.name not in _METADATA)
 
 
 def _search(store: Path, folder: Path, attached: bool) -> Iterator[Series]:

@@ -16,7 +16,6 @@ from zarr.codecs import BloscCodec
 from burnish.acquisition import Channel
 from burnish.arrays import Array, is_lazy
 from burnish.image import Image
-from burnish.io import formats
 from burnish.io.axes import as_stored, stored_axes
 from burnish.io.conversion import Summary
 from burnish.io.export import Export
@@ -33,26 +32,26 @@ _COARSEST_SIDE, _LONGEST_SIDE, _SMALL_PLANE = 256, 2048, 128 * 128
 _RGBA = ("red", "#ff0000"), ("green", "#00ff00"), ("blue", "#0000ff"), ("alpha", "#ffffff")
 
 
-def is_replaceable(folder: Path) -> bool:
-    """Whether overwriting a folder would replace a store and nothing else."""
-    return formats.recognised(folder) is formats.ZARR
-
-
 def write(image: Image, export: Export) -> None:
     """Write an image, and the labels that go with it."""
     if bad := [name for name in export.labels if not re.fullmatch(r"\w[\w .()\[\]+-]*", name)]:
         raise ValueError(f"{bad[0]!r} cannot name a folder. Rename the labels.")
     notes = _write_pyramid(image, export, resumable=is_lazy(image.data))
+    levels = len(notes[0]["multiscales"][0]["datasets"])
     for name, labels in export.labels.items():
-        part = replace(export, path=export.path / "labels" / name, dtype=None, progress=None)
+        dtype = np.dtype(np.int32) if labels.dtype.kind == "f" else None  # OME's are integers.
+        part = replace(export, path=export.path / "labels" / name, dtype=dtype, progress=None)
         part.path.parent.mkdir(exist_ok=True)
-        _describe(part, *_write_pyramid(replace(labels, is_labels=True), part, resumable=False))
+        _describe(part, *_write_pyramid(labels, part, resumable=False, levels=levels))
     if export.labels:
         _describe(replace(export, path=export.path / "labels"), {"labels": [*export.labels]}, {})
     _describe(export, *notes)
 
 
-def _write_pyramid(image: Image, export: Export, resumable: bool) -> tuple[Any, Any]:
+def _write_pyramid(
+    image: Image, export: Export, resumable: bool, levels: int = 0
+) -> tuple[Any, Any]:
+    """Labels must have as many `levels` as their image. At 0 there are as many as are of use."""
     stored, dtype = as_stored(image, _SLOTS), export.type_for(image)
     data, finest = _in_regular_blocks(stored.data), export.path / "0"
     journal = None
@@ -67,13 +66,19 @@ def _write_pyramid(image: Image, export: Export, resumable: bool) -> tuple[Any, 
         export.reserve(stored, dtype, 4 / 3)
         level = _create(finest, data, stored.axes, dtype, export)
     summary = export.pour(replace(stored, data=data), _Sink(level, finest), dtype, journal)
+    if levels and (summary.not_finite or not summary.whole):
+        raise ValueError(
+            f"The labels {export.path.name!r} are not all whole numbers. Save them as an image."
+        )
     count, blocks = 1, data.npartitions
 
     def still_working(*_: object) -> None:
         if export.progress:
             export.progress(blocks, blocks)  # It may cancel.
 
-    while max(level.shape[-2:]) > _COARSEST_SIDE and min(level.shape[-2:]) > 1:
+    while min(level.shape[-2:]) > 1 and (
+        count < levels if levels else max(level.shape[-2:]) > _COARSEST_SIDE
+    ):
         # Each level is made from the stored one before it, so the filter never runs again.
         data, place = _halved(level, image.is_labels), export.path / str(count)
         level, count = _create(place, data, stored.axes, dtype, export), count + 1

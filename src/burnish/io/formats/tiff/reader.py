@@ -12,6 +12,7 @@ import tifffile
 
 from burnish.acquisition import Channel
 from burnish.arrays import Array
+from burnish.errors import warn
 from burnish.image import Image
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated, drop
@@ -24,6 +25,8 @@ from burnish.units import factor
 # Programs fill in a screen's or a printer's resolution, which says nothing of the specimen.
 _USUAL_DPI = (1, 2.54, 25.4, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
 _PER_INCH = {2: 1, 3: 2.54, 4: 25.4, 5: 25400}  # by ResolutionUnit
+_DESCRIPTIONS = (270, 50839)  # the tags of the description, and of ImageJ's own notes
+_STRAIGHT_LINE, _SIGNED = 0, (-32768, 1)  # of ImageJ's calibration functions
 _COMPOSITE = ("#ff0000", "#00ff00", "#0000ff", "#ffffff", "#00ffff", "#ff00ff", "#ffff00")
 
 
@@ -47,6 +50,15 @@ def _check_end(tiff: Any) -> None:
     """A file cut between pages looks like a shorter one, but for its last link."""
     if not tiff.series:
         raise ValueError("it has no pages: it is cut short or damaged.")
+    # A field whose value lies past the end is passed over. OME's description often comes last.
+    first, layout = tiff.pages.first, tiff.tiff
+    tiff.filehandle.seek(first.offset)
+    (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
+    fields = struct.iter_unpack(
+        layout.tagheaderformat, tiff.filehandle.read(count * layout.tagsize)
+    )
+    if any(code in _DESCRIPTIONS and code not in first.tags for code, *_ in fields):
+        raise ValueError("it is cut short: its description is missing. Copy it again.")
     if tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > 1:
         whole = tiff.series[0].kind == "imagej"
     elif tiff.series[0].kind in ("generic", "uniform", "shaped"):
@@ -92,7 +104,13 @@ def _with_colour_last(data: Array, chosen: Any) -> tuple[Array, str]:
     if chosen.kind == "shaped" and letters.endswith("SYX"):
         # tifffile stores any array of 3 or 4 planes as separate colours, unless told not to.
         return data, known_axes(letters)
-    if is_rgb and data.shape[at] in (3, 4):
+    # ImageJ marks three deep channels as RGB for other programs. Its own RGB has no channels.
+    is_composite = (
+        chosen.kind == "imagej"
+        and "C" not in letters
+        and chosen.parent.imagej_metadata.get("channels", 1) > 1
+    )
+    if is_rgb and not is_composite and data.shape[at] in (3, 4):
         return np.moveaxis(data, at, -1), known_axes(letters.replace("S", "")) + "S"
     return data, known_axes(letters.replace("S", "C"))
 
@@ -146,12 +164,26 @@ def _with_imagej(image: Image, path: Path, notes: Any, page: Any) -> Image:
     tables = np.reshape(notes.get("LUTs", []), (-1, 3, 256))
     colours = ["#" + bytes(table[:, -1].tolist()).hex() for table in tables]
     colours = colours or list(_COMPOSITE if notes.get("mode") == "composite" else ())
-    ranges = np.reshape(notes.get("Ranges", []), (-1, 2)).tolist()
+    image, (offset, gain) = _with_real_values(image, path, notes)
+    ranges = np.sort(offset + gain * np.reshape(notes.get("Ranges", []), (-1, 2))).tolist()
     channels = tuple(
         Channel("", next(iter(colours[i:]), None), tuple(ranges[i]) if i < len(ranges) else None)
         for i in range(count)
     )
     return replace(image, translate=tuple(0 - np.multiply(origins, image.scale)), channels=channels)
+
+
+def _with_real_values(image: Image, path: Path, notes: Any) -> tuple[Image, tuple[float, float]]:
+    """ImageJ stores signed pixels as unsigned ones, with a calibration that takes 32768 off."""
+    if "cf" not in notes or image.dtype.kind == "f":
+        return image, (0, 1)
+    if notes["cf"] != _STRAIGHT_LINE:
+        warn(f"{path.name} has a curved calibration of its values, which is not applied.")
+        return image, (0, 1)
+    offset, gain = line = notes.get("c0", 0), notes.get("c1", 1)
+    dtype = np.dtype(np.int16 if line == _SIGNED and image.dtype == np.uint16 else np.float32)
+    data = (image.data.astype(np.float32) * gain + offset).astype(dtype)
+    return replace(image, data=data, levels=(), source_dtype=dtype), line
 
 
 def _with_resolution(image: Image, path: Path, page: Any) -> Image:

@@ -1,0 +1,82 @@
+"""`burnish.even_slices`."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from burnish.arrays import Progress, float_type, sliceable
+from burnish.controls import Control
+from burnish.image import Image
+from burnish.operations.description import Axes, operation
+from burnish.operations.inputs import ImageLike
+from burnish.provenance import with_step
+
+_MOST_GROWTH = 50  # times as many slices
+_MOST_DRIFT = 0.5  # pixels by which a slice may lie beside the line through the others
+
+
+@operation("Even slices", "even slices")
+def even_slices(
+    image: ImageLike,
+    *,
+    step: Annotated[
+        float | None,
+        Control("Millimetres between the new slices. Left out, the least of the old.", (1e-3, 1e3)),
+    ] = None,
+    axes: Axes = None,
+    progress: Progress | None = None,
+) -> ImageLike:
+    """Resample unevenly spaced DICOM slices to one distance, so that each lies in its place.
+
+    Values are interpolated linearly between the two nearest slices, and labels take the nearer.
+    An image whose slices are even already keeps them.
+    """
+    layout: Any = image.source and image.source.header
+    departures, at = getattr(layout, "departures", None), image.axes.find("Z")
+    if departures is None or len(departures) != image.sizes.get("Z") or len(departures) < 2:
+        if at >= 0 and image.is_oriented and image.units[at] is None and image.shape[at] > 1:
+            raise ValueError(
+                "Only the DICOM series knows where its slices lie. Open that, and even it first."
+            )
+        return replace(image, provenance=with_step(image.provenance, "even_slices", {"step": step}))
+    pixel = [abs(image.scale[image.axes.index(axis)]) for axis in "XY"]
+    if (np.ptp(departures[:, :2], axis=0) > _MOST_DRIFT * np.array(pixel)).any():
+        raise ValueError("The slices are shifted against each other. Crop to a run that is not.")
+    heights = np.arange(len(departures)) * image.scale[at] + departures[:, 2]
+    distance = step or float(np.diff(heights).min())
+    count = int(np.ptp(heights) / distance + 1e-3) + 1
+    if count > _MOST_GROWTH * len(heights):
+        raise ValueError(
+            f"A step of {distance:g} mm would make {count:,} slices. Give a larger `step`."
+        )
+    places = np.interp(heights[0] + distance * np.arange(count), heights, range(len(heights)))
+    nearest = np.rint(places).astype(np.intp)
+
+    scale, translate, units = list(image.scale), list(image.translate), list(image.units)
+    scale[at], translate[at], units[at] = distance, translate[at] + heights[0], "millimeter"
+    frames = np.arange(len(layout.frames)).reshape(layout.lengths).take(nearest, -1)
+    if progress:
+        progress(1, 1)
+    return replace(
+        image.with_geometry(scale, translate),
+        data=np.take(sliceable(image.data), nearest, at)
+        if image.is_labels
+        else _between(image, at, places),
+        units=tuple(units),
+        levels=(),
+        source=image.source
+        and replace(image.source, header=replace(layout.of_frames(frames), departures=None)),
+        provenance=with_step(image.provenance, "even_slices", {"step": step}, {"step": distance}),
+    )
+
+
+def _between(image: Image, axis: int, places: Any) -> Any:
+    """The slices at fractional places. A value that both neighbours have stays exactly."""
+    data, dtype = sliceable(image.data), float_type(image.data)
+    below, above = (
+        np.take(data, rounded(places).astype(int), axis).astype(dtype)
+        for rounded in (np.floor, np.ceil)
+    )
+    shares = (places % 1).astype(dtype).reshape(-1, *[1] * (data.ndim - axis - 1))
+    return below + shares * (above - below)
