@@ -37,7 +37,7 @@ def test_images_open_with_their_values_scale_and_steps(name, values, steps):
 def test_a_recipe_with_fixed_noise_gives_its_pixels_again():
     result = burnish.Recipe.load(RELEASED / "fixed_noise_recipe.json").run(SOURCE)
     models = parse_noise(str(RELEASED / "two_channel_noise.json"))
-    assert_array_equal(result, burnish.denoise(SOURCE, noise=models, strength=1.2))
+    assert_array_equal(result, burnish.denoise(SOURCE, noise=models[0], strength=1.2))
     assert_allclose(burnish.denoise(SOURCE, noise=models), DENOISED, atol=0.1)
 
 

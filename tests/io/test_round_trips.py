@@ -13,8 +13,6 @@ import SimpleITK
 import tifffile
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from ome_zarr.io import parse_url
-from ome_zarr.reader import Reader
 
 import burnish
 from burnish import BurnishWarning, Image, read, write
@@ -82,6 +80,9 @@ def test_tifffile_reads_our_ome_tiff(tmp_path, movie):
 
 @pytest.mark.parametrize(("version", "chunk"), [("0.5", "0/c/0/0/0/0/0"), ("0.4", "0/0/0/0/0/0")])
 def test_ome_zarr_reads_our_pyramid(tmp_path, movie, version, chunk):
+    from ome_zarr.io import parse_url  # It cannot be installed beside our lowest versions.
+    from ome_zarr.reader import Reader
+
     path, cells = tmp_path / "a.ome.zarr", (movie.data > 100).astype(np.uint8) * 7
     write(movie, path, ome_version=version, labels={"cells": replace(movie, data=cells)})
     image, *_, labels = Reader(parse_url(path))()

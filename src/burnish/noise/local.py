@@ -74,7 +74,7 @@ class LocalNoise:
 
 
 def _measured(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
-    """The log power over the model's, and the tails. Windows on the border take their neighbour's."""
+    """The log power over the model's, and the tails. The border's windows take a neighbour's."""
     centred = np.clip(frame - np.median(frame[::8, ::8]), -_LARGEST, _LARGEST).astype(np.float32)
     found = features(
         np.pad(centred, [(0, max(SIDE - side, 0)) for side in frame.shape], "symmetric")

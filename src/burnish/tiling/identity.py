@@ -8,7 +8,7 @@ place of their names. What cannot be pickled gets a random digest, and so never 
 from typing import Any
 
 from dask.core import flatten, get_dependencies, subs, toposort
-from dask.task_spec import Alias, DataNode, Task
+from dask.task_spec import DataNode
 from dask.tokenize import tokenize
 
 from burnish.arrays import Array
@@ -22,13 +22,11 @@ def identity_of(array: Array) -> str:
     needs = {key: get_dependencies(graph, key) for key in graph}
     for key in toposort(graph, needs):
         task = graph[key]
-        if isinstance(task, Alias):
-            task = digests[task.target]
-        elif isinstance(task, DataNode):
+        if isinstance(task, DataNode):
             task = task.value
-        elif isinstance(task, Task):
+        elif hasattr(task, "substitute"):
             task = task.substitute({each: digests[each] for each in needs[key]}, key="task")
-        else:
+        else:  # a task in the form of a tuple
             for each in needs[key]:
                 task = subs(task, each, digests[each])
         digests[key] = tokenize(task)

@@ -54,10 +54,9 @@ def _check_end(tiff: Any) -> None:
     first, layout = tiff.pages.first, tiff.tiff
     tiff.filehandle.seek(first.offset)
     (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
-    fields = struct.iter_unpack(
-        layout.tagheaderformat, tiff.filehandle.read(count * layout.tagsize)
-    )
-    if any(code in _DESCRIPTIONS and code not in first.tags for code, *_ in fields):
+    fields = tiff.filehandle.read(count * layout.tagsize)
+    codes = np.frombuffer(fields, f"{tiff.byteorder}u2")[:: layout.tagsize // 2].tolist()
+    if any(code in _DESCRIPTIONS and code not in first.tags for code in codes):
         raise ValueError("it is cut short: its description is missing. Copy it again.")
     if tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > 1:
         whole = tiff.series[0].kind == "imagej"
