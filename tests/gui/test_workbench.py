@@ -209,6 +209,6 @@ def test_a_preview_measures_again_after_an_edit_in_place(viewer, open_widget, se
     source.data[...] *= 5
     widget.control("strength").value = 1.5
     settle(widget)
-    np.testing.assert_array_equal(
-        viewer.layers[-1].data, burnish.denoise(source.data, strength=1.5)
-    )
+    shown, expected = viewer.layers[-1], burnish.denoise(source.data, strength=1.5)
+    (top, left), (height, width) = shown.translate.astype(int), shown.data.shape
+    np.testing.assert_array_equal(shown.data, expected[top : top + height, left : left + width])

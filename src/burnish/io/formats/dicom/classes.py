@@ -42,7 +42,6 @@ _RUNS = (uid.XRayAngiographicImageStorage, uid.XRayRadiofluoroscopicImageStorage
 _DIGITAL_X_RAY = "X-Ray Image Storage - For"
 _PRIMARY = (*_ENHANCED, uid.PositronEmissionTomographyImageStorage)
 _ANATOMY = ("Laterality", "ImageLaterality", "BodyPartExamined", "AnatomicRegionSequence")
-_WITHOUT_TEXT = ("CT", "MR", "PT")  # These scanners burn nothing into their slices.
 
 
 def candidates(
@@ -130,7 +129,12 @@ def conform(header: Dataset, kind: StorageClass, source: Frame | None) -> None:
     if not (kind.is_enhanced or any(keyword in header for keyword in _ANATOMY)):
         header.Laterality = ""  # An unknown part of the body may be one of a pair.
     if kind.is_capture and "NumberOfFrames" in header:
-        header.setdefault("BurnedInAnnotation", "NO" if header.Modality in _WITHOUT_TEXT else "YES")
+        # Scanners burn nothing into their slices. Any other picture may have text.
+        is_slice = source and source.get("SOPClassUID") in (
+            *_ENHANCED,
+            *(each.uid for each in _SLICES.values()),
+        )
+        header.setdefault("BurnedInAnnotation", "NO" if is_slice else "YES")
         header.ContentDate = header.get("ContentDate") or header.InstanceCreationDate
         header.ContentTime = header.get("ContentTime") or header.InstanceCreationTime
         if is_grey:

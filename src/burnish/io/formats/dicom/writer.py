@@ -104,10 +104,11 @@ class _Series:
                 "slices" if has_slices else "frames. Set the scale of Z, Y and X to avoid that"
             )
             warn(f"DICOM cannot hold this {stack[0]} axis as it is, and stores it as {meaning}.")
-        if export.anonymize and (source := self.sources[0]):
-            says = source.get("BurnedInAnnotation")
-            if says == "YES" or (says is None and given.is_ultrasound):
-                warn("The header is anonymous, but the source may have text in its pixels.")
+        steps, source = given.provenance.get("steps", ()), self.sources[0]
+        is_blanked = any(step["parameters"].get("outside") == "blank" for step in steps)
+        has_text = source and source.get("BurnedInAnnotation") == "YES" and not is_blanked
+        if export.anonymize and has_text:
+            warn("The header is anonymous, but the source may have text in its pixels.")
 
     def save(self, path: Path, numbers: Sequence[int]) -> None:
         header = self._header(numbers)
