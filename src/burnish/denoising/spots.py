@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from burnish.arrays import Doubles, Floats
+from burnish.denoising.local import box_mean
 from burnish.noise.model import NoiseModel
 from burnish.noise.windows import HOP, SHARES, SIDE
 from burnish.simd.matrices import matmul
@@ -47,7 +48,10 @@ def refit_spots(
     sigma = noise.level(background + height * shapes[best].max(1) / 3)
     if power is not None:
         window = [(at + _RADIUS + HOP // 2) // HOP for at in (rows, columns)]
-        sigma *= np.sqrt(matmul(power, _pickup())[*window, best])
+        # A spot raises the estimate in its own window, so the windows around it count too.
+        sigma *= np.sqrt(
+            box_mean(box_mean(matmul(power, _pickup()).transpose(2, 0, 1)))[best, *window]
+        )
     clutter = (kept**2).sum(1) - kept_height**2
     significance = np.where(clutter < _CLUTTER * height**2, height / (sigma + 1e-300), 0)
     needed = [least for count, least in _SIGNIFICANCE if (significance > least).sum() >= count]

@@ -149,9 +149,9 @@ def _usable_windows(planes: Sequence[Crop], hop: int) -> Features:
 def _curve(intensities: Doubles, variances: Doubles, brightest: float) -> Table:
     """Spots are brighter than any window's mean, so a variance that rises goes on rising."""
     middle, span = KNOTS // 2, intensities[-1] - intensities[0]
-    rise = (variances[-1] - variances[middle]) / (
-        intensities[-1] - intensities[middle] + 0.1 * span + 1e-300
-    )
+    # Over a range that is no wider than the noise, a rise is mostly the estimate's own error.
+    run = intensities[-1] - intensities[middle] + np.sqrt(variances[middle])
+    rise = (variances[-1] - variances[middle]) / run
     beyond = min(brightest - intensities[-1], _MOST_EXTRAPOLATION * span)
     if rise > 0 and beyond > 0:
         variances = np.append(variances, variances[-1] + rise * beyond)

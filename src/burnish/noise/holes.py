@@ -17,7 +17,12 @@ def fill_holes(plane: NDArray[Any], known: Mask) -> NDArray[Any]:
     from scipy import ndimage
 
     nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
-    beyond = 2 * nearest - np.indices(plane.shape, np.int32)
-    mirrored = tuple(np.clip(at, 0, size - 1) for at, size in zip(beyond, plane.shape, strict=True))
-    filled: NDArray[Any] = np.where(known[mirrored], plane[mirrored], plane[tuple(nearest)])
+    holes = np.nonzero(~known)
+    rim = tuple(along[holes] for along in nearest)
+    mirrored = tuple(
+        np.clip(2 * at - own, 0, size - 1)
+        for at, own, size in zip(rim, holes, plane.shape, strict=True)
+    )
+    filled = plane.copy()
+    filled[holes] = np.where(known[mirrored], plane[mirrored], plane[rim])
     return filled

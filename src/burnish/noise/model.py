@@ -138,7 +138,8 @@ class NoiseModel:
     @property
     def is_silent(self) -> bool:
         """Whether there is no noise at any intensity."""
-        return isinstance(self.curve, Law) and not any(self.curve.coefficients)
+        curve = self.curve
+        return not any(curve.coefficients if isinstance(curve, Law) else curve.variances)
 
     @property
     def is_white(self) -> bool:

@@ -10,6 +10,7 @@ and with a leading axis of examples. So only what both libraries spell alike is 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,11 +160,7 @@ class Network:
         """The trusted mean around each window, under a Gaussian."""
         sums = self.xp.concatenate([state * trust, trust], -1)
         for _ in range(2):
-            steps = np.arange(sums.shape[-3], dtype=np.float32) / np.float32(reach)
-            distances = np.abs(steps[:, None] - steps)
-            gaussian = self.xp.asarray(
-                np.exp(-(np.minimum(distances, 5) ** 2) / 2) * (distances < 5)
-            )
+            gaussian = self.xp.asarray(_gaussian(sums.shape[-3], reach))
             flat = sums.reshape(*sums.shape[:-2], -1)
             sums = self.xp.matmul(gaussian, flat).reshape(sums.shape).swapaxes(-2, -3)
         return sums[..., :-1] / sums[..., -1:]
@@ -182,3 +179,11 @@ class Network:
 
     def _sigmoid(self, values: Tensor) -> Tensor:
         return 0.5 + self.xp.tanh(values) / 2
+
+
+@lru_cache(64)
+def _gaussian(count: int, sigma: float) -> Tensor:
+    """The matrix that blurs along an axis. It ends at 5 sigmas, short of slow subnormals."""
+    steps = np.arange(count, dtype=np.float32) / np.float32(sigma)
+    distances = np.abs(steps[:, None] - steps)
+    return np.exp(-(np.minimum(distances, 5) ** 2) / 2) * (distances < 5)

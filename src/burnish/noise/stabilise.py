@@ -12,6 +12,7 @@ from burnish.noise.curves import Curve, Law
 
 Values = NDArray[Any]
 _KNOTS = 256  # a power of two, for the bisection
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
 
 class Stabiliser(Protocol):
@@ -95,9 +96,8 @@ class Integrated:
         sigmas = np.maximum(np.sqrt(curve((observed[1:] + observed[:-1]) / 2)), step)
         stabilised = np.concatenate([[0], np.cumsum(np.diff(observed) / sigmas)])
         # Averaging the algebraic inverse over unit noise removes the bias of its curvature.
-        nodes, weights = np.polynomial.hermite_e.hermegauss(7)
-        shifted = np.interp(stabilised[:, None] + nodes, stabilised, observed)
-        return cls(observed, stabilised, shifted @ weights / weights.sum())
+        shifted = np.interp(stabilised[:, None] + _NODES, stabilised, observed)
+        return cls(observed, stabilised, np.average(shifted, 1, _WEIGHTS))
 
     def forward(self, values: Values) -> Values:
         """Interpolate between knots."""

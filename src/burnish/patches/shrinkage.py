@@ -7,6 +7,7 @@ polynomial in M applies any smooth gain to the components, for one inverse and a
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ class Aggregate:
         self._total = canvas.blank()
         self._lead = self._rows[-1] + canvas.pitch  # zeros, for windows that reach above the top
         self._corners = aligned(self._lead + len(self._total))
-        self._window = np.kaiser(patch, shrinkage.taper).astype(np.float32)
+        self._window = _kaiser(patch, shrinkage.taper)
         self._taper = aligned(depth * patch, math.ceil(patch / LANES) * LANES)
         self._taper[:, :patch] = np.outer(np.tile(self._window, depth), self._window)
         self._matrices = _allocate(depth * patch**2, search.group, shrinkage.mix)
@@ -92,6 +93,11 @@ class Aggregate:
         weights = self._corners[self._lead :]
         self._total /= np.maximum(weights, 1e-20, out=weights)
         return self._total
+
+
+@cache
+def _kaiser(side: int, beta: float) -> Floats:
+    return np.kaiser(side, beta).astype(np.float32)
 
 
 def _allocate(pixels: int, group: int, mix: str) -> _Matrices:

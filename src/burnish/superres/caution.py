@@ -5,7 +5,7 @@ just what upscaling works from.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,4 +37,7 @@ class Caution:
         floor = np.interp(
             np.quantile(variances, 0.1) ** 0.5 / (span or 1), (_DOUBTFUL, _CERTAIN), (0, 1)
         )
-        return model.scaled(float(max(share, floor)) ** 0.75)
+        factor = float(max(share, floor)) ** 0.75
+        # Local estimates would raise what is lowered here, so they give way too.
+        variation = tuple(each * factor**4 for each in model.variation)
+        return replace(model.scaled(factor), variation=variation)
