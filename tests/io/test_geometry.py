@@ -70,6 +70,11 @@ def test_an_orientation_is_never_invented(tmp_path, pixels, ending):
     assert read(tmp_path / "b").scale == (3, 2, 1)
 
 
+def test_a_scan_is_known_as_ultrasound_in_dicom_of_no_modality(tmp_path, pixels):
+    write(Image(pixels(5, 6), is_ultrasound=True), tmp_path / "a.dcm")
+    assert read(tmp_path / "a.dcm").is_ultrasound
+
+
 class TestNifti:
     def again(self, tmp_path, volume, change=lambda image: image):
         nibabel.save(volume, tmp_path / "in.nii")
@@ -94,6 +99,11 @@ class TestNifti:
         write(Image(pixels(3, 4, 5), "ZYX", affine=np.eye(4), space="mni"), tmp_path / "a.tif")
         write(read(tmp_path / "a.tif"), tmp_path / "a.nii")
         assert nibabel.load(tmp_path / "a.nii").header["sform_code"] == 4
+
+    def test_an_orientation_that_was_withdrawn_stays_so(self, tmp_path, pixels):
+        write(Image(pixels(3, 4, 5), "ZYX", affine=np.eye(4)), path := tmp_path / "a.nii")
+        path.write_bytes(path.read_bytes()[:252] + bytes(4) + path.read_bytes()[256:])
+        assert not read(path).is_oriented
 
     def test_a_shear_gets_no_qform(self, tmp_path, pixels):
         sheared = np.eye(4)
@@ -157,6 +167,13 @@ class TestUnevenSlices:
                 file.ImagePositionPatient,
                 atol=1e-3,
             )
+
+    def test_a_crop_has_its_own_ends_in_their_places(self, series):
+        folder, _, image = series
+        affine = np.diag([-1, -1, 1, 1]) @ burnish.crop(image, [(2, 5)]).affine
+        assert_allclose(
+            [affine[:3] @ (0, 0, z, 1) for z in range(3)], self.corners(folder)[2:], atol=1e-3
+        )
 
     def test_they_can_be_made_even(self, series, tmp_path):
         folder, values, image = series

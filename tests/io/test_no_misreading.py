@@ -152,6 +152,7 @@ def test_a_broken_optional_package_is_no_damaged_file(tmp_path, pixels, monkeypa
         "1 234;2 345",
         "12;13;1,234.5",
         "1,234 2,345",
+        "1,234.5 2,345.6 3.5",
     ],
 )
 def test_thousands_separators_are_named(tmp_path, row):

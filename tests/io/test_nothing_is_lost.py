@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import dask.array as da
+import dicom_sources
 import h5py
 import numpy as np
 import pytest
@@ -43,6 +44,24 @@ def test_slices_are_not_replaced_even_by_name(ct_series):
     before = contents(folder := ct_series()[0])
     assert "would replace an input" in command(folder, folder, "--overwrite").output
     assert contents(folder) == before
+
+
+def test_no_file_of_a_stack_is_replaced_by_its_result(tmp_path, pixels):
+    for number in range(3):
+        write(pixels(9, 9), tmp_path / f"s{number}.tif")
+    before = contents(tmp_path)
+    assert "would replace an input" in command(tmp_path, tmp_path / "s0.tif", "--overwrite").output
+    assert contents(tmp_path) == before
+    assert command(tmp_path / "s0.tif", tmp_path / "s0.tif", "--overwrite").exit_code == 0
+
+
+def test_a_second_echo_is_not_replaced_with_the_first(tmp_path):
+    files = dicom_sources.mr() + dicom_sources.mr()
+    for number, file in enumerate(files):
+        file.EchoTime = 10 + 10 * (number // 3)
+    folder = dicom_sources.saved(files, tmp_path / "a")
+    with pytest.raises(FileExistsError, match="other series"):
+        write(read(folder, series=0), folder, overwrite=True)
 
 
 def test_a_mask_among_the_results_stays(tmp_path, pixels):
@@ -84,7 +103,7 @@ def test_labels_and_notes_in_a_store_are_kept_unless_written_anew(tmp_path, pixe
 
 def test_a_file_of_several_images_is_not_replaced(tmp_path, pixels):
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        file["one"], file["two"] = pixels(9, 9), pixels(9, 9)
+        file["exchange/data"], file["slices/volume"] = pixels(9, 9), pixels(9, 9)
     with pytest.raises(FileExistsError, match="other images"):
         write(pixels(9, 9), tmp_path / "a.h5", overwrite=True)
 

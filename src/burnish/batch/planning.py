@@ -46,8 +46,9 @@ def plan(
         return into_folder(sources, target, series, ending, others)
     # A file or a store that is named as both IN and OUT is meant to be replaced. Slices are not.
     (source,) = sources
-    is_in_place = _key(source) == _key(target) and formats.recognised(source) is not formats.FOLDER
-    if _key(target) in _holders([*others] if is_in_place else [source, *others]):
+    parts = _files_of(source) if target.exists() else set()
+    is_in_place = {_key(each) for each in {source, *parts}} == {_key(target)}
+    if _key(target) in _holders(others if is_in_place else [source, *parts, *others]):
         raise ValueError(f"Writing {target} would replace an input. Choose another name.")
     return [Item(source, partial(opened, source, series), target)]
 
@@ -75,6 +76,11 @@ def _apart(items: Sequence[Item], taken: set[str]) -> Iterator[Item]:
             place = place.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
         taken.add(key)
         yield item._replace(target=place)
+
+
+def _files_of(source: Path) -> set[Path]:
+    with warnings_to(lambda _: None):  # Reading it gives them.
+        return {file for each in series_at(source) if not each.attached for file in each.paths}
 
 
 def _holders(paths: Iterable[Path]) -> set[str]:

@@ -17,6 +17,7 @@ from burnish.image import Image
 from burnish.io import formats
 from burnish.io.export import Export
 from burnish.io.reading import series_at
+from burnish.io.series import naming
 from burnish.io.staging import real_path, staged
 from burnish.layers import image_of_layer, is_layer, with_transforms
 
@@ -110,10 +111,13 @@ def _besides_one_image(path: Path, form: formats.Format, labels: Collection[str]
             return "other files, being a folder"
         return str(form.module().besides_one_image(path, labels))
     try:
-        with warnings_to(lambda _: None):
-            return "other images" if len(series_at(path)) > 1 else ""
+        with warnings_to(lambda _: None), naming(path):
+            count = (
+                form.module().count_images(path) if form is formats.HDF5 else len(series_at(path))
+            )
     except ValueError:  # What cannot be read is no image to keep.
         return ""
+    return "other images" if count > 1 else ""
 
 
 def _as_image(given: Any) -> Image:

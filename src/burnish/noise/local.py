@@ -19,9 +19,8 @@ from burnish.simd.matrices import matmul
 _LARGEST = 1e6  # sigmas: their fourth powers still fit float32
 _MOST_DEPARTURE = 8  # in log power
 _GAUSSIAN_KURTOSIS = 0.07  # its log, as `features` measures it
-_MARGIN_FOR_TAILS = (
-    0.7  # log power for each unit of log kurtosis, tuned with those in `denoising/scales.py`
-)
+# In log power for each unit of log kurtosis. Tuned with the margins of `denoising/scales.py`.
+_MARGIN_FOR_TAILS = 0.7
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,8 @@ class LocalNoise:
 
         Sparse photons, clipping and compression all make them so.
         """
-        return LocalNoise(
-            self.power * np.exp(_MARGIN_FOR_TAILS * self.tails, dtype=np.float32)[..., None]
-        )
+        margins = np.exp(_MARGIN_FOR_TAILS * self.tails, dtype=np.float32)
+        return LocalNoise(self.power * margins[..., None])
 
     @cached_property
     def variance(self) -> Floats:
@@ -76,13 +74,10 @@ class LocalNoise:
 def _measured(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
     """The log power over the model's, and the tails. The border's windows take a neighbour's."""
     centred = np.clip(frame - np.median(frame[::8, ::8]), -_LARGEST, _LARGEST).astype(np.float32)
-    found = features(
-        np.pad(centred, [(0, max(SIDE - side, 0)) for side in frame.shape], "symmetric")
-    )
-    logs, bands = (
-        log_power(found.powers),
-        log_power(matmul(model.window_spectrum, bins_to_bands()) + 1e-5),
-    )
+    missing = [(0, max(SIDE - side, 0)) for side in frame.shape]
+    found = features(np.pad(centred, missing, "symmetric"))
+    logs = log_power(found.powers)
+    bands = log_power(matmul(model.window_spectrum, bins_to_bands()) + 1e-5)
     variation = np.maximum(model.variation, 1e-3, dtype=np.float32)
     is_speckle = np.array([model.kind == "speckle"], np.float32)
     inner = network().localise(logs, found.shapes, bands, variation, is_speckle)
@@ -91,9 +86,8 @@ def _measured(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
         np.clip(np.arange(count) - 1, 0, have - 1)
         for count, have in zip(grid_of(frame.shape), inner.shape, strict=False)
     )
-    return inner[rows[:, None], columns], _tails(found, np.exp(inner + bands))[
-        rows[:, None], columns
-    ]
+    nearest = np.ix_(rows, columns)
+    return inner[nearest], _tails(found, np.exp(inner + bands))[nearest]
 
 
 def _tails(found: Features, noise: Floats) -> Floats:

@@ -12,6 +12,7 @@ from burnish.errors import warn
 from burnish.image import Image, plane_axes
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike, as_mask
+from burnish.operations.slices import with_end_slices_in_place
 from burnish.provenance import with_step
 from burnish.tiling.grid import Region, shape_of
 
@@ -32,7 +33,7 @@ def crop(image: ImageLike, box: Sequence[Sequence[int]], *, axes: Axes = None) -
             "Give a (start, stop) pair for each axis."
         )
     region = tuple(slice(*span) for span in box) + (slice(0, None),) * (len(image.shape) - len(box))
-    part = placed(image, sliceable(image.data)[region].copy(), region)
+    part = with_end_slices_in_place(placed(image, sliceable(image.data)[region].copy(), region))
     return replace(
         part,
         scan=_scan_within(image, region),

@@ -1,4 +1,4 @@
-"""`burnish.even_slices`."""
+"""Unevenly spaced slices, and `burnish.even_slices`."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -32,14 +32,14 @@ def even_slices(
     Values are interpolated linearly between the two nearest slices, and labels take the nearer.
     An image whose slices are even already keeps them.
     """
-    layout: Any = image.source and image.source.header
-    departures, at = getattr(layout, "departures", None), image.axes.find("Z")
-    if departures is None or len(departures) != image.sizes.get("Z") or len(departures) < 2:
+    layout, at = _uneven_layout(image), image.axes.find("Z")
+    if layout is None or image.shape[at] < 2:
         if at >= 0 and image.is_oriented and image.units[at] is None and image.shape[at] > 1:
             raise ValueError(
                 "Only the DICOM series knows where its slices lie. Open that, and even it first."
             )
         return replace(image, provenance=with_step(image.provenance, "even_slices", {"step": step}))
+    departures = layout.departures
     pixel = [abs(image.scale[image.axes.index(axis)]) for axis in "XY"]
     if (np.ptp(departures[:, :2], axis=0) > _MOST_DRIFT * np.array(pixel)).any():
         raise ValueError("The slices are shifted against each other. Crop to a run that is not.")
@@ -69,6 +69,27 @@ def even_slices(
         and replace(image.source, header=replace(layout.of_frames(frames), departures=None)),
         provenance=with_step(image.provenance, "even_slices", {"step": step}, {"step": distance}),
     )
+
+
+def with_end_slices_in_place(image: Image) -> Image:
+    """Some of an uneven series' slices, with the step that runs from their first to their last."""
+    if (layout := _uneven_layout(image)) is None or image.source is None:
+        return image
+    at, departures = image.axes.index("Z"), layout.departures.copy()
+    first, last = departures[[0, -1], 2]
+    departures[:, 2] -= np.linspace(first, last, len(departures))
+    scale, translate = list(image.scale), list(image.translate)
+    scale[at] += (last - first) / max(len(departures) - 1, 1)
+    translate[at] += first
+    source = replace(image.source, header=replace(layout, departures=departures))
+    return replace(image.with_geometry(scale, translate), source=source)
+
+
+def _uneven_layout(image: Image) -> Any:
+    """The DICOM layout of an image, if that knows how far each of its slices lies out of step."""
+    layout = image.source and image.source.header
+    departures = getattr(layout, "departures", None)
+    return layout if departures is not None and len(departures) == image.sizes.get("Z") else None
 
 
 def _between(image: Image, axis: int, places: Any) -> Any:

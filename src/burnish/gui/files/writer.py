@@ -26,9 +26,8 @@ from burnish.layers import (
 )
 from burnish.provenance import FORMAT
 
-_FOLDER_ENDING = (
-    ".dicom-folder"  # With none, these writers would claim napari's own Save to Folder.
-)
+# Without an ending, these writers would claim napari's own Save to Folder.
+_FOLDER_ENDING = ".dicom-folder"
 
 
 def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:

@@ -81,7 +81,9 @@ def _load(path: Path, hold: Hold) -> Image:
     is_unmoved = not image.is_oriented or (
         bool(ours) and np.allclose(ours["written_affine"], volume.affine, 1e-5, 1e-9)
     )
-    return restored(image, ours.get(KEY), geometry=is_unmoved)
+    recorded = restored(image, ours.get(KEY), geometry=is_unmoved)
+    is_withdrawn = recorded.is_oriented and not image.is_oriented
+    return replace(recorded, space="unknown") if is_withdrawn else recorded
 
 
 def _placed(image: Image, volume: Any, path: Path) -> Image:

@@ -40,7 +40,7 @@ def _load(path: Path, hold: Hold) -> Image:
     separator = _separator(middle)
     model = _cells(middle, separator)
     if len(model) < 2 or _numbers_in(model) <= len(model) / 2:
-        _refuse_thousands(model)
+        _refuse_thousands(model + middle.split())
         raise NoImageError("it is not a table of numbers.", path)
     rows: list[NDArray[np.float64]] = []
     doubtful, decimal_comma = "", False

@@ -10,7 +10,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 
 from burnish.image import Image
-from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, Frame
+from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, ULTRASOUND, Frame
 from burnish.io.formats.dicom.privacy import anonymized, declaration
 from burnish.version import __version__
 
@@ -92,6 +92,8 @@ class DerivedSeries:
         header.update(item(**fields, **declaration(source) if self._anonymize else {}))
         block = header.private_block(PROVENANCE_GROUP, PROVENANCE_OWNER, create=True)
         block.add_new(1, "UT", json.dumps(self._image.provenance))
+        if self._image.is_ultrasound:
+            block.add_new(2, "CS", ULTRASOUND)
         return header
 
     def cleaned(self, source: Dataset) -> Dataset:

@@ -18,6 +18,8 @@ from burnish.io.series import naming, require_bytes
 from burnish.tiling.grid import Region
 
 PROVENANCE_GROUP, PROVENANCE_OWNER = 0x0099, "BURNISH"
+ULTRASOUND = "ULTRASOUND"
+"""Our second private field, for a scan that came through a format without a modality."""
 _ITEM, _SHORTEST_TAG, _LONGEST_TAG = b"\xfe\xff\x00\xe0", 8, 12
 
 

@@ -14,7 +14,7 @@ from burnish.io.formats.dicom.frames import Frame, FramePixels
 from burnish.io.formats.dicom.layout import lay_out
 from burnish.io.pixels import Stack
 from burnish.io.series import Hold
-from burnish.provenance import Provenance, checked_provenance
+from burnish.provenance import checked_provenance
 
 _MOSAICS = {"MOSAIC", "VFRAME"}  # in the image type, from Siemens and United Imaging
 
@@ -38,11 +38,11 @@ def load(frames: Sequence[Frame], hold: Hold) -> Image:
         layout.axes + "YX" + "S" * dicom.is_colour(first.header),
         affine=layout.affine,
         source_dtype=source_dtype,
-        provenance=_provenance(first),
+        provenance=checked_provenance(json.loads(_private(first, 1) or "{}")),
         channels=() if dicom.is_colour(first.header) else (_look(layout.frames),),
         source=Source(header=layout),
         space="scanner",
-        is_ultrasound=first.get("Modality") in ("US", "IVUS"),
+        is_ultrasound=first.get("Modality") in ("US", "IVUS") or bool(_private(first, 2)),
     )
     return calibrated(image, first.path, layout.steps)
 
@@ -68,8 +68,9 @@ def _look(frames: Sequence[Frame]) -> Channel:
     )
 
 
-def _provenance(frame: Frame) -> Provenance:
+def _private(frame: Frame, number: int) -> Any:
+    """One of our own fields, or None."""
     if dicom.PROVENANCE_OWNER not in frame.header.private_creators(dicom.PROVENANCE_GROUP):
-        return {}
+        return None
     block = frame.header.private_block(dicom.PROVENANCE_GROUP, dicom.PROVENANCE_OWNER)
-    return checked_provenance(json.loads(block[1].value))
+    return block[number].value if number in block else None

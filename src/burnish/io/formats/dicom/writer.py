@@ -13,15 +13,16 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.tag import Tag
 
 from burnish.acquisition import Channel
-from burnish.errors import warn
+from burnish.errors import warn, warnings_to
 from burnish.image import Image
 from burnish.io import formats
 from burnish.io.axes import as_stored, rearranged
 from burnish.io.export import Export
+from burnish.io.formats.dicom.catalogue import series_among
 from burnish.io.formats.dicom.classes import candidates, conform
 from burnish.io.formats.dicom.derived import DerivedSeries, item
 from burnish.io.formats.dicom.encoding import Encoding, encode
-from burnish.io.formats.dicom.frames import Frame, open_file
+from burnish.io.formats.dicom.frames import Frame
 from burnish.io.formats.dicom.layout import Layout
 from burnish.io.formats.dicom.placement import (
     decimals,
@@ -47,8 +48,10 @@ def besides_one_image(folder: Path, labels: Collection[str]) -> str:
     files = sorted(folder.iterdir())
     if others := [file for file in files if formats.recognised(file) is not formats.DICOM]:
         return others[0].name
-    count = len({open_file(file).get("SeriesInstanceUID") for file in files})
-    return "other series" if count > 1 else ""
+    with warnings_to(lambda _: None):
+        found = series_among(files)
+    is_one = len(found) == 1 and len(found[0].paths) == len(files)
+    return "" if is_one else "other series or documents"
 
 
 def write(image: Image, export: Export) -> None:

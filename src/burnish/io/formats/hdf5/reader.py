@@ -24,6 +24,7 @@ from burnish.units import factor
 _PROJECTION, _FLAT, _DARK = 0, 1, 2  # NXtomo's image keys
 _KEYS = ("instrument/detector/image_key", "data/image_key")
 _BEAM_FIELDS = ("geometry", "beam", "beam_geometry", "beam_type", "beam_shape", "geometry_type")
+_FRAMES = ("data_white", "data_dark")
 _INSTRUMENT = "/measurement/instrument"
 _PIXEL_OWNERS = ("sample", "instrument/detector")
 
@@ -42,7 +43,7 @@ def series(path: Path) -> list[Series]:
                 continue
             seen.add(node)
             if isinstance(node, h5py.Dataset):
-                if node.ndim > 1 and node.dtype.kind in "biuf":
+                if _is_image(node):
                     arrays[name] = _plain
             elif any(key in node for key in _KEYS):
                 scans[name] = _nxtomo
@@ -53,6 +54,18 @@ def series(path: Path) -> list[Series]:
                 member(file, name)  # An entry whose file is missing is the likelier cause.
             raise NoImageError("it has no dataset of two dimensions or more.", path)
     return [Series(name, partial(_load, path, name, loader)) for name, loader in found.items()]
+
+
+def count_images(path: Path) -> int:
+    """How many image-like datasets a file has, not counting flats and darks."""
+    with h5py.File(path) as file:
+        return len(
+            {node for name, node in walk(file) if _is_image(node) and not name.endswith(_FRAMES)}
+        )
+
+
+def _is_image(node: Any) -> bool:
+    return isinstance(node, h5py.Dataset) and node.ndim > 1 and node.dtype.kind in "biuf"
 
 
 def _load(path: Path, name: str, loader: Loader, hold: Hold) -> Image:
@@ -71,9 +84,7 @@ def _exchange(group: Any, path: Path, hold: Hold) -> Image:
     axes = _declared_axes(data) or {2: "AX", 3: "AYX"}.get(data.ndim, "")
     image = _calibrated(Image(hold(Dataset(data)), axes), path, _exchange_steps(file))
     if "A" in image.axes:
-        flats, darks = (
-            _frames(member(group, name), axes, hold) for name in ("data_white", "data_dark")
-        )
+        flats, darks = (_frames(member(group, name), axes, hold) for name in _FRAMES)
         angles = _degrees(member(group, "theta"))
         if angles is not None and len(angles) != image.sizes["A"]:
             warn(f"{path.name} has {len(angles)} angles for {image.sizes['A']} projections.")
