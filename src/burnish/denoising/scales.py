@@ -14,7 +14,7 @@ from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import HOP, at_pixels
 
 _LEAST_SIDE = 48
-_RIPPLE = 0.11  # sigmas
+_RIPPLE = 0.16  # sigmas, tuned with `_FOR_LOCAL`
 
 
 class _Margins(NamedTuple):
@@ -32,7 +32,7 @@ _FOR_WHITE = _Margins(1, 0.9, 0.6)  # The fine estimate is about as good, and a 
 _FOR_STABILISED = _Margins(1.15, 0.9, 1)  # That has heavier tails than Gaussian noise.
 # Local noise has its own margin for tails. These were tuned on half of a set of real CT, OCT and
 # microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
-_FOR_LOCAL = _Margins(1.05, 0.9, 1)
+_FOR_LOCAL = _Margins(1, 0.85, 1)
 
 
 def denoise_scales(

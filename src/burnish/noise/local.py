@@ -20,7 +20,7 @@ _LARGEST = 1e6  # sigmas: their fourth powers still fit float32
 _MOST_DEPARTURE = 8  # in log power
 _GAUSSIAN_KURTOSIS = 0.07  # its log, as `features` measures it
 # In log power for each unit of log kurtosis. Tuned with the margins of `denoising/scales.py`.
-_MARGIN_FOR_TAILS = 0.7
+_MARGIN_FOR_TAILS = 1.2
 
 
 @dataclass(frozen=True)
