@@ -96,13 +96,14 @@ def test_reconstructed_ct_noise():
 
 def test_padding_text_and_masked_pixels_stay_out():
     noisy = SCENE + 10 * normal()
+    plain = burnish.estimate_noise(noisy[150:, 120:])
     noisy[:150] = 0
     noisy[400:440:4, 100:400] = noisy[400:440, 100:400:7] = 300
     mask = np.ones(noisy.shape, bool)
     mask[:, :120], noisy[:, :120] = False, 100 + normal()[:, :120]
-    np.testing.assert_allclose(
-        burnish.estimate_noise(noisy, mask=mask).level(PROBES), 10, rtol=0.06
-    )
+    model = burnish.estimate_noise(noisy, mask=mask)
+    assert model.sigma == pytest.approx(10, rel=0.04)
+    np.testing.assert_allclose(model.level(PROBES), plain.level(PROBES), rtol=0.04)
 
 
 def test_a_small_drawn_region_is_enough():

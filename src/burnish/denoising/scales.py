@@ -14,7 +14,6 @@ from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import HOP, at_pixels
 
 _LEAST_SIDE = 48
-_RIPPLE = 0.16  # sigmas, tuned with `_FOR_LOCAL`
 
 
 class _Margins(NamedTuple):
@@ -26,13 +25,15 @@ class _Margins(NamedTuple):
     fine: float
     coarse: float
     trust: float
+    ripple: float = 0.11
+    """What the filter leaves of pure noise in the finest octave, in sigmas."""
 
 
 _FOR_WHITE = _Margins(1, 0.9, 0.6)  # The fine estimate is about as good, and a blend beats both.
 _FOR_STABILISED = _Margins(1.15, 0.9, 1)  # That has heavier tails than Gaussian noise.
 # Local noise has its own margin for tails. These were tuned on half of a set of real CT, OCT and
 # microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
-_FOR_LOCAL = _Margins(1, 0.85, 1)
+_FOR_LOCAL = _Margins(1, 0.85, 1, ripple=0.16)
 
 
 def denoise_scales(
@@ -53,7 +54,7 @@ def denoise_scales(
     )
     # The coarse estimate's own finest detail is its least reliable, so only a blur of it is taken.
     correction = _doubled(_blurred(coarse - _halved(fine)), fine.shape)
-    return _without_ripple(fine + margins.trust * correction, conditions)
+    return _without_ripple(fine + margins.trust * correction, conditions, margins.ripple)
 
 
 def at_own_resolution(
@@ -76,11 +77,11 @@ def at_own_resolution(
     return np.asarray(resized(smooth, noisy.shape) + resized(kept, noisy.shape) * lost)
 
 
-def _without_ripple(estimate: NDArray[Any], conditions: Conditions) -> NDArray[Any]:
+def _without_ripple(estimate: NDArray[Any], conditions: Conditions, ripple: float) -> NDArray[Any]:
     """Fade the finest octave where it holds no more than the filter leaves of pure noise."""
     smooth = _blurred(_halved(estimate))
     detail = estimate - _doubled(smooth, estimate.shape)
-    sigma = (conditions.noise.level(smooth) * conditions.boost * _RIPPLE).astype(detail.dtype)
+    sigma = (conditions.noise.level(smooth) * conditions.boost * ripple).astype(detail.dtype)
     if conditions.local:
         sigma *= at_pixels(np.sqrt(conditions.local.variance), smooth.shape, HOP // 2)
     size = _halved(np.abs(detail))

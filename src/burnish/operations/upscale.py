@@ -13,7 +13,7 @@ from burnish.operations.inputs import ImageLike, picture_axes, stacked_like
 from burnish.operations.noise import Noise, noise_record, survey
 from burnish.provenance import with_step
 from burnish.superres import METHODS
-from burnish.superres.caution import Caution
+from burnish.superres.caution import Caution, under_blur
 from burnish.superres.levels import LevelSurvey
 from burnish.superres.pipeline import Upscaling
 from burnish.superres.sensor import Sampling, Sensor
@@ -62,7 +62,9 @@ def upscale(
     noise = noise if upscaler.denoises or noise is not None else 0
     models = [found.noise for found in survey(image, None, noise)]
     work = Upscaling(upscaler, sensor, picture_axes(image))
-    if noise is None and not blur:  # A blur leaves no aliasing.
+    if noise is None and blur:
+        models = [under_blur(model) for model in models]
+    elif noise is None:
         models = fit(Caution(Footprint(work.axes), models), image)
     levels = fit(LevelSurvey(Footprint(work.axes)), image)
     result = run(work, list(zip(models, levels, strict=True)), image, None, progress, workers)

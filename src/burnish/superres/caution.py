@@ -4,6 +4,7 @@ A small, sharp image has aliased detail in every block, which passes for faint n
 just what upscaling works from.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -37,7 +38,18 @@ class Caution:
         floor = np.interp(
             np.quantile(variances, 0.1) ** 0.5 / (span or 1), (_DOUBTFUL, _CERTAIN), (0, 1)
         )
-        factor = float(max(share, floor)) ** 0.75
-        # Local estimates would raise what is lowered here, so they give way too.
-        variation = tuple(each * factor**4 for each in model.variation)
-        return replace(model.scaled(factor), variation=variation)
+        return _lowered(model, float(max(share, floor)) ** 0.75)
+
+
+def under_blur(model: NoiseModel) -> NoiseModel:
+    """The model at the low end of its doubt, two typical errors down.
+
+    A blur leaves no aliasing, but it makes texture look like coarse noise.
+    """
+    return _lowered(model, math.exp(-model.doubt))
+
+
+def _lowered(model: NoiseModel, factor: float) -> NoiseModel:
+    # Local estimates would raise what is lowered here, so they give way too.
+    variation = tuple(each * factor**4 for each in model.variation)
+    return replace(model.scaled(factor), variation=variation)
