@@ -180,6 +180,15 @@ def test_naparis_own_save_to_folder_still_works(viewer, tmp_path):
     assert sorted(each.stem for each in (tmp_path / "folder").iterdir()) == ["one", "two"]
 
 
+def test_a_dicom_folder_replaces_nothing(viewer, ct_series):
+    folder, _ = ct_series()
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    viewer.open(folder, **OURS)
+    with pytest.raises(FileExistsError, match="Choose another name"):
+        viewer.layers.save(f"{folder}.dicom-folder", plugin="napari-burnish")
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
 @pytest.mark.parametrize("name", ["a.nii", "a.dcm", "a.dicom-folder"])
 def test_a_rotated_layer_is_not_mirrored(viewer, ct_series, tmp_path, name):
     folder, _ = ct_series()

@@ -30,14 +30,18 @@ from burnish.provenance import FORMAT
 _FOLDER_ENDING = ".dicom-folder"
 
 
-def write_layers(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
+def write_layers(
+    path: str, layers: Sequence[LayerData], overwrite: bool = True, **options: Any
+) -> list[str]:
     """Save layers as the channels of one image, and labels inside it where the format can."""
     pictures = [layer for layer in layers if layer[2] == "image"]
     marks = [layer for layer in layers if layer[2] != "image" and pictures]
     try:
         with warnings_to(show_warning):
             labels = {layer[1]["name"]: _merged([layer]) for layer in marks}
-            io.write(_merged(pictures or layers), path, overwrite=True, labels=labels, **options)
+            io.write(
+                _merged(pictures or layers), path, overwrite=overwrite, labels=labels, **options
+            )
     except ValueError as error:
         # napari takes a ValueError to mean that there is no writer, and drops its message.
         raise OSError(f"Cannot save {path}. {error}") from error
@@ -50,8 +54,11 @@ def write_anonymous(path: str, layers: Sequence[LayerData]) -> list[str]:
 
 
 def write_dicom_folder(path: str, layers: Sequence[LayerData], **options: Any) -> list[str]:
-    """Save a file for each slice. The ending only picks this writer, so the folder drops it."""
-    return write_layers(path.removesuffix(_FOLDER_ENDING), layers, **options)
+    """Save a file for each slice. The ending only picks this writer, so the folder drops it.
+
+    napari's dialog has not asked about replacing a folder of that shorter name, so none is.
+    """
+    return write_layers(path.removesuffix(_FOLDER_ENDING), layers, overwrite=False, **options)
 
 
 def write_anonymous_folder(path: str, layers: Sequence[LayerData]) -> list[str]:
