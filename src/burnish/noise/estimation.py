@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from burnish.arrays import Doubles, Floats, Mask, float_type
 from burnish.noise.colour import OPPONENT, mix
 from burnish.noise.curves import Table
-from burnish.noise.features import Features, brightness_scale, features, log_power, typical_power
+from burnish.noise.features import (
+    Features,
+    at_least_a_window,
+    brightness_scale,
+    features,
+    log_power,
+    typical_power,
+)
 from burnish.noise.holes import fill_holes
 from burnish.noise.learnt import network
 from burnish.noise.model import NoiseModel
@@ -20,10 +27,9 @@ from burnish.noise.padding import find_padding
 from burnish.noise.repeats import Repeats
 from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.spectrum import Spectrum
-from burnish.noise.windows import ACROSS, HOP, SIDE, windows
+from burnish.noise.windows import ACROSS, HOP, windows
 
 _MOST_WINDOWS = 1500  # The networks were fitted on samples of 192.
-_LARGEST = 1e6  # typical steps between pixels: their fourth powers still fit float32
 _OWN_GRAIN = 2.5  # pixels. Speckle is reduced to this width: any finer, and walls lose sharpness.
 _MOST_EXTRAPOLATION = 3  # times the range of the windows' means
 
@@ -136,11 +142,9 @@ def _usable_windows(planes: Sequence[Crop], hop: int) -> Features:
     """The windows with the fewest pixels that were filled in, so that a thin mask has some too."""
     found, shares = [], []
     for plane in planes:
-        short = [(0, max(SIDE - side, 0)) for side in plane.usable.shape]
-        pixels, usable = (np.pad(each, short, "symmetric") for each in plane)
-        grid = features(pixels.clip(-_LARGEST, _LARGEST).astype(np.float32), hop)
+        grid = features(plane.pixels, hop)
         found.append([part.reshape(-1, *part.shape[2:]) for part in grid])
-        shares.append(windows(usable, hop).mean((2, 3)).ravel())
+        shares.append(windows(at_least_a_window(plane.usable), hop).mean((2, 3)).ravel())
     share = np.concatenate(shares)
     chosen = share >= 0.95 * np.quantile(share, 0.5, weights=share + 1e-9, method="inverted_cdf")
     return Features._make(np.concatenate(parts)[chosen] for parts in zip(*found, strict=True))

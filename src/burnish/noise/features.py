@@ -4,10 +4,11 @@ Noise fills a window evenly. Edges and spots put their power in a few places, an
 sign. Both are measured again on the image at half its size, which shows the window's surroundings.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from burnish.arrays import Floats
 from burnish.compiler import kernel
@@ -19,6 +20,7 @@ COARSE_BANDS = 30  # The higher ones at half size repeat what full size shows.
 _RANKS = [0, 3, 7, 12, 15]  # of the energies of a window's 16 blocks
 POWERS, SHAPES = BANDS + COARSE_BANDS + 2 * len(_RANKS), 6
 _BLOCK = 4
+_LARGEST = 1e6  # in a unit near the noise's own: its fourth power still fits float32
 
 
 class Features(NamedTuple):
@@ -38,8 +40,14 @@ class Features(NamedTuple):
         return self.shapes[..., 1] / 2
 
 
-def features(plane: Floats, hop: int = HOP) -> Features:
+def at_least_a_window(plane: NDArray[Any]) -> NDArray[Any]:
+    """Mirrored to a window's size, if it is smaller."""
+    return np.pad(plane, [(0, max(SIDE - side, 0)) for side in plane.shape], "symmetric")
+
+
+def features(pixels: NDArray[Any], hop: int = HOP) -> Features:
     """Of the windows that lie wholly in a plane, `hop` apart. That is a multiple of 8."""
+    plane = at_least_a_window(pixels).clip(-_LARGEST, _LARGEST).astype(np.float32)
     plane = plane[: len(plane) // HOP * HOP, : plane.shape[1] // HOP * HOP]
     pairs = plane[::2] + plane[1::2]
     half = np.pad((pairs[:, ::2] + pairs[:, 1::2]) / 4, SIDE // 4, "symmetric")

@@ -16,7 +16,6 @@ from burnish.noise.stabilise import stabiliser
 from burnish.noise.windows import ACROSS, BIN_AT, BINS, DOWN, SHARES, SIDE, grid_of
 from burnish.simd.matrices import matmul
 
-_LARGEST = 1e6  # sigmas: their fourth powers still fit float32
 _MOST_DEPARTURE = 8  # in log power
 _GAUSSIAN_KURTOSIS = 0.07  # its log, as `features` measures it
 # In log power for each unit of log kurtosis. Tuned with the margins of `denoising/scales.py`.
@@ -73,9 +72,7 @@ class LocalNoise:
 
 def _measured(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
     """The log power over the model's, and the tails. The border's windows take a neighbour's."""
-    centred = np.clip(frame - np.median(frame[::8, ::8]), -_LARGEST, _LARGEST).astype(np.float32)
-    missing = [(0, max(SIDE - side, 0)) for side in frame.shape]
-    found = features(np.pad(centred, missing, "symmetric"))
+    found = features(frame - np.median(frame[::8, ::8]))
     logs = log_power(found.powers)
     bands = log_power(matmul(model.window_spectrum, bins_to_bands()) + 1e-5)
     variation = np.maximum(model.variation, 1e-3, dtype=np.float32)

@@ -22,7 +22,8 @@ from burnish.ultrasound.screen import Frame, Screen, brightness
 _MOST_FRAMES = 6
 _COARSE_HALO = 40
 _DEEPEST = 1.5  # sigmas
-# These two were tuned on four fetal scans, for the texture removed and the edges kept.
+# These two were tuned on four fetal scans, for the texture removed and the edges kept. The margin
+# was then eased for the error on simulated B-mode.
 _MARGIN = 1.27  # Real speckle has patches that are coarser than its grain.
 _WALL = (3.5, 8.0)  # sigmas of rise over one grain, from which an edge is partly and wholly kept
 
