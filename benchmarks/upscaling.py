@@ -11,7 +11,7 @@ from PIL import Image
 
 import burnish
 from burnish.methods import WaveletNARM
-from burnish.superres.wavelets import Selection
+from burnish.resolution.wavelets import Selection
 
 INNER = np.s_[5:-5, 5:-5]
 COLUMNS = [

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from burnish.controls import parameters_of
+from burnish.core.parameters import parameters_of
 from burnish.operations.catalogue import OPERATIONS
 
 PAGE = Path(__file__).with_name("reference.md")

@@ -14,7 +14,7 @@ from handling import handled
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 from burnish.noise.bands import bins_to_bands, folding
 from burnish.noise.features import brightness_scale, features, log_power, typical_power
 from burnish.noise.windows import periodograms

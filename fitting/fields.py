@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 Choice = TypeVar("Choice")
 

@@ -8,7 +8,7 @@ from fields import SHAPE, SIDE, chance, log_uniform
 from numpy.random import Generator
 from PIL import Image
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 Edit = Callable[[Floats], Floats]
 

@@ -25,7 +25,7 @@ from numpy.random import Generator
 from PIL import Image
 from scipy import fft, ndimage
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 from burnish.tomography.fbp import disc, fbp
 
 Acquisition = tuple[Floats, Callable[[], Floats]]

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import color, data
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 # scikit-image's camera is left out, since the tests and benchmarks measure on it.
 _PHOTOGRAPHS = (

@@ -5,7 +5,7 @@ from skimage import transform
 
 import burnish
 from burnish import ct
-from burnish.acquisition import Scan
+from burnish.core.acquisition import Scan
 from burnish.methods import FBP
 
 DISCS = ((0, 0, 0.36, 1), (0.15, 0.1, 0.1, -0.5), (-0.1, -0.2, 0.06, 0.8))

@@ -6,7 +6,7 @@ import pytest
 from skimage.metrics import peak_signal_noise_ratio
 
 import burnish
-from burnish.controls import parameters_of
+from burnish.core.parameters import parameters_of
 from burnish.denoising import METHODS
 
 NAMES = [name for name in METHODS if name != "auto"]

@@ -10,8 +10,8 @@ import zarr
 from scipy import ndimage
 
 import burnish
-from burnish.contract import Footprint
-from burnish.tiling.runner import fit, run
+from burnish.core.contract import Footprint
+from burnish.execution.runner import fit, run
 
 
 @dataclass

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from burnish.table import Table
+from burnish.io.table import Table
 
 
 def test_csv_keeps_numbers_whole_and_formulas_as_text(tmp_path):

@@ -8,7 +8,7 @@ from skimage import data, draw, restoration
 
 import burnish
 from burnish.methods import WaveletNARM
-from burnish.superres import METHODS
+from burnish.resolution import METHODS
 
 NAMES = [name for name in METHODS if name != "auto"]
 

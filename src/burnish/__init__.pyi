@@ -1,12 +1,13 @@
 from . import ct as ct
 from . import methods as methods
-from .errors import BurnishWarning as BurnishWarning
-from .errors import Cancelled as Cancelled
-from .figures.export import save_figure as save_figure
-from .image import Image as Image
+from .core.errors import BurnishWarning as BurnishWarning
+from .core.errors import Cancelled as Cancelled
+from .core.image import Image as Image
+from .core.version import __version__ as __version__
 from .io import read as read
 from .io import read_all as read_all
 from .io import write as write
+from .io.table import Table as Table
 from .noise.model import NoiseModel as NoiseModel
 from .operations.compare import compare as compare
 from .operations.compare import compare_all as compare_all
@@ -33,6 +34,5 @@ from .operations.upscale import upscale as upscale
 from .operations.upscale import wavelet_bands as wavelet_bands
 from .operations.views import edges as edges
 from .operations.views import regions as regions
-from .recipes import Recipe as Recipe
-from .table import Table as Table
-from .version import __version__ as __version__
+from .workflows.figures.export import save_figure as save_figure
+from .workflows.recipes import Recipe as Recipe

@@ -6,7 +6,7 @@
 import os
 
 from burnish import io
-from burnish.image import Image
+from burnish.core.image import Image
 from burnish.operations.ct.normalize import normalize
 from burnish.operations.ct.process import process
 from burnish.operations.ct.reconstruct import back_project, find_center, project, reconstruct

@@ -13,11 +13,11 @@ from burnish.denoising.subspace.kernel_pca import KernelPCA
 from burnish.denoising.subspace.low_rank_sparse import LowRankSparse
 from burnish.denoising.subspace.pca import PCA
 from burnish.denoising.subspace.steerable_pca import SteerablePCA
-from burnish.superres.baselines import BackProjection, Bicubic, Bilinear, Nearest
-from burnish.superres.inpainting import LowRankFill, MixtureFill
-from burnish.superres.lowrank import LowRankUpscaler
-from burnish.superres.narm import NARM
-from burnish.superres.wavelets import WaveletNARM
+from burnish.resolution.baselines import BackProjection, Bicubic, Bilinear, Nearest
+from burnish.resolution.inpainting import LowRankFill, MixtureFill
+from burnish.resolution.lowrank import LowRankUpscaler
+from burnish.resolution.narm import NARM
+from burnish.resolution.wavelets import WaveletNARM
 from burnish.tomography.methods import FBP, POCS
 from burnish.ultrasound.splice import Reference, SpliceLoop
 

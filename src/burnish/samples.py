@@ -7,9 +7,9 @@ from scipy import ndimage
 from skimage import data, transform
 
 from burnish import ct
-from burnish.acquisition import Scan
-from burnish.image import Image
-from burnish.layers import layer_state
+from burnish.core.acquisition import Scan
+from burnish.core.image import Image
+from burnish.core.layers import layer_state
 from burnish.operations.degrade import add_noise
 
 Layers = list[tuple[Any, dict[str, Any], str]]

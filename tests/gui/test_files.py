@@ -13,12 +13,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 import burnish
-from burnish.acquisition import Channel
+from burnish.core.acquisition import Channel
+from burnish.core.layers import layer_like
 from burnish.gui import spill
 from burnish.gui.files.reader import get_reader
 from burnish.gui.files.series_list import SeriesList
 from burnish.io import formats
-from burnish.layers import layer_like
 
 OURS = {"plugin": "napari-burnish"}
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import burnish
 from burnish.cli import main
-from burnish.layers import image_of_layer
+from burnish.core.layers import image_of_layer
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from burnish import Image
-from burnish.acquisition import Channel
+from burnish.core.acquisition import Channel
 
 
 @pytest.fixture

@@ -186,7 +186,7 @@ class TestResume:
     def test_every_operation_has_the_same_identity_in_another_process(self, tmp_path):
         np.save(tmp_path / "in.npy", np.random.default_rng(0).poisson(900, (40, 3, 48)))
         script = (
-            "import sys, burnish; from burnish.tiling.identity import identity_of\n"
+            "import sys, burnish; from burnish.execution.identity import identity_of\n"
             "image = burnish.read(sys.argv[1])\n"
             "steps = burnish.denoise, burnish.upscale, burnish.segment\n"
             "results = [step(image, axes='YZX') for step in steps]\n"

@@ -11,8 +11,8 @@ from burnish.cli.measure import measure
 from burnish.cli.noise import noise
 from burnish.cli.operations import command_of
 from burnish.cli.run import run
+from burnish.core.version import __version__
 from burnish.operations.catalogue import OPERATIONS
-from burnish.version import __version__
 
 
 @click.group(

@@ -10,8 +10,8 @@ from burnish.cli.console import progress_bar, reporting
 from burnish.cli.inputs import PATH
 from burnish.io.reading import opened
 from burnish.io.staging import check_free
+from burnish.io.table import Table
 from burnish.operations.compare import compare_all
-from burnish.table import Table
 
 
 @click.command()

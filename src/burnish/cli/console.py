@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import click
 from tqdm import tqdm
 
-from burnish.arrays import Progress
-from burnish.errors import printable, warnings_to
+from burnish.core.errors import printable, warnings_to
+from burnish.core.progress import ProgressCallback
 
 
 def say(message: str) -> None:
@@ -26,7 +26,7 @@ def reporting() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
+def progress_bar(title: str) -> Iterator[ProgressCallback]:
     """A bar that appears at the first report."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(desc=printable(title), total=1000, bar_format=layout, delay=1e-9) as bar:

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from burnish.batch.running import Batch
 from burnish.cli.console import progress_bar, say
-from burnish.cli.inputs import series_choice, steps_by_axis
-from burnish.image import Image
+from burnish.cli.inputs import series_choice, spacing_by_axis
+from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.writing import OME_VERSIONS
+from burnish.workflows.batch import Batch
 
 _ENDINGS = [ending[1:] for form in formats.FORMATS for ending in form.written]
 _TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
@@ -22,7 +22,7 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Which series of IN, as burnish info lists them.",
     },
     "scale": {
-        "type": steps_by_axis,
+        "type": spacing_by_axis,
         "metavar": "STEPS",
         "help": "Set the pixel size of IN, as in 0.5mm or z=2um,yx=0.5um.",
     },

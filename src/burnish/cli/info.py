@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from burnish.acquisition import Scan
 from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH
-from burnish.image import Image
+from burnish.core.acquisition import Scan
+from burnish.core.image import Image
+from burnish.core.units import UNITS
 from burnish.io.pixels import lazily
 from burnish.io.reading import series_at
-from burnish.units import UNITS
 
 
 @click.command()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from burnish.io.calibration import Step, parse_step
+from burnish.io.calibration import Spacing, parse_spacing
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -14,16 +14,16 @@ def series_choice(text: str) -> int | str:
     return int(text) if str(text).isdecimal() else text
 
 
-def steps_by_axis(text: str) -> dict[str, Step]:
+def spacing_by_axis(text: str) -> dict[str, Spacing]:
     """Steps as they are typed after `--scale`.
 
     Examples
     --------
-    >>> steps_by_axis("z=2um,yx=0.5um")["Y"]
+    >>> spacing_by_axis("z=2um,yx=0.5um")["Y"]
     (0.5, 'micrometer')
     """
-    steps: dict[str, Step] = {}
+    steps: dict[str, Spacing] = {}
     for part in text.split(","):
         axes, _, step = part.rpartition("=")
-        steps |= dict.fromkeys(axes.strip().upper() or "YX", parse_step(step))
+        steps |= dict.fromkeys(axes.strip().upper() or "YX", parse_spacing(step))
     return steps

@@ -9,15 +9,15 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from burnish.arrays import Progress
-from burnish.batch.planning import plan
 from burnish.cli.console import reporting
 from burnish.cli.files import batch_of, ending_of, file_options, take_file_options
 from burnish.cli.inputs import PATH
-from burnish.controls import Parameter, parameters_of
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.parameters import Parameter, parameters_of
+from burnish.core.progress import ProgressCallback
 from burnish.io.reading import opened
 from burnish.operations.description import Operation
+from burnish.workflows.planning import plan
 
 _USAGE = "IN is one or more files or folders. OUT is a file, or a folder for the results."
 
@@ -50,7 +50,7 @@ def _run(
         values |= {name: opened(path) for name, path in others.items()}
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
 
-        def transform(image: Image, progress: Progress | None) -> Image:
+        def transform(image: Image, progress: ProgressCallback | None) -> Image:
             result: Image = operation.function(image, progress=progress, **values)
             if report := operation.report(result):
                 tqdm.write(report, sys.stderr)

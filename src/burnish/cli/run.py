@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from burnish.batch.planning import into_folder
 from burnish.cli.console import reporting
 from burnish.cli.files import batch_of, ending_of, file_options, take_file_options
 from burnish.cli.inputs import PATH
 from burnish.io.reading import opened
-from burnish.recipes import Recipe
+from burnish.workflows.planning import into_folder
+from burnish.workflows.recipes import Recipe
 
 
 @click.command(params=file_options())

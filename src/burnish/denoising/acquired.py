@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 from burnish.noise.holes import fill_holes
 from burnish.noise.padding import find_padding
 from burnish.noise.repeats import Repeats

@@ -5,8 +5,9 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick, portion
-from burnish.controls import Quality, check_fields
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Quality, check_fields
+from burnish.core.progress import Progress
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
 
@@ -60,6 +61,13 @@ class Denoiser:
     def __post_init__(self) -> None:
         check_fields(self)
 
+    @classmethod
+    def suits(cls, noise: NoiseModel | None) -> bool:
+        """Whether it is worth trying on this noise. A filter for counts needs photon noise."""
+        if cls.domain != "counts":
+            return True
+        return noise is not None and noise.grows_with_brightness and not noise.is_speckle
+
     @property
     def halo(self) -> int:
         """The context that a tile needs, in pixels."""
@@ -74,14 +82,14 @@ class Denoiser:
         """How many halvings of the image may be denoised too, to clean its low frequencies."""
         return 0
 
-    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Estimate `(components, frames, rows, columns)`. The first has the best signal."""
         planes = noisy.reshape(-1, *noisy.shape[2:])
-        ticks = (portion(tick, index, len(planes)) for index in range(len(planes)))
-        results = [self.denoise_plane(plane, conditions, next(ticks)) for plane in planes]
+        parts = (progress.step(index, len(planes)) for index in range(len(planes)))
+        results = [self.denoise_plane(plane, conditions, next(parts)) for plane in planes]
         return np.reshape(results, noisy.shape)
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Estimate one plane, for a method that takes them one by one."""
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 
 HALO = 12
 _ROUNDS = 4

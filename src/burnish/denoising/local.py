@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 _MOST_NOISE = 2.2  # times its variance, in a mean over about 17 pixels
 

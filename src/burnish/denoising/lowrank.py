@@ -10,8 +10,9 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick, portion
-from burnish.controls import Control, Quality
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control, Quality
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.noise.model import NoiseModel
 from burnish.patches.canvas import Canvas
@@ -90,7 +91,7 @@ class LowRank(Denoiser):
         """Patches are too small to see the low frequencies of strong noise."""
         return 0 if self.quality == "fast" and noise.is_white else 2
 
-    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Estimate every component from groups that are matched on the first."""
         quality = self.quality or "balanced"
         quality = _AT_COARSER_SCALES[quality] if conditions.scale else quality
@@ -108,7 +109,7 @@ class LowRank(Denoiser):
                     part.remeasure(kept)
             matched_on = parts[0].estimate if index == 1 else parts[0].fed_back
             channels = [part.channel(search.patch) for part in parts]
-            share = portion(tick, index, len(rounds))
+            share = progress.step(index, len(rounds))
             estimates = filter_groups(canvas, matched_on, channels, search, shrinkage, share)
             for part, estimate in zip(parts, estimates, strict=True):
                 part.feed_back(estimate, kept)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Tick, float_type
-from burnish.contract import Footprint, Tile
+from burnish.core.arrays import float_type
+from burnish.core.contract import Footprint, Tile
+from burnish.core.progress import Progress
 from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.volumes import as_volume
 from burnish.noise.local import LocalNoise
@@ -31,7 +32,7 @@ class NoiseMapping:
         """Planes."""
         return Footprint(self.axes, dict.fromkeys(self.axes[:2], _HALO))
 
-    def apply(self, tile: Tile, state: NoiseModel, tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: NoiseModel, progress: Progress) -> NDArray[Any]:
         """Map one tile."""
         from scipy import ndimage
 

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Tick, float_type
-from burnish.contract import Footprint, Tile
+from burnish.core.arrays import float_type
+from burnish.core.contract import Footprint, Tile
+from burnish.core.progress import Progress
 from burnish.denoising import impulses
 from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.denoiser import Conditions, Denoiser
+from burnish.denoising.estimates import NoiseEstimate
 from burnish.denoising.scales import at_own_resolution, denoise_scales
 from burnish.denoising.spots import refit_spots
-from burnish.denoising.survey import Found
 from burnish.denoising.volumes import as_volume
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
@@ -42,15 +43,15 @@ class Denoising:
         halo = math.ceil(reach / 4) * 4  # Bins must line up.
         return Footprint(self.axes, {rows: halo, columns: halo} | dict.fromkeys(stack, _STACK_HALO))
 
-    def apply(self, tile: Tile, state: Found, tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
         """Denoise one tile."""
 
         def denoised(noisy: NDArray[Any]) -> NDArray[Any]:
             if state.extremes is not None:
                 for index in np.ndindex(noisy.shape[:2]):
-                    tick(0)
+                    progress(0)
                     noisy[index] = impulses.without_impulses(noisy[index], state.extremes)
-            estimate = self.estimate(noisy, state.noise, tick)
+            estimate = self.estimate(noisy, state.noise, progress)
             if self.remove_floor and not state.noise.is_silent:
                 sigma = rician_sigma(state.noise.curve, state.noise.darkest)
                 estimate = without_floor(estimate, sigma)
@@ -63,7 +64,7 @@ class Denoising:
             filter_acquired(volume, usable, denoised, drops_repeats=not self.denoiser.is_fixed)
         return result
 
-    def estimate(self, noisy: NDArray[Any], noise: NoiseModel, tick: Tick) -> NDArray[Any]:
+    def estimate(self, noisy: NDArray[Any], noise: NoiseModel, progress: Progress) -> NDArray[Any]:
         """The expected value of `(samples, frames, rows, columns)` that has no holes."""
         is_fixed = self.denoiser.is_fixed
         if (noise.is_silent and not is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
@@ -71,7 +72,7 @@ class Denoising:
         if max(noise.magnification) > 1 and not is_fixed:
             own = replace(noise, magnification=(1.0, 1.0))
             return at_own_resolution(
-                noisy, noise.magnification, lambda small: self.estimate(small, own, tick)
+                noisy, noise.magnification, lambda small: self.estimate(small, own, progress)
             )
         local = None if noise.spectrum is None or is_fixed else LocalNoise.of(noisy, noise)
         told = local.with_margin() if local and self.denoiser.wants_margin else local
@@ -79,7 +80,7 @@ class Denoising:
             noise, max(self.strength, 1), is_volume=self.axes[0] == "Z", local=told
         )
         scales = self.denoiser.coarser_scales(noise)
-        estimate = denoise_scales(self.denoiser, noisy, conditions, scales, tick)
+        estimate = denoise_scales(self.denoiser, noisy, conditions, scales, progress)
         if self.denoiser.dims_spots and noise.kind != "speckle":
             boosted = noise.scaled(conditions.boost)
             for index in np.ndindex(noisy.shape[:2]):

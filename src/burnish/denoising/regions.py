@@ -11,12 +11,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from burnish.arrays import Doubles, Floats, Tick
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.progress import Progress
 
 Estimator = Callable[[Doubles], Doubles]
 
 
-def by_regions(plane: Floats, side: int, overlap: int, estimate: Estimator, tick: Tick) -> Floats:
+def by_regions(
+    plane: Floats, side: int, overlap: int, estimate: Estimator, progress: Progress
+) -> Floats:
     """Blend the estimates of square regions, which share at least `overlap` pixels."""
     shape = [min(size, side) for size in plane.shape]
     taper = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2 for n in shape))
@@ -24,7 +27,7 @@ def by_regions(plane: Floats, side: int, overlap: int, estimate: Estimator, tick
     regions = list(itertools.product(*spans))
     total, weight = np.zeros((2, *plane.shape))
     for done, region in enumerate(regions):
-        tick(done / len(regions))
+        progress(done / len(regions))
         total[region] += taper * estimate(plane[region].astype(float))
         weight[region] += taper
     return np.asarray(total / weight, np.float32)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Tick, portion
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.domains import denoise_in_domain
 from burnish.denoising.local import box_mean
@@ -37,7 +37,7 @@ _FOR_LOCAL = _Margins(1, 0.85, 1, ripple=0.16)
 
 
 def denoise_scales(
-    denoiser: Denoiser, noisy: NDArray[Any], conditions: Conditions, scales: int, tick: Tick
+    denoiser: Denoiser, noisy: NDArray[Any], conditions: Conditions, scales: int, progress: Progress
 ) -> NDArray[Any]:
     """Estimate `(samples, frames, rows, columns)`, with the help of up to `scales` halvings."""
     is_last = not scales or min(noisy.shape[2:]) < _LEAST_SIDE
@@ -46,11 +46,13 @@ def denoise_scales(
     margin = margins.coarse if conditions.scale else margins.fine
     boost = conditions.boost * (margin if denoiser.wants_margin else 1)
     told = conditions._replace(boost=boost)
-    fine = denoise_in_domain(denoiser, noisy, told, tick if is_last else portion(tick, 0, 8, 7))
+    fine = denoise_in_domain(
+        denoiser, noisy, told, progress if is_last else progress.part(0, 0.875)
+    )
     if is_last:
         return fine
     coarse = denoise_scales(
-        denoiser, _halved(noisy), conditions.binned(), scales - 1, portion(tick, 7, 8)
+        denoiser, _halved(noisy), conditions.binned(), scales - 1, progress.part(0.875, 1)
     )
     # The coarse estimate's own finest detail is its least reliable, so only a blur of it is taken.
     correction = _doubled(_blurred(coarse - _halved(fine)), fine.shape)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.denoising.local import box_mean
 from burnish.noise.model import NoiseModel
 from burnish.noise.windows import HOP, SHARES, SIDE

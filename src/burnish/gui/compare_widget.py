@@ -5,18 +5,18 @@ from typing import Annotated, Any
 import napari
 from napari.layers import Image as ImageLayer
 
-from burnish.arrays import Progress
-from burnish.controls import Control, parameters_of
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer, layer_like
+from burnish.core.parameters import Control, parameters_of
+from burnish.core.progress import ProgressCallback
 from burnish.gui.column import Column
 from burnish.gui.form import Form, layer_choice
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.spill import computed, lazy_if_large
 from burnish.gui.table_view import TableView
-from burnish.image import Image
-from burnish.layers import image_of_layer, layer_like
+from burnish.io.table import Table
 from burnish.operations.compare import compare_all, error_map
-from burnish.table import Table
 
 
 def _settings(
@@ -56,11 +56,11 @@ class CompareWidget(Column):
             if each is not reference and "error" not in each.metadata
         ]
         if not layers:
-            raise ValueError("Tick at least one layer besides the reference.")
+            raise ValueError("Progress at least one layer besides the reference.")
         values, truth = self.form.values(reference), image_of_layer(reference)
         mapped, images = values.pop("error_maps"), {it.name: image_of_layer(it) for it in layers}
 
-        def work(progress: Progress) -> tuple[Table, list[Image]]:
+        def work(progress: ProgressCallback) -> tuple[Table, list[Image]]:
             table = compare_all(truth, images, progress=progress, **values)
             maps = (error_map(truth, lazy_if_large(each)) for each in images.values() if mapped)
             return table, [computed(each, progress, counts_itself=False) for each in maps]

@@ -8,12 +8,12 @@ import numpy as np
 from magicgui import widgets
 from napari.layers import Layer
 
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer, layer_like
 from burnish.gui.form import row_of
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.gui.text import cost_text
-from burnish.image import Image
-from burnish.layers import image_of_layer, layer_like
 from burnish.operations.ct.sinograms import Sinograms
 from burnish.operations.ct.trials import RowTrials
 from burnish.operations.inputs import as_image

@@ -6,15 +6,15 @@ import napari
 from magicgui import widgets
 from napari.layers import Labels, Layer, Shapes
 
-from burnish.arrays import Progress
+from burnish.core.image import Image
+from burnish.core.layers import layer_like
+from burnish.core.progress import ProgressCallback
 from burnish.gui.form import layer_choice, pixels_of, row_of
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.gui.spill import result_of
 from burnish.gui.text import Sentence
-from burnish.image import Image
-from burnish.layers import layer_like
 from burnish.noise.model import NoiseModel
 from burnish.operations.description import description_of
 from burnish.operations.inputs import as_image, as_mask
@@ -90,7 +90,7 @@ class DenoiseWidget(OperationWidget):
         source, values = self.chosen()
         image, region = as_image(source, values["axes"]), self.region(source)
 
-        def work(progress: Progress) -> Image:
+        def work(progress: ProgressCallback) -> Image:
             noise = values["noise"]
             if noise is None:
                 noise = self.measure(image, as_mask(values["mask"], image), values)

@@ -7,13 +7,14 @@ from typing import Any
 import napari
 import numpy as np
 
-from burnish.arrays import Mask, Progress
+from burnish.core.arrays import Mask
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer
+from burnish.core.progress import ProgressCallback
 from burnish.gui.denoise_widget import DenoiseWidget
 from burnish.gui.plane_layer import plane_labels
 from burnish.gui.run_panel import Task
 from burnish.gui.spill import result_of
-from burnish.image import Image
-from burnish.layers import image_of_layer
 from burnish.noise.model import NoiseModel
 from burnish.operations.despeckle import despeckle, scan_area, survey_scan
 from burnish.operations.inputs import as_image
@@ -37,7 +38,7 @@ class DespeckleWidget(DenoiseWidget):
         if values["mask"] is not None or not image.axes.removesuffix("S").endswith("YX"):
             return task
 
-        def work(progress: Progress) -> tuple[Mask, Image]:
+        def work(progress: ProgressCallback) -> tuple[Mask, Image]:
             area = scan_area(image, certain=values["outside"] == "blank")
             result = result_of(despeckle, given, values | {"mask": area}, region, progress)
             # The area is the one that a call without a mask finds, so a recipe needs none.

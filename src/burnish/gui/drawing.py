@@ -9,7 +9,7 @@ from napari.layers import Layer, Shapes
 from PIL import Image as Pillow
 from PIL import ImageDraw
 
-from burnish.arrays import Array, Doubles
+from burnish.core.arrays import Array, Doubles
 
 _SIDE = 2048  # Larger planes are drawn lazily, in squares of this side.
 

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal
 import napari
 from napari.layers import Shapes
 
-from burnish.arrays import Progress
-from burnish.controls import Control, parameters_of
-from burnish.figures.export import save_figure
-from burnish.figures.field import outer_axes
-from burnish.figures.look import Look
+from burnish.core.layers import image_of_layer
+from burnish.core.parameters import Control, parameters_of
+from burnish.core.progress import ProgressCallback
 from burnish.gui.column import Column
 from burnish.gui.dialogs import save_as
 from burnish.gui.drawing import points_of
 from burnish.gui.form import Form, layer_choice
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.layers import image_of_layer
+from burnish.workflows.figures.display import Display
+from burnish.workflows.figures.export import save_figure
+from burnish.workflows.figures.field import outer_axes
 
 
 def _settings(
@@ -59,11 +59,11 @@ class FigureWidget(Column):
 
     def _prepare(self) -> Task:
         if not (layers := self.images.ticked):
-            raise ValueError("Tick at least one layer.")
+            raise ValueError("Progress at least one layer.")
         first, images = layers[0], list(map(image_of_layer, layers))
         at, values = first.world_to_data(self.viewer.dims.point), self.form.values(first)
         index = [min(max(round(at[i]), 0), images[0].shape[i] - 1) for i in outer_axes(images[0])]
-        values |= {"index": index, "limits": Look.of_layer(first)}
+        values |= {"index": index, "limits": Display.of_layer(first)}
         if (shapes := self.profile.value) is not None:
             lines = [
                 s for s, kind in zip(shapes.data, shapes.shape_type, strict=True) if kind == "line"
@@ -75,7 +75,7 @@ class FigureWidget(Column):
         if path is None:
             raise ValueError("Nothing was saved.")
 
-        def work(progress: Progress) -> None:
+        def work(progress: ProgressCallback) -> None:
             save_figure(images, path, overwrite=True, progress=progress, **values)
 
         return Task(work, lambda _: f"Saved {path.name}.")

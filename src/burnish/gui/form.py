@@ -10,10 +10,10 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import Qt
 
-from burnish.arrays import is_lazy
-from burnish.controls import Parameter
+from burnish.core.arrays import is_lazy
+from burnish.core.layers import image_of_layer
+from burnish.core.parameters import Parameter
 from burnish.gui.drawing import drawn_labels
-from burnish.layers import image_of_layer
 
 PASSING = "burnish preview"
 """In the metadata of a layer that is no input for anything."""

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from burnish.arrays import Progress
-from burnish.errors import Cancelled, warnings_to
+from burnish.core.errors import Cancelled, warnings_to
+from burnish.core.progress import ProgressCallback
 
 
 class Job:
     """Runs `work(progress)` at once. Its `outcome` ends with the result or the exception."""
 
-    def __init__(self, work: Callable[[Progress], Any]) -> None:
+    def __init__(self, work: Callable[[ProgressCallback], Any]) -> None:
         self.outcome: Future[Any] = Future()
         self.share = 0.0
         """How much is done, from 0 to 1."""
@@ -34,7 +34,7 @@ class Job:
             self.notice = ""
         self.share = done / total
 
-    def _run(self, work: Callable[[Progress], Any]) -> None:
+    def _run(self, work: Callable[[ProgressCallback], Any]) -> None:
         listener = _Notices(self)
         logging.getLogger("burnish").addHandler(listener)
         try:

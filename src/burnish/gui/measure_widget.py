@@ -5,13 +5,13 @@ from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
 
+from burnish.core.layers import image_of_layer
 from burnish.gui.column import Column
 from burnish.gui.form import lasting_layers, layer_choice, pixels_of
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.table_view import TableView
-from burnish.layers import image_of_layer
+from burnish.io.table import Table
 from burnish.operations.measure import measure
-from burnish.table import Table
 
 
 class MeasureWidget(Column):

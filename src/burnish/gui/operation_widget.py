@@ -12,8 +12,13 @@ from napari.layers import Layer
 from qtpy.QtGui import QHideEvent, QShowEvent
 from superqt import QCollapsible
 
-from burnish.arrays import Progress, is_lazy
-from burnish.controls import parameters_of
+from burnish.core.arrays import is_lazy
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer, layer_like
+from burnish.core.parameters import parameters_of
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import Region
+from burnish.execution.on_demand import Watched
 from burnish.gui.column import Column
 from burnish.gui.form import Form, advice_on, layer_choice, row_of
 from burnish.gui.latest import Latest
@@ -23,12 +28,8 @@ from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.spill import ON_DISK, result_of
 from burnish.gui.text import Sentence, cost_text
 from burnish.gui.view import drawn_region, slice_region, whole_region
-from burnish.image import Image
-from burnish.layers import image_of_layer, layer_like
 from burnish.operations.catalogue import OPERATIONS
 from burnish.operations.crop import cropped_call
-from burnish.tiling.grid import Region
-from burnish.tiling.on_demand import Watched
 
 if TYPE_CHECKING:
     from burnish.gui.preview.gallery import Gallery
@@ -124,7 +125,7 @@ class OperationWidget(Column):
         source, values = self.chosen()
         image, region = image_of_layer(source), self.region(source)
 
-        def work(progress: Progress) -> Image:
+        def work(progress: ProgressCallback) -> Image:
             if self.previews == "exact":
                 return result_of(self.operation.function, image, values, region, progress)
             part, settings = cropped_call(image, values, region)

@@ -12,16 +12,16 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels
 from qtpy.QtWidgets import QApplication
 
-from burnish.arrays import Progress
-from burnish.batch.planning import Item, into_folder
-from burnish.batch.running import Batch
+from burnish.core.layers import image_of_layer
+from burnish.core.progress import ProgressCallback
 from burnish.gui.column import Column
 from burnish.gui.dialogs import save_as
 from burnish.gui.form import layer_choice, row_of
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.text import Sentence, sentence
-from burnish.layers import image_of_layer
-from burnish.recipes import Recipe
+from burnish.workflows.batch import Batch
+from burnish.workflows.planning import Item, into_folder
+from burnish.workflows.recipes import Recipe
 
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
 
@@ -134,7 +134,7 @@ class BatchWidget(RecipeWidget):
             Path(results).expanduser(),
         )
 
-        def work(progress: Progress) -> str:
+        def work(progress: ProgressCallback) -> str:
             recipe, said = own or Recipe.load(saved), list[str]()
             others = [Path(saved).expanduser()] if saved else []
             others += mask.source.paths if mask and mask.source else ()
@@ -142,7 +142,7 @@ class BatchWidget(RecipeWidget):
             places = {item.target: number for number, item in enumerate(items)}
 
             @contextmanager
-            def watch(item: Item) -> Iterator[Progress]:
+            def watch(item: Item) -> Iterator[ProgressCallback]:
                 yield lambda done, total: progress(
                     places[item.target] * total + done, len(items) * total
                 )

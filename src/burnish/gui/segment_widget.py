@@ -7,14 +7,14 @@ import napari
 from magicgui import widgets
 from napari.layers import Labels, Layer
 
-from burnish.arrays import Progress
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer, layer_like, layer_metadata
+from burnish.core.progress import ProgressCallback
 from burnish.gui.form import row_of
 from burnish.gui.latest import Latest
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.gui.spill import computed, lazy_if_large
-from burnish.image import Image
-from burnish.layers import image_of_layer, layer_like, layer_metadata
 from burnish.operations.crop import cropped_call
 from burnish.operations.decompose import decompose
 from burnish.operations.inputs import as_image
@@ -70,7 +70,7 @@ class SegmentWidget(OperationWidget):
         whole, region = image_of_layer(source), self.region(source)
         self._forget()
 
-        def work(progress: Progress) -> tuple[Foreground, Image, dict[str, Image]]:
+        def work(progress: ProgressCallback) -> tuple[Foreground, Image, dict[str, Image]]:
             given, settings = cropped_call(lazy_if_large(whole), values, region)
             stages = [
                 as_progress(progress, start, stop)
@@ -123,7 +123,7 @@ class SegmentWidget(OperationWidget):
         )
 
 
-def _decomposed(given: Image, values: dict[str, Any], progress: Progress) -> Foreground:
+def _decomposed(given: Image, values: dict[str, Any], progress: ProgressCallback) -> Foreground:
     polarity, size, denoise, mask, workers = map(
         values.get, ("polarity", "size", "denoise", "mask", "workers")
     )
@@ -134,7 +134,7 @@ def _decomposed(given: Image, values: dict[str, Any], progress: Progress) -> For
 
 
 def _labelled(
-    kept: Foreground, given: Image, values: dict[str, Any], progress: Progress | None
+    kept: Foreground, given: Image, values: dict[str, Any], progress: ProgressCallback | None
 ) -> Image:
     settings = {
         name: values[name] for name in ("threshold", "min_size", "split", "output", "workers")
@@ -144,7 +144,7 @@ def _labelled(
 
 
 def _extras(
-    given: Image, values: dict[str, Any], wanted: list[str], progress: Progress
+    given: Image, values: dict[str, Any], wanted: list[str], progress: ProgressCallback
 ) -> dict[str, Image]:
     common = {name: values[name] for name in ("mask", "axes", "workers")}
     found: dict[str, Image] = {}

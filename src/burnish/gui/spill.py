@@ -17,12 +17,13 @@ import numpy as np
 import psutil
 
 from burnish import io
-from burnish.arrays import Progress, is_lazy
-from burnish.image import Image
+from burnish.core.arrays import is_lazy
+from burnish.core.image import Image
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import Region, shape_of
+from burnish.core.scratch import scratch_root
 from burnish.io.pixels import as_lazy, lazily
 from burnish.operations.crop import crop
-from burnish.scratch import scratch_root
-from burnish.tiling.grid import Region, shape_of
 
 ON_DISK = " It is too large for memory, so it lies in a temporary store. Save it to keep it."
 _MOST_GROWTH = 16 * 4  # bytes of result for a pixel of source: float32, upscaled four times
@@ -38,7 +39,7 @@ def result_of(
     image: Image,
     values: Mapping[str, Any],
     region: Region | None,
-    progress: Progress,
+    progress: ProgressCallback,
 ) -> Image:
     """An operation's result over a region of the image, with the whole image's estimates."""
     if region is None or shape_of(region) == image.shape:
@@ -65,7 +66,11 @@ def lazy_if_large(image: Image) -> Image:
 
 
 def computed(
-    result: Image, progress: Progress, workers: int | None = None, *, counts_itself: bool = True
+    result: Image,
+    progress: ProgressCallback,
+    workers: int | None = None,
+    *,
+    counts_itself: bool = True,
 ) -> Image:
     """A result whose pixels are ready. An operation reports its own progress as they are made."""
     if not is_lazy(result.data):

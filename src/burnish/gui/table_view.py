@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QPushButton, QTableView, QVBoxLayout, QWidget
 
 from burnish.gui.dialogs import save_as
 from burnish.gui.text import Sentence
-from burnish.table import Table, cell_text
+from burnish.io.table import Table, cell_text
 
 
 class TableView(QWidget):

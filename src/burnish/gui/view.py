@@ -7,7 +7,7 @@ import napari
 import numpy as np
 from napari.layers import Layer
 
-from burnish.tiling.grid import Region, centre_of
+from burnish.core.regions import Region, centre_of
 
 
 def whole_region(layer: Layer) -> Region:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Array
-from burnish.geometry import along, split_affine
-from burnish.image import Image
+from burnish.core.arrays import Array
+from burnish.core.geometry import along, split_affine
+from burnish.core.image import Image
 
 
 def stored_axes(axes: str, slots: str) -> str:

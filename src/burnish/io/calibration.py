@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from burnish.errors import warn
-from burnish.image import Image
-from burnish.units import LENGTHS, TIMES, UNITS, unit_named
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.units import LENGTHS, TIMES, UNITS, unit_named
 
-Step = tuple[float, str | None]
+Spacing = tuple[float, str | None]
 """The distance between pixels along an axis, and its unit."""
 
 _NO_UNIT = ("", "none", "pixel", "pixels", "px", "frame", "frames", "unknown")
@@ -18,7 +18,7 @@ _NO_UNIT = ("", "none", "pixel", "pixels", "px", "frame", "frames", "unknown")
 
 def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, object]]) -> Image:
     """The image with the steps that a file states for some of its axes, less the doubtful ones."""
-    steps: dict[str, Step] = {}
+    steps: dict[str, Spacing] = {}
     for axis, (number, spelled) in stated.items():
         if axis not in image.axes or number is None:
             continue
@@ -28,7 +28,7 @@ def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, obje
             steps[axis] = size, unit
         elif image.sizes[axis] > 1:
             drop(path, f"its step along {axis} is {size:g} {spelled or ''}".strip())
-    return with_steps(image, steps)
+    return with_spacing(image, steps)
 
 
 def drop(path: Path, reason: str) -> None:
@@ -36,7 +36,7 @@ def drop(path: Path, reason: str) -> None:
     warn(f"The calibration of {path.name} was dropped: {reason}. Set the scale if you know it.")
 
 
-def with_steps(image: Image, steps: Mapping[str, Step]) -> Image:
+def with_spacing(image: Image, steps: Mapping[str, Spacing]) -> Image:
     """The image with new steps along some axes."""
     spare = {"Y"} if "A" in image.axes and "X" in steps else set()  # A sinogram has no rows.
     if missing := sorted(set(steps) - set(image.axes) - spare):
@@ -46,12 +46,12 @@ def with_steps(image: Image, steps: Mapping[str, Step]) -> Image:
     return replace(image.with_geometry(scale, image.translate), units=units)
 
 
-def parse_step(text: str) -> Step:
+def parse_spacing(text: str) -> Spacing:
     """A step as a user types it.
 
     Examples
     --------
-    >>> parse_step("0.5 um"), parse_step("2")
+    >>> parse_spacing("0.5 um"), parse_spacing("2")
     ((0.5, 'micrometer'), (2.0, None))
     """
     match = re.fullmatch(r"\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*(\D*)", text)

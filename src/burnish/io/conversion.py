@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.errors import warn
+from burnish.core.errors import warn
 
 # Overshoot and noise move the mean pixel far less than this when clipped. Hounsfield units in an
 # unsigned type move it more.

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from burnish.arrays import Array, Progress
-from burnish.image import Image
+from burnish.core.arrays import Array
+from burnish.core.image import Image
+from burnish.core.progress import ProgressCallback
 from burnish.io.conversion import Summary, combine, judge
 from burnish.io.raw import RawPixels, RawSink
 from burnish.io.streaming import Sink, regions_of, stream
@@ -33,7 +34,7 @@ class Export:
     ome_version: str = "0.5"
     anonymize: bool = False
     labels: Mapping[str, Image] = field(default_factory=dict)
-    progress: Progress | None = None
+    progress: ProgressCallback | None = None
     workers: int | None = None
 
     def type_for(self, image: Image, **substitutes: DTypeLike) -> np.dtype[Any]:

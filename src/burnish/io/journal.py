@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Array
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core.arrays import Array
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.regions import Region
+from burnish.execution.identity import identity_of
 from burnish.io.conversion import Summary, convert
 from burnish.io.record import record_text
 from burnish.io.streaming import regions_of
-from burnish.tiling.grid import Region
-from burnish.tiling.identity import identity_of
 
 FORMAT = 1
 

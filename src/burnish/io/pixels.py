@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from burnish.arrays import Array, is_lazy
+from burnish.core.arrays import Array, is_lazy
+from burnish.core.regions import Region, shape_of
 from burnish.io.series import naming
-from burnish.tiling.grid import Region, shape_of
 
 LARGEST_IMAGE, LARGEST_PIECE, MOST_CHUNKS = 2**44, 2**32, 2**24
 SMALL_BYTES = 2**25

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from burnish.core.regions import Region, shape_of
 from burnish.io.pixels import Pixels
 from burnish.io.series import require_bytes
-from burnish.tiling.grid import Region, shape_of
 
 
 @dataclass(frozen=True)

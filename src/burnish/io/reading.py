@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from burnish.acquisition import Source
-from burnish.image import Image
+from burnish.core.acquisition import Source
+from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.pixels import lazily, now_if_small
 from burnish.io.series import Hold, NoImageError, Series, UnreadableError, naming

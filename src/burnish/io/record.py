@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from burnish.acquisition import Channel, Scan
-from burnish.image import Image
+from burnish.core.acquisition import Channel, Scan
+from burnish.core.image import Image
+from burnish.core.provenance import check_format, checked_provenance, plain
+from burnish.core.units import factor, unit_named
 from burnish.io.axes import rearranged
-from burnish.provenance import check_format, checked_provenance, plain
-from burnish.units import factor, unit_named
 
 FORMAT = 1
 KEY = "burnish"

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from burnish.arrays import Array
-from burnish.errors import Cancelled
-from burnish.image import Image
+from burnish.core.arrays import Array
+from burnish.core.errors import Cancelled
+from burnish.core.image import Image
 
 Hold = Callable[[Array], Array]
 """Turns a file's `Pixels` into an array, by loading them or by wrapping them in dask."""

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Array
+from burnish.core.arrays import Array
+from burnish.core.regions import Region, slices_of
+from burnish.execution.threads import available_cores
 from burnish.io.conversion import Summary, convert
 from burnish.io.pixels import chunks_for
-from burnish.tiling.grid import Region, slices_of
-from burnish.tiling.threads import available_cores
 
 Done = Callable[[int, Summary], None]
 """Hears, in the calling thread, that the block of some number is stored."""

@@ -11,15 +11,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from burnish.arrays import Progress, sliceable
-from burnish.errors import warn, warnings_to
-from burnish.image import Image
+from burnish.core.arrays import sliceable
+from burnish.core.errors import warn, warnings_to
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer, is_layer, with_transforms
+from burnish.core.progress import ProgressCallback
 from burnish.io import formats
 from burnish.io.export import Export
 from burnish.io.reading import series_at
 from burnish.io.series import naming
 from burnish.io.staging import real_path, staged
-from burnish.layers import image_of_layer, is_layer, with_transforms
 
 OME_VERSIONS = ("0.5", "0.4")
 
@@ -34,7 +35,7 @@ def write(
     anonymize: bool = False,
     ome_version: Literal["0.5", "0.4"] = "0.5",
     labels: Mapping[str, Any] | None = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
     workers: int | None = None,
 ) -> None:
     """Save an image, an array or a layer, block by block. The format follows the path.

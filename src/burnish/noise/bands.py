@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 from burnish.noise.windows import ACROSS, DOWN, HOP, SHARES
 
 # Each ring's frequency, and its number of directions: as many as a window can tell apart there.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish.arrays import Doubles
+from burnish.core.arrays import Doubles
 
 
 @dataclass(frozen=True)

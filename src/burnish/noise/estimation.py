@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles, Floats, Mask, float_type
+from burnish.core.arrays import Doubles, Floats, Mask, float_type
 from burnish.noise.colour import OPPONENT, mix
 from burnish.noise.curves import Table
 from burnish.noise.features import (

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from burnish.arrays import Floats
-from burnish.compiler import kernel
+from burnish.core.arrays import Floats
 from burnish.noise.bands import BANDS, bins_to_bands, folding
 from burnish.noise.windows import HOP, SIDE, periodograms
+from burnish.simd.compiler import kernel
 from burnish.simd.matrices import matmul
 
 COARSE_BANDS = 30  # The higher ones at half size repeat what full size shows.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 
 
 def fill_holes(plane: NDArray[Any], known: Mask) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 from burnish.noise.bands import FINE_BANDS, bands_to_bins, bins_to_bands
 from burnish.noise.features import Features, features, log_power
 from burnish.noise.learnt import network

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.noise.curves import Curve, Law, Table
 from burnish.noise.spectrum import Spectrum
 from burnish.noise.windows import ACROSS, BINS, DOWN, SHARES
@@ -116,6 +116,11 @@ class NoiseModel:
             return float(np.median(self.level([intensity for intensity, _ in self.points])))
         curve = self.curve
         return math.sqrt(min(curve.variances) if isinstance(curve, Table) else curve(curve.origin))
+
+    @property
+    def is_speckle(self) -> bool:
+        """Whether it was measured as speckle, or stated as multiplicative."""
+        return self.kind in ("speckle", "multiplicative")
 
     @property
     def darkest(self) -> float:

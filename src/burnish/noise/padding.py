@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 
 _LEAST_SIDE = 9  # of a constant square, in pixels: more than a flat block of a JPEG
 _MOST_VALUES = 3  # such as a scanner's own padding value, black, and white

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 
 
 class Repeats(NamedTuple):

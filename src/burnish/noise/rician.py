@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles
+from burnish.core.arrays import Doubles
 from burnish.noise.curves import Curve, Table
 
 FLOOR = np.sqrt(np.pi / 2)

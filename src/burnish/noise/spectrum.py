@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 
 
 @dataclass(frozen=True, eq=False)

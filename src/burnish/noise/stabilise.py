@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import float_type
-from burnish.compiler import kernel
+from burnish.core.arrays import float_type
 from burnish.noise.curves import Curve, Law
+from burnish.simd.compiler import kernel
 
 Values = NDArray[Any]
 _KNOTS = 256  # a power of two, for the bisection

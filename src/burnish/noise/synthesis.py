@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Tick
-from burnish.contract import Footprint, Tile
+from burnish.core.contract import Footprint, Tile
+from burnish.core.progress import Progress
 
 NoiseKind = Literal["gaussian", "impulse", "poisson", "speckle"]
 
@@ -29,7 +29,7 @@ class Degradation:
         values = np.concatenate([tile.pixels[tile.usable()] for tile in sample])
         return (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
 
-    def apply(self, tile: Tile, state: tuple[float, float], tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: tuple[float, float], progress: Progress) -> NDArray[Any]:
         """Degrade one tile."""
         random = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=tile.origin))
         usable = tile.usable()

@@ -8,8 +8,8 @@ products are several times faster than an FFT. With `a, b, c, d` its values at `
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from burnish.arrays import Floats
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Floats
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import LANES, load, splat, store
 from burnish.simd.matrices import multiply, packed
 

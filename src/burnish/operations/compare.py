@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Array, Mask, Progress, float_type, sliceable
-from burnish.contract import Footprint
-from burnish.errors import warn
-from burnish.image import Image, plane_axes
-from burnish.layers import is_layer
+from burnish.core.arrays import Array, Mask, float_type, sliceable
+from burnish.core.contract import Footprint
+from burnish.core.errors import warn
+from burnish.core.image import Image, plane_axes
+from burnish.core.layers import is_layer
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import Region, relative
+from burnish.execution.blocks import tiles_in
+from burnish.execution.grid import Grid
+from burnish.execution.reduction import summaries
+from burnish.io.table import Table
 from burnish.operations.inputs import ImageLike, aligned_to, as_image, as_mask
 from burnish.operations.lineage import is_denoised_from
-from burnish.table import Table
-from burnish.tiling.blocks import tiles_in
-from burnish.tiling.grid import Grid, Region, relative
-from burnish.tiling.reduction import summaries
 
 if TYPE_CHECKING:
-    from burnish.metrics import Sums
+    from burnish.quality.metrics import Sums
 
 
 def compare(
@@ -34,7 +36,7 @@ def compare(
     mask: ImageLike | None = None,
     axes: str | None = None,
     workers: int | None = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> dict[str, float]:
     """Score an image against a reference of the same shape.
 
@@ -62,10 +64,10 @@ def compare_all(
     mask: ImageLike | None = None,
     axes: str | None = None,
     workers: int | None = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Table:
     """`compare` for several named images, as a table with one data range throughout."""
-    from burnish import metrics  # scipy is slow to import.
+    from burnish.quality import metrics  # scipy is slow to import.
 
     stated = isinstance(data_range, numbers.Real) and 0 < float(data_range) < math.inf
     if not (stated or data_range is None):
@@ -143,7 +145,7 @@ def _extremes(grid: Grid, core: Region, pixels: NDArray[Any], mask: Mask | None)
 def _sums(
     data_range: float, grid: Grid, core: Region, x: NDArray[Any], y: NDArray[Any], mask: Mask | None
 ) -> list["Sums"]:
-    from burnish.metrics import plane_sums
+    from burnish.quality.metrics import plane_sums
 
     region, plane = grid.with_halo(core), grid.footprint.axes
     inner = tuple(relative(core, region)[grid.axes.index(axis)] for axis in plane)

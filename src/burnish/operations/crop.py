@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from burnish.acquisition import Scan
-from burnish.arrays import Array, sliceable
-from burnish.errors import warn
-from burnish.image import Image, plane_axes
+from burnish.core.acquisition import Scan
+from burnish.core.arrays import Array, sliceable
+from burnish.core.errors import warn
+from burnish.core.image import Image, plane_axes
+from burnish.core.provenance import with_step
+from burnish.core.regions import Region, shape_of
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike, as_mask
 from burnish.operations.slices import with_end_slices_in_place
-from burnish.provenance import with_step
-from burnish.tiling.grid import Region, shape_of
 
 
 @operation("Crop", "cropped")

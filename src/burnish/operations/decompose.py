@@ -3,19 +3,20 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
-from burnish.arrays import Array, Progress, Tick, sliceable
-from burnish.contract import Footprint
-from burnish.controls import Control
-from burnish.image import Image, plane_axes
+from burnish.core.arrays import Array, sliceable
+from burnish.core.contract import Footprint
+from burnish.core.image import Image, plane_axes
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.runner import fit, run
 from burnish.operations.description import Axes, Marked, Workers, description_of, operation
 from burnish.operations.inputs import ImageLike, as_image, as_mask, in_grey, like, picture_axes
 from burnish.operations.lineage import with_lineage
 from burnish.operations.stages import as_progress, stage
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 
 if TYPE_CHECKING:
-    from burnish.segmentation.survey import Look
+    from burnish.segmentation.model import BackgroundModel
 
 Polarity = Annotated[
     Literal["auto", "bright", "dark"],
@@ -45,7 +46,7 @@ def decompose(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Parts:
     """Split an image into a smooth background and the sparse foreground that lies on it.
 
@@ -80,7 +81,7 @@ def separate(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Keep the sparse foreground of an image, or its smooth background.
 
@@ -95,17 +96,17 @@ def parts_of(
     size: float | None,
     mask: ImageLike | None,
     workers: int | None,
-    progress: Progress | None,
+    progress: ProgressCallback | None,
 ) -> Parts:
     """Both parts as images, each with the step of `separate` that would give it."""
     from burnish.segmentation.decomposition import Separation  # scipy is slow to import.
 
     marked = as_mask(mask, image)
-    looks = survey_looks(*in_grey(image, marked), polarity, size, stage(progress, 0, 0.3))
-    work = Separation.of(image, picture_axes(image), looks)
-    both = run(work, looks, image, marked, as_progress(progress, 0.3, 1), workers)
+    models = survey_looks(*in_grey(image, marked), polarity, size, stage(progress, 0, 0.3))
+    work = Separation.of(image, picture_axes(image), models)
+    both = run(work, models, image, marked, as_progress(progress, 0.3, 1), workers)
     given = {"polarity": polarity, "size": size, "masked": mask is not None}
-    found = by_channel([look.record() for look in looks])
+    found = by_channel([model.record() for model in models])
     steps = (
         with_step(image.provenance, "separate", {"part": p} | given, found) for p in Parts._fields
     )
@@ -113,26 +114,29 @@ def parts_of(
 
 
 def survey_looks(
-    grey: Image, mask: Array | None, polarity: str, size: float | None, tick: Tick
-) -> list["Look"]:
-    """How each channel looks."""
+    grey: Image, mask: Array | None, polarity: str, size: float | None, tick: Progress
+) -> list["BackgroundModel"]:
+    """How each channel models."""
     from burnish.segmentation.decomposition import whole_axes
-    from burnish.segmentation.survey import Survey
+    from burnish.segmentation.model import BackgroundEstimator
 
     plane = plane_axes(grey.axes)
-    survey = Survey(Footprint(plane, whole=whole_axes(grey)), _SIGNS[polarity], size, tick)
-    looks = fit(survey, grey, mask)
-    doubtful = [look.size > _LARGEST_IN_CROP or not look.is_sparse for look in looks]
+    survey = BackgroundEstimator(
+        Footprint(plane, whole=whole_axes(grey)), _SIGNS[polarity], size, tick
+    )
+    models = fit(survey, grey, mask)
+    doubtful = [model.size > _LARGEST_IN_CROP or not model.is_sparse for model in models]
     if "X" in survey.footprint.whole or not any(doubtful):
-        return looks
-    # Crops of a large plane are too small for large structures, so look again from further away.
+        return models
+    # Crops of a large plane are too small for large structures, so model again from further away.
     sparse = tuple(slice(None, None, _STRIDE if axis in plane else 1) for axis in grey.axes)
     afar = Image(sliceable(grey.data)[sparse], grey.axes)
     survey = replace(survey, footprint=Footprint(plane), size=size and size / _STRIDE)
     wider = [
-        look.enlarged(_STRIDE) for look in fit(survey, afar, mask if mask is None else mask[sparse])
+        model.enlarged(_STRIDE)
+        for model in fit(survey, afar, mask if mask is None else mask[sparse])
     ]
-    choices = zip(looks, wider, doubtful, strict=True)
+    choices = zip(models, wider, doubtful, strict=True)
     return [far if doubt and far.is_sparse else near for near, far, doubt in choices]
 
 

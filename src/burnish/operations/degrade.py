@@ -4,19 +4,20 @@ import math
 import numbers
 from typing import Annotated, Any, get_args
 
-from burnish.arrays import Progress, float_type, sliceable
-from burnish.contract import Footprint
-from burnish.controls import Control, number_or_word
+from burnish.core.arrays import float_type, sliceable
+from burnish.core.contract import Footprint
+from burnish.core.image import plane_axes
+from burnish.core.parameters import Control, number_or_word
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.denoising.classical.windows import Gaussian
-from burnish.image import plane_axes
+from burnish.execution.runner import fit, run
 from burnish.noise.synthesis import Degradation, NoiseKind
 from burnish.operations.crop import regridded
 from burnish.operations.denoise import denoise
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_mask, picture_axes
-from burnish.provenance import with_step
-from burnish.superres.sensor import Sampling, Sensor
-from burnish.tiling.runner import fit, run
+from burnish.resolution.sensor import Sampling, Sensor
 
 _USUAL_AMOUNTS = {"poisson": 1.0, "impulse": 0.05, "speckle": 0.04}
 
@@ -40,7 +41,7 @@ def add_noise(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Add noise of a known kind, to test a method.
 
@@ -78,7 +79,7 @@ def downsample(
     ] = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Make the small image that `upscale` would take, to test a method.
 

@@ -2,19 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from burnish.arrays import Progress
-from burnish.contract import Footprint
-from burnish.controls import Control, Quality, with_quality
+from burnish.core.contract import Footprint
+from burnish.core.image import Image
+from burnish.core.parameters import Control, Quality, with_quality
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
+from burnish.denoising.estimates import SliceComparison
 from burnish.denoising.pipeline import Denoising
-from burnish.denoising.survey import SliceComparison
-from burnish.image import Image
+from burnish.execution.runner import fit, run
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_mask, picture_axes
 from burnish.operations.noise import Noise, noise_record, report_noise, survey
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 
 DenoiserChoice = Annotated[Any, Control("The filter.", methods=METHODS, advanced=True)]
 QualityChoice = Annotated[Quality, Control("Trades time for accuracy.")]
@@ -50,7 +50,7 @@ def denoise(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Remove noise, and keep the image's values and geometry.
 

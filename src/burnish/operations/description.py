@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ParamSpec
 
-from burnish.controls import Control, Parameter, build_method, parameters_of
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.parameters import Control, Parameter, build_method, parameters_of
 from burnish.operations.inputs import as_image, like
 from burnish.operations.lineage import last_step, with_lineage
 

@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from burnish.arrays import Array, Mask, Progress
-from burnish.controls import Control, with_quality
+from burnish.core.arrays import Array, Mask
+from burnish.core.image import Image, plane_axes
+from burnish.core.parameters import Control, with_quality
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
-from burnish.image import Image, plane_axes
+from burnish.execution.runner import fit, run
 from burnish.operations.denoise import (
     Across,
     QualityChoice,
@@ -19,12 +22,10 @@ from burnish.operations.denoise import (
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
 from burnish.operations.noise import Noise, noise_record, report_noise, stated_noise
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 from burnish.ultrasound.splice import SpliceLoop
 
 if TYPE_CHECKING:
-    from burnish.ultrasound.despeckling import Scan
+    from burnish.ultrasound.despeckling import SpeckleEstimate
 
 _METHODS = METHODS | {SpliceLoop.name: SpliceLoop}
 _LARGEST_FRAME = 8192 * 8192
@@ -56,7 +57,7 @@ def despeckle(
     mask: Annotated[Any, Control("The scanned area. It is found if left out.", image=True)] = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Remove speckle from B-mode ultrasound, and leave text, calipers and Doppler colour alone.
 
@@ -90,11 +91,11 @@ def despeckle(
     }
     work = Despeckling(denoising, outside == "blank")
     if isinstance(denoiser, SpliceLoop):
-        from burnish.ultrasound.loop import Rehearsal, Repetition
+        from burnish.ultrasound.loop import LoopPlanner, LoopRunner
 
-        rounds = fit(Rehearsal(denoiser, work, scans, noise is not None), image, area)
+        rounds = fit(LoopPlanner(denoiser, work, scans), image, area)
         measured["rounds"] = [[each.record() for each in channel] for channel in rounds]
-        result = run(Repetition(work), rounds, image, area, progress, workers)
+        result = run(LoopRunner(work), rounds, image, area, progress, workers)
     else:
         result = run(work, scans, image, area, progress, workers)
     return image.with_data(result, with_step(image.provenance, "despeckle", parameters, measured))
@@ -108,9 +109,9 @@ def scan_area(image: ImageLike, *, axes: str | None = None, certain: bool = Fals
     return _area(survey_scan(as_image(image, axes), None, 0), certain)
 
 
-def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Scan"]:
+def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["SpeckleEstimate"]:
     """Each channel's screen, area and speckle."""
-    from burnish.ultrasound.despeckling import ScanSurvey
+    from burnish.ultrasound.despeckling import SpeckleEstimator
 
     rows, columns = (image.sizes[axis] for axis in plane_axes(image.axes))
     if rows * columns > _LARGEST_FRAME:
@@ -120,10 +121,12 @@ def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Sc
         )
     header: Any = image.source and image.source.header
     boxes = header.tissue_boxes((rows, columns)) if hasattr(header, "tissue_boxes") else ()
-    return fit(ScanSurvey(picture_axes(image), stated_noise(noise, image), boxes), image, mask)
+    return fit(
+        SpeckleEstimator(picture_axes(image), stated_noise(noise, image), boxes), image, mask
+    )
 
 
-def _area(scans: list["Scan"], certain: bool) -> Mask:
+def _area(scans: list["SpeckleEstimate"], certain: bool) -> Mask:
     areas = [scan.area for scan in scans if scan.area is not None]
     if certain and (doubt := next((area.doubt for area in areas if area.doubt), "")):
         raise ValueError(

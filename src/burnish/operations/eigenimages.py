@@ -6,12 +6,13 @@ from typing import Annotated
 
 import numpy as np
 
-from burnish.arrays import Doubles, Progress, float_type, sliceable
-from burnish.controls import Control
-from burnish.image import Image, plane_axes
+from burnish.core.arrays import Doubles, float_type, sliceable
+from burnish.core.image import Image, plane_axes
+from burnish.core.parameters import Control
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike, in_grey
-from burnish.provenance import with_step
 
 _MOST_PLANES, _BAND_VALUES = 4096, 2**24
 
@@ -22,7 +23,7 @@ def eigenimages(
     count: Annotated[int, Control("How many follow the mean image.", (1, _MOST_PLANES))] = 8,
     *,
     axes: Axes = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """The mean image of a stack, and then its principal components, strongest first.
 

@@ -4,16 +4,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from burnish.arrays import Progress, is_lazy, unbroadcast
-from burnish.contract import Footprint
-from burnish.controls import Control, build_method
+from burnish.core.arrays import is_lazy, unbroadcast
+from burnish.core.contract import Footprint
+from burnish.core.parameters import Control, build_method
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.runner import fit, run
 from burnish.operations.denoise import QualityChoice
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_mask, picture_axes
-from burnish.provenance import with_step
-from burnish.superres.inpainting import METHODS, Inpainting
-from burnish.superres.levels import LevelSurvey
-from burnish.tiling.runner import fit, run
+from burnish.resolution.inpainting import METHODS, Inpainting
+from burnish.resolution.value_scale import ValueScaleEstimator
 
 
 @operation("Inpaint", "inpainted (estimate)")
@@ -25,7 +26,7 @@ def inpaint(
     quality: QualityChoice = "balanced",
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Fill damaged pixels from their surroundings, and leave all others as they are.
 
@@ -43,7 +44,7 @@ def inpaint(
     if not is_lazy(sound) and not unbroadcast(sound).any():
         raise ValueError("Every pixel is marked as damaged. Mark only those to replace.")
     fill, tile_axes = build_method(method, METHODS), picture_axes(image)
-    levels = fit(LevelSurvey(Footprint(tile_axes)), image, sound)
+    levels = fit(ValueScaleEstimator(Footprint(tile_axes)), image, sound)
     result = run(Inpainting(fill, quality, tile_axes), levels, image, sound, progress, workers)
     parameters = {"method": fill, "quality": quality}
     return image.with_data(

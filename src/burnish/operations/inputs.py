@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from burnish import units
-from burnish.arrays import Array, float_type, sliceable
-from burnish.geometry import split_affine
-from burnish.image import Image, plane_axes
-from burnish.layers import image_of_layer, is_layer, layer_like
-from burnish.provenance import Provenance
+from burnish.core import units
+from burnish.core.arrays import Array, float_type, sliceable
+from burnish.core.geometry import split_affine
+from burnish.core.image import Image, plane_axes
+from burnish.core.layers import image_of_layer, is_layer, layer_like
+from burnish.core.provenance import Provenance
 
 _LUMINANCE = (0.2125, 0.7154, 0.0721)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from burnish import io
-from burnish.image import Image, plane_axes
+from burnish.core.image import Image, plane_axes
 from burnish.io import formats
 from burnish.io.staging import staged_file
 from burnish.operations.despeckle import scan_area

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from burnish.arrays import digest_of, is_lazy
-from burnish.image import Image
+from burnish.core.arrays import digest_of, is_lazy
+from burnish.core.image import Image
+from burnish.core.regions import centre_of
 from burnish.operations.inputs import ImageLike, as_image
-from burnish.tiling.grid import centre_of
 
 _DIGESTED_SIDE = 64
 _RESTORING, _DEGRADING = {"denoise", "despeckle"}, {"add_noise", "downsample"}

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish import units
-from burnish.arrays import Progress, sliceable
-from burnish.contract import Footprint
-from burnish.image import Image, plane_axes
-from burnish.layers import is_layer
+from burnish.core import units
+from burnish.core.arrays import sliceable
+from burnish.core.contract import Footprint
+from burnish.core.image import Image, plane_axes
+from burnish.core.layers import is_layer
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import Region, relative
+from burnish.execution.blocks import tiles_in
+from burnish.execution.grid import Grid
+from burnish.execution.reduction import summaries
+from burnish.io.table import Table
 from burnish.operations.inputs import ImageLike, aligned_to, as_image, in_grey, spatial_steps
-from burnish.table import Table
-from burnish.tiling.blocks import tiles_in
-from burnish.tiling.grid import Grid, Region, relative
-from burnish.tiling.reduction import summaries
 
 if TYPE_CHECKING:
     from burnish.segmentation.objects import Sums
@@ -29,7 +31,7 @@ def measure(
     background: int = 0,
     axes: str | None = None,
     workers: int | None = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Table:
     """A row for each label: its size and shape in physical units, its intensity, and its noise.
 

@@ -8,18 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from burnish.acquisition import Channel
-from burnish.arrays import Array, Progress
-from burnish.contract import Footprint
-from burnish.controls import Control, number_or_word
+from burnish.core.acquisition import Channel
+from burnish.core.arrays import Array
+from burnish.core.contract import Footprint
+from burnish.core.image import Image
+from burnish.core.parameters import Control, number_or_word
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.denoising.estimates import NoiseEstimate, NoiseEstimator
 from burnish.denoising.mapping import NoiseMapping
-from burnish.denoising.survey import Found, Survey
-from burnish.image import Image
+from burnish.execution.runner import fit, run
 from burnish.noise.model import NoiseModel
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image, as_mask, in_grey, picture_axes
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 
 # Below this share of a small area's variance, removing the noise makes no visible difference.
 _LITTLE_NOISE = 0.1
@@ -90,7 +91,7 @@ def noise_map(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Show the sigma of the noise at each pixel, as the filters take it to be.
 
@@ -121,11 +122,13 @@ def survey(
     noise: Any = None,
     *,
     impulses: bool = False,
-) -> list[Found]:
+) -> list[NoiseEstimate]:
     """Each channel's noise, as stated or else as measured."""
     stack = "T" if image.sizes.get("T", 1) > 1 else ""
     return fit(
-        Survey(Footprint(stack + picture_axes(image)), stated_noise(noise, image), impulses),
+        NoiseEstimator(
+            Footprint(stack + picture_axes(image)), stated_noise(noise, image), impulses
+        ),
         image,
         mask,
     )

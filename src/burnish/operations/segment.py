@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from burnish.arrays import Array, Progress, is_lazy, portion
-from burnish.controls import Control
-from burnish.image import Image, plane_axes
+from burnish.core.arrays import Array, is_lazy
+from burnish.core.image import Image, plane_axes
+from burnish.core.parameters import Control
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.runner import fit, run
 from burnish.operations import denoise as denoising
 from burnish.operations.decompose import (
     Polarity,
@@ -22,21 +25,19 @@ from burnish.operations.despeckle import scan_area
 from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey, spatial_steps
 from burnish.operations.lineage import is_ultrasound
 from burnish.operations.stages import as_progress, stage
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 
 if TYPE_CHECKING:
-    from burnish.segmentation.survey import Look
-    from burnish.segmentation.threshold import Levels
+    from burnish.segmentation.model import BackgroundModel
+    from burnish.segmentation.threshold import Thresholds
 
 
 def describe_objects(measured: Mapping[str, Any]) -> str:
     """What was found, and with which settings."""
-    looks = "; ".join(
+    models = "; ".join(
         f"{each['polarity']}, size {each['size']:g}, threshold {each['threshold']:.4g}"
         for each in measured.get("channels", [measured])
     )
-    return f"Objects: {measured['objects']} ({looks})."
+    return f"Objects: {measured['objects']} ({models})."
 
 
 @operation("Segment", "labels", describe_objects)
@@ -70,7 +71,7 @@ def segment(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Label the structures that stand out from a smooth background.
 
@@ -102,8 +103,8 @@ class Foreground:
     grey: Image
     maps: Array
     """The contrast and the height, stacked."""
-    looks: Sequence["Look"]
-    levels: Sequence["Levels"]
+    models: Sequence["BackgroundModel"]
+    levels: Sequence["Thresholds"]
     given: dict[str, Any]
 
     @classmethod
@@ -115,39 +116,39 @@ class Foreground:
         denoise: bool,
         mask: ImageLike | None,
         workers: int | None,
-        progress: Progress | None,
+        progress: ProgressCallback | None,
     ) -> "Foreground":
         """Decompose an image."""
         from burnish.segmentation.decomposition import Contrast  # scipy is slow to import.
-        from burnish.segmentation.threshold import LevelSurvey
+        from burnish.segmentation.threshold import ThresholdEstimator
 
         lazy, start = is_lazy(image.data), 0.5 * denoise
         area = scan_area(image) if mask is None and is_ultrasound(image) else mask
         grey, marked = in_grey(image, as_mask(area, image))
         tick = stage(progress, 0, (1 - start) / 2)
-        # The look is that of the raw image: what noise a denoiser leaves passes for structure.
-        looks = survey_looks(grey, marked, polarity, size, tick)
+        # The model is that of the raw image: what noise a denoiser leaves passes for structure.
+        models = survey_looks(grey, marked, polarity, size, tick)
 
-        def during(first: float, last: float) -> Progress | None:
+        def during(first: float, last: float) -> ProgressCallback | None:
             return None if lazy else as_progress(progress, first, last)
 
         source, middle = grey, (1 + start) / 2
         if denoise:
             report = during(middle - start, middle)
             source = denoising.denoise(grey, mask=marked, workers=workers, progress=report)
-        work = Contrast.of(grey, plane_axes(grey.axes), looks)
-        maps = run(work, looks, source, marked, during(middle, 1), workers)
-        survey = LevelSurvey.of(grey, work.footprint, looks)
+        work = Contrast.of(grey, plane_axes(grey.axes), models)
+        maps = run(work, models, source, marked, during(middle, 1), workers)
+        survey = ThresholdEstimator.of(grey, work.footprint, models)
         both = None if marked is None else np.broadcast_to(marked, maps.shape)
         levels = fit(survey, Image(maps, survey.axes), both)
         given = {"polarity": polarity, "size": size, "denoise": denoise, "masked": mask is not None}
-        return cls(grey, maps, looks, levels, given)
+        return cls(grey, maps, models, levels, given)
 
     @property
     def thresholds(self) -> list[float]:
         """Each channel's own, in the image's units."""
-        pairs = zip(self.looks, self.levels, strict=True)
-        return [levels.threshold * abs(look.unit) for look, levels in pairs]
+        pairs = zip(self.models, self.levels, strict=True)
+        return [levels.threshold * abs(model.unit) for model, levels in pairs]
 
     def labels(
         self,
@@ -156,7 +157,7 @@ class Foreground:
         split: bool,
         output: str,
         workers: int | None = None,
-        progress: Progress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Image:
         """The objects above a threshold."""
         from burnish.segmentation.blocks import Volumes, lazy_again
@@ -165,23 +166,23 @@ class Foreground:
 
         volumes, split = Volumes.of(self.grey), split and output == "objects"
         thresholds = [each if threshold is None else threshold for each in self.thresholds]
-        least = [look.least_object if min_size is None else min_size for look in self.looks]
+        least = [model.least_object if min_size is None else min_size for model in self.models]
         marking = 0.85 * is_lazy(self.maps)
         marks = self._marks(thresholds, workers, as_progress(progress, 0, marking))
         tick = stage(progress, marking, 1)
-        labels, count = number_objects(marks, volumes, portion(tick, 0, 1 + 4 * split), least)
+        labels, count = number_objects(marks, volumes, tick.step(0, 1 + 4 * split), least)
         if split:
             basins = Watershed(
-                max(look.size for look in self.looks), _steps(self.grey, volumes.space)
+                max(model.size for model in self.models), _steps(self.grey, volumes.space)
             )
-            labels, count = number_objects(labels, volumes, portion(tick, 1, 5, 4), basins=basins)
+            labels, count = number_objects(labels, volumes, tick.part(0.2, 1), basins=basins)
         labels = lazy_again(labels)
         if output == "mask":
             labels = (labels > 0).astype(np.uint8)
         given = {"threshold": threshold, "min_size": min_size, "split": split, "output": output}
         found = [
-            look.record() | {"threshold": level, "min_size": pixels}
-            for look, level, pixels in zip(self.looks, thresholds, least, strict=True)
+            model.record() | {"threshold": level, "min_size": pixels}
+            for model, level, pixels in zip(self.models, thresholds, least, strict=True)
         ]
         measured = by_channel(found) | {"objects": count}
         record = with_step(self.grey.provenance, "segment", self.given | given, measured)
@@ -191,13 +192,13 @@ class Foreground:
         self,
         thresholds: Sequence[float],
         workers: int | None,
-        progress: Progress | None,
+        progress: ProgressCallback | None,
     ) -> Array:
         from burnish.segmentation.blocks import computed_compactly
         from burnish.segmentation.threshold import marks
 
-        entries = zip(self.levels, self.looks, thresholds, strict=True)
-        levels = [each.at(threshold / abs(look.unit)) for each, look, threshold in entries]
+        entries = zip(self.levels, self.models, thresholds, strict=True)
+        levels = [each.at(threshold / abs(model.unit)) for each, model, threshold in entries]
         shape = [-1 if axis == "C" else 1 for axis in self.grey.axes]
         lowest, sure = np.array(levels, np.float32).T.reshape(2, *shape)
         return computed_compactly(marks(self.maps, lowest, sure), workers, progress)

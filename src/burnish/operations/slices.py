@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from burnish.arrays import Progress, float_type, sliceable
-from burnish.controls import Control
-from burnish.image import Image
+from burnish.core.arrays import float_type, sliceable
+from burnish.core.image import Image
+from burnish.core.parameters import Control
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.operations.description import Axes, operation
 from burnish.operations.inputs import ImageLike
-from burnish.provenance import with_step
 
 _MOST_GROWTH = 50  # times as many slices
 _MOST_DRIFT = 0.5  # pixels by which a slice may lie beside the line through the others
@@ -25,7 +26,7 @@ def even_slices(
         Control("Millimetres between the new slices. Left out, the least of the old.", (1e-3, 1e3)),
     ] = None,
     axes: Axes = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Resample unevenly spaced DICOM slices to one distance, so that each lies in its place.
 

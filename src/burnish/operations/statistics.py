@@ -5,12 +5,12 @@ import numbers
 
 import numpy as np
 
-from burnish.arrays import Doubles, sliceable
-from burnish.contract import Footprint
-from burnish.image import Image, plane_axes
+from burnish.core.arrays import Doubles, sliceable
+from burnish.core.contract import Footprint
+from burnish.core.image import Image, plane_axes
+from burnish.execution.sampling import read_sample
 from burnish.operations.inputs import ImageLike, as_image, in_grey
-from burnish.signatures import Gradients, Signature
-from burnish.tiling.sampling import read_sample
+from burnish.quality.signatures import Gradients, Signature
 
 _LEAST_WINDOW = 8
 

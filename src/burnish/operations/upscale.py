@@ -2,23 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from burnish.arrays import Progress
-from burnish.contract import Footprint
-from burnish.controls import Control, with_quality
-from burnish.image import plane_axes
+from burnish.core.contract import Footprint
+from burnish.core.image import plane_axes
+from burnish.core.parameters import Control, with_quality
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.runner import fit, run
 from burnish.operations.crop import regridded
 from burnish.operations.denoise import QualityChoice
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, picture_axes, stacked_like
 from burnish.operations.noise import Noise, noise_record, survey
-from burnish.provenance import with_step
-from burnish.superres import METHODS
-from burnish.superres.caution import Caution, under_blur
-from burnish.superres.levels import LevelSurvey
-from burnish.superres.pipeline import Upscaling
-from burnish.superres.sensor import Sampling, Sensor
-from burnish.superres.wavelets import Selections, Wavelet
-from burnish.tiling.runner import fit, run
+from burnish.resolution import METHODS
+from burnish.resolution.noise_discount import AliasingDiscount, under_blur
+from burnish.resolution.pipeline import Upscaling
+from burnish.resolution.sensor import Sampling, Sensor
+from burnish.resolution.value_scale import ValueScaleEstimator
+from burnish.resolution.wavelets import Selections, Wavelet
 
 
 @operation("Upscale", "upscaled (estimate)")
@@ -43,7 +43,7 @@ def upscale(
     quality: QualityChoice = "balanced",
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Estimate the image on a finer grid. The added detail is inferred, and not measured.
 
@@ -65,8 +65,8 @@ def upscale(
     if noise is None and blur:
         models = [under_blur(model) for model in models]
     elif noise is None:
-        models = fit(Caution(Footprint(work.axes), models), image)
-    levels = fit(LevelSurvey(Footprint(work.axes)), image)
+        models = fit(AliasingDiscount(Footprint(work.axes), models), image)
+    levels = fit(ValueScaleEstimator(Footprint(work.axes)), image)
     result = run(work, list(zip(models, levels, strict=True)), image, None, progress, workers)
     stated, measured = noise_record(noise, models)
     parameters = stated | {
@@ -87,7 +87,7 @@ def wavelet_bands(
     wavelet: Wavelet = "haar",
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Wavelet-NARM's selections R, RA, RZ1, RZ2, RZ3, R1, R2 and R3, along a new first axis."""
     bands = run(Selections(plane_axes(image.axes), wavelet), [None], image, None, progress, workers)

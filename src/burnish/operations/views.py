@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from burnish.arrays import Progress
-from burnish.controls import Control
-from burnish.image import plane_axes
+from burnish.core.image import plane_axes
+from burnish.core.parameters import Control
+from burnish.core.progress import ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.runner import fit, run
 from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey
-from burnish.provenance import with_step
-from burnish.tiling.runner import fit, run
 
 Smoothing = Annotated[float, Control("The sigma of a blur first, in pixels.", (0, 50), (0, 8))]
 
@@ -21,7 +21,7 @@ def edges(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Mark the edges that stand out from the noise, one pixel wide.
 
@@ -53,7 +53,7 @@ def regions(
     mask: Marked = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Label classes of intensity, from 1 for the darkest.
 

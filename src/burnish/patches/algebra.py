@@ -4,8 +4,8 @@ A matrix is a `(rows, columns, LANES)` array with any strides, so a transpose is
 scalar algorithms run at full vector width whatever the size.
 """
 
-from burnish.arrays import Floats
-from burnish.compiler import subroutine
+from burnish.core.arrays import Floats
+from burnish.simd.compiler import subroutine
 from burnish.simd.lanes import Lanes, load, splat, store
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from burnish.arrays import Floats, Indices
+from burnish.core.arrays import Floats, Indices
 from burnish.simd.lanes import LANES
 
 _CACHE_LINE = 16  # float32 values

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from burnish.arrays import Floats, Tick
+from burnish.core.arrays import Floats
+from burnish.core.progress import Progress
 from burnish.patches.canvas import Canvas
 from burnish.patches.matching import Search, match, references
 from burnish.patches.shrinkage import Aggregate, Shrinkage
@@ -27,13 +28,13 @@ def filter_groups(
     channels: Sequence[Channel],
     search: Search,
     shrinkage: Shrinkage,
-    tick: Tick,
+    progress: Progress,
 ) -> list[Floats]:
     """Group the patches that look alike in `matched_on`, shrink each group, and average."""
     wanted = references(canvas, search)
     sums = [Aggregate(canvas, search, shrinkage) for _ in channels]
     for start in range(0, len(wanted), _BATCHES_A_TICK):
-        tick(start / len(wanted))
+        progress(start / len(wanted))
         groups = match(matched_on, canvas, search, wanted[start : start + _BATCHES_A_TICK])
         for total, channel in zip(sums, channels, strict=True):
             total.add(groups, channel.noisy, channel.guide, channel.variance)

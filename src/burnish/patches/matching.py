@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from burnish.arrays import Floats, Indices
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Floats, Indices
 from burnish.patches.canvas import Canvas, aligned
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, splat, store
 
 _WORD = 64  # candidates whose verdicts fit in one integer

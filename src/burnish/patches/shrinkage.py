@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Indices
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Floats, Indices
 from burnish.patches.algebra import invert, multiply
 from burnish.patches.canvas import Canvas, aligned
 from burnish.patches.matching import Search
 from burnish.patches.transfer import gather_centred, scatter
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import LANES, Lanes, load, maximum, splat, store
 
 # float32 cannot invert a matrix whose ridge is a smaller share of its trace than this.

@@ -3,8 +3,8 @@
 Patch rows move eight pixels at a time, so a matrix needs `LANES` spare columns.
 """
 
-from burnish.arrays import Floats, Indices
-from burnish.compiler import subroutine
+from burnish.core.arrays import Floats, Indices
+from burnish.simd.compiler import subroutine
 from burnish.simd.lanes import LANES, Lanes, load, splat, store, transpose
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
+from burnish.core.arrays import Floats
+from burnish.core.progress import Progress
 from burnish.segmentation.splines import Cells, Plane, Splines
 
 _QUANTILES = (0.3, 0.55, 0.55)  # of each round: first from below, then through the middle
@@ -33,7 +34,7 @@ def cells_for(plane: Plane, size: float) -> Cells:
     return Cells.of(plane, max(round(size / 4.5), 2))
 
 
-def fit_background(cells: Cells, spacing: float, tick: Tick) -> Background:
+def fit_background(cells: Cells, spacing: float, progress: Progress) -> Background:
     """Minimise a reweighted, one-sided L1 norm of `cells - surface` by ADMM.
 
     The L1 norm leaves a sparse rest. Between rounds, cells that stand out lose most of their pull,
@@ -46,7 +47,7 @@ def fit_background(cells: Cells, spacing: float, tick: Tick) -> Background:
     pull *= 2 * np.abs(means - surface)[known].mean()
     upward = pull
     for done, quantile in enumerate(_QUANTILES):
-        tick(done / len(_QUANTILES))
+        progress(done / len(_QUANTILES))
         lowest, highest = (quantile - 1) * pull, quantile * upward
         for _ in range(_STEPS):
             before, dual = dual, np.minimum(np.maximum(means - surface + dual, lowest), highest)

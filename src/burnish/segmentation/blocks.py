@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from burnish.arrays import Array, Progress, Tick, is_lazy
-from burnish.image import Image, plane_axes
+from burnish.core.arrays import Array, is_lazy
+from burnish.core.image import Image, plane_axes
+from burnish.core.progress import Progress, ProgressCallback
 
 _SIDES = {2: (1024, 1024), 3: (32, 256, 256)}
 
@@ -72,7 +73,7 @@ class Volumes:
         sides = dict(zip(self.space, _SIDES[len(self.space)], strict=True))
         return tuple(min(sides.get(axis, 1), size) for axis, size in enumerate(self.shape))
 
-    def blocks(self, tick: Tick) -> Iterator[Block]:
+    def blocks(self, tick: Progress) -> Iterator[Block]:
         """Every block, in the order of the pixels."""
         cuts = [
             [slice(start, min(start + side, size)) for start in range(0, size, side)]
@@ -108,7 +109,9 @@ def store_like(array: Array, chunks: tuple[int, ...], dtype: DTypeLike) -> Array
     return zarr.create_array({}, shape=array.shape, chunks=chunks, dtype=np.dtype(dtype))
 
 
-def computed_compactly(array: Array, workers: int | None, progress: Progress | None) -> Array:
+def computed_compactly(
+    array: Array, workers: int | None, progress: ProgressCallback | None
+) -> Array:
     """An array that is cheap to read again and again."""
     if not is_lazy(array):
         return array

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from skimage import measure
 
-from burnish.arrays import Array, Indices, Tick, portion
+from burnish.core.arrays import Array, Indices
+from burnish.core.progress import Progress
 from burnish.segmentation.blocks import Block, Volumes, store_like
 from burnish.segmentation.splitting import Watershed
 from burnish.segmentation.threshold import SURE
@@ -17,7 +18,7 @@ from burnish.segmentation.threshold import SURE
 def number_objects(
     marks: Array,
     volumes: Volumes,
-    tick: Tick,
+    progress: Progress,
     least: Sequence[int] = (),
     basins: Watershed | None = None,
 ) -> tuple[Array, int]:
@@ -28,7 +29,7 @@ def number_objects(
     """
     labels, pieces = store_like(marks, volumes.chunks, np.int32), _Pieces(volumes.extent)
     halo = basins.halo if basins else (1,) * len(volumes.space)
-    for block in volumes.blocks(portion(tick, 0, 5, 4)):
+    for block in volumes.blocks(progress.part(0, 0.8)):
         outer = block.grown(halo, volumes.extent)
         seen, core = volumes.read(marks, outer), block.within(outer)
         parts = basins(seen > 0) if basins else seen > 0
@@ -38,7 +39,7 @@ def number_objects(
         pieces.add(block, local, parts, core)
         volumes.write(labels, block, local)
     numbers = pieces.numbers()
-    for block in volumes.blocks(portion(tick, 4, 5)):
+    for block in volumes.blocks(progress.part(0.8, 1)):
         volumes.write(labels, block, numbers[volumes.read(labels, block)])
     return labels, int(numbers.max())
 

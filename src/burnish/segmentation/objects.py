@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles
+from burnish.core.arrays import Doubles
 from burnish.noise.holes import fill_holes
 from burnish.segmentation.smoothing import blurred
 

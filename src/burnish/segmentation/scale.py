@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Mask, Tick
+from burnish.core.arrays import Floats, Mask
+from burnish.core.progress import Progress
 from burnish.segmentation.smoothing import blurred
 from burnish.segmentation.splines import Cells, Plane, Splines
 
@@ -37,10 +38,10 @@ class Structures(NamedTuple):
 
 
 def find_structures(
-    planes: Sequence[Plane], sign: int | None, size: float | None, tick: Tick
+    planes: Sequence[Plane], sign: int | None, size: float | None, progress: Progress
 ) -> Structures:
     """The finest structures that show clearly and agree with what is given."""
-    skews, telling, sparse = _skews(planes, tick)
+    skews, telling, sparse = _skews(planes, progress)
     telling &= skews * (sign or 0) >= 0
     if size is None:
         sign, size = _finest(skews, telling, sparse, planes) or (sign, None)
@@ -82,11 +83,11 @@ def _hills(skews: Floats) -> Iterator[list[int]]:
     yield from [run] if run else []
 
 
-def _skews(planes: Sequence[Plane], tick: Tick) -> tuple[Floats, Mask, Mask]:
+def _skews(planes: Sequence[Plane], progress: Progress) -> tuple[Floats, Mask, Mask]:
     """The cube root of each band's third moment, whether it tells of structure, and of sparse."""
     rows = []
     for band, parts in enumerate(itertools.zip_longest(*map(_bands, planes))):
-        tick(1 - 0.5**band)
+        progress(1 - 0.5**band)
         values = np.concatenate([part for part in parts if part is not None])
         deviation = 1.4826 * np.median(np.abs(values[:: values.size // 50_000 | 1])) + 1e-5
         rows.append((np.mean(values * values * values, dtype=float), deviation, values.size))
@@ -114,7 +115,7 @@ def _bands(plane: Plane) -> Iterator[Floats]:
 
 
 def _without_trend(plane: Plane) -> Floats:
-    """Mirrored at a border or cut off by a mask, a slope would look like a structure."""
+    """Mirrored at a border or cut off by a mask, a slope would model like a structure."""
     cells = Cells.of(plane, 4)
     splines = Splines(cells, _TREND_SPACING)
     return (plane.values - splines.at_pixels(splines.fit(cells.means))) * plane.usable

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from burnish.arrays import Floats
-from burnish.compiler import kernel
+from burnish.core.arrays import Floats
+from burnish.simd.compiler import kernel
 
 _RUN = 2048  # pixels that stay in the cache while every tap is added
 _ORIENTATION_BLUR = 2.5

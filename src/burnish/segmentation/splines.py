@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
+from burnish.core.arrays import Floats, Mask
 
 _STIFFNESS = 1e-3  # just enough to settle the bases that hang over the border
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage import morphology, segmentation
 
-from burnish.arrays import Mask
+from burnish.core.arrays import Mask
 
 _NECK = 0.1  # how much narrower than the smaller part a neck must be
 _WIDEST_HALO = 256

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Array, Floats
-from burnish.contract import Footprint, Sample
-from burnish.image import Image
+from burnish.core.arrays import Array, Floats
+from burnish.core.contract import Footprint, Sample
+from burnish.core.image import Image
 from burnish.segmentation.background import deviation_below, typical_height
-from burnish.segmentation.survey import Look
+from burnish.segmentation.model import BackgroundModel
 
 SURE = 2
 """Marks a pixel that noise cannot explain. 1 marks one that is merely above the threshold."""
@@ -24,16 +24,16 @@ _MOST_LEAN = 0.3
 _BINS = 32
 
 
-class Levels(NamedTuple):
-    """Where objects begin, in the units of `Look.plane`."""
+class Thresholds(NamedTuple):
+    """Where objects begin, in the units of `BackgroundModel.plane`."""
 
     threshold: float
     sure: float
     """An object must reach this height somewhere."""
 
-    def at(self, threshold: float) -> "Levels":
+    def at(self, threshold: float) -> "Thresholds":
         """With another threshold. A lower one asks for less certainty too."""
-        return Levels(threshold, self.sure * min(threshold / self.threshold, 1))
+        return Thresholds(threshold, self.sure * min(threshold / self.threshold, 1))
 
 
 def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
@@ -43,46 +43,48 @@ def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
 
 
 @dataclass(frozen=True)
-class LevelSurvey:
+class ThresholdEstimator:
     """Finds the levels in a sample of the stacked contrast and height."""
 
     axes: str
     """Of that stack. T stands for its first axis."""
     footprint: Footprint
-    looks: Sequence[Look]
+    models: Sequence[BackgroundModel]
     pixels: int
     """In a channel. The more there are, the higher noise reaches."""
 
     @classmethod
-    def of(cls, image: Image, tiles: Footprint, looks: Sequence[Look]) -> "LevelSurvey":
+    def of(
+        cls, image: Image, tiles: Footprint, models: Sequence[BackgroundModel]
+    ) -> "ThresholdEstimator":
         """The survey of the maps that were made from an image in such tiles."""
         axes = "T" + "".join(axis if axis in tiles.axes + "C" else "Q" for axis in image.axes)
         footprint = Footprint("T" + tiles.axes, whole="T" + tiles.whole)
-        return cls(axes, footprint, looks, math.prod(image.shape) // len(looks))
+        return cls(axes, footprint, models, math.prod(image.shape) // len(models))
 
-    def fit(self, sample: Sample) -> Levels:
+    def fit(self, sample: Sample) -> Thresholds:
         """Measure one channel."""
         known = [[each[np.isfinite(each)] for each in tile.pixels] for tile in sample]
         contrast, height = np.concatenate([np.empty((2, 0), np.float32), *known], 1)
-        return _levels(contrast, height, self.looks[sample.channel], self.pixels)
+        return _levels(contrast, height, self.models[sample.channel], self.pixels)
 
 
-def _levels(contrast: Floats, height: Floats, look: Look, pixels: int) -> Levels:
+def _levels(contrast: Floats, height: Floats, model: BackgroundModel, pixels: int) -> Thresholds:
     if not height.size:
-        return Levels(1.0, 1.0)
+        return Thresholds(1.0, 1.0)
     z = math.sqrt(2 * math.log(max(pixels, 10**5))) + 0.1
     # The dips tell of the noise, since no structure disturbs them.
-    middle = float(np.clip(np.median(height), 0, look.noise))
-    sure = middle + z * max(deviation_below(height - middle), look.noise, _LEAST_NOISE)
-    crowd = _valley(height, 0, float(np.quantile(height, 0.97)), look.size**2 / 16, 1.1)
+    middle = float(np.clip(np.median(height), 0, model.noise))
+    sure = middle + z * max(deviation_below(height - middle), model.noise, _LEAST_NOISE)
+    crowd = _valley(height, 0, float(np.quantile(height, 0.97)), model.size**2 / 16, 1.1)
     if crowd is not None:
         sure = min(sure, float(np.median(height[height > crowd])))
-    elif not look.is_sparse:
+    elif not model.is_sparse:
         sure = max(sure, _speckle_ceiling(height, z + 1))
     least = _LEAST_THRESHOLD * sure
     outline = max(_OUTLINE * typical_height(contrast, sure, _OUTLINE), least)
     dim = _valley(height[contrast > 0], least, outline, 1, 2)
-    return Levels(outline if dim is None else min(outline, max(dim, sure)), sure)
+    return Thresholds(outline if dim is None else min(outline, max(dim, sure)), sure)
 
 
 def _speckle_ceiling(height: Floats, z: float) -> float:

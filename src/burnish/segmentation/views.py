@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage import feature, filters
 
-from burnish.arrays import Doubles, Tick
-from burnish.contract import Footprint, Sample, Tile
+from burnish.core.arrays import Doubles
+from burnish.core.contract import Footprint, Sample, Tile
+from burnish.core.progress import Progress
 from burnish.noise.holes import fill_holes
 
 _ABOVE_NOISE = 4.5  # times the median slope, which noise passes once in a million pixels
@@ -41,7 +42,7 @@ class Edges(_Smoothed):
         slopes = np.concatenate([[0.0], *(self._slope(tile)[tile.usable()] for tile in sample)])
         return float(max(filters.threshold_otsu(slopes), _ABOVE_NOISE * np.median(slopes), 1e-300))
 
-    def apply(self, tile: Tile, state: float, tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: float, progress: Progress) -> NDArray[Any]:
         """1 on edges."""
         found = feature.canny(self._plane(tile) / state, 0, 0.5, 1, mode="nearest")
         return np.asarray(found & tile.usable())
@@ -79,6 +80,6 @@ class Regions(_Smoothed):
             means = np.divide(sums, sizes, means, where=sizes > 0)
         return list(((means[1:] + means[:-1]) / 2).tolist())
 
-    def apply(self, tile: Tile, state: list[float], tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: list[float], progress: Progress) -> NDArray[Any]:
         """From 1, and 0 where a pixel is not usable."""
         return np.asarray((np.digitize(self._plane(tile), state) + 1) * tile.usable())

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from burnish.compiler import subroutine
+from burnish.simd.compiler import subroutine
 from burnish.simd.lanes import LANES, Lanes, intrinsic, maximum, splat
 
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)

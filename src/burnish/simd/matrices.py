@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Floats
-from burnish.compiler import kernel
+from burnish.core.arrays import Floats
+from burnish.simd.compiler import kernel
 from burnish.simd.lanes import LANES, load, splat, store
 
 _ROWS, _COLUMNS = 4, 2 * LANES  # the block of the product that stays in registers

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 
 _SAME = 4  # Angles that agree to this many decimals are one direction.
 

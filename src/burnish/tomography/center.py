@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft, ndimage
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.faults import without_faults
 from burnish.tomography.geometry import Geometry
 from burnish.tomography.mirrors import best_mirror, even_angles, opposite_pairs

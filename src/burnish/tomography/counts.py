@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
-from burnish.compiler import kernel
+from burnish.core.arrays import Floats, Mask
+from burnish.simd.compiler import kernel
 from burnish.tomography.gaps import bridged
 
 _WIDEST_STUCK, _VIEWS_TO_TELL = 8, 32

@@ -8,7 +8,7 @@ has no twin across the axis.
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
+from burnish.core.arrays import Floats, Mask
 from burnish.tomography.gaps import bridged
 
 _BLOCKS, _FEWEST_VIEWS, _WIDEST = 32, 12, 10

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from burnish.arrays import Doubles, Floats, Mask
+from burnish.core.arrays import Doubles, Floats, Mask
 from burnish.tomography.angles import view_weights
 from burnish.tomography.projector import Projector
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from burnish.arrays import Floats, Mask
-from burnish.compiler import kernel
+from burnish.core.arrays import Floats, Mask
+from burnish.simd.compiler import kernel
 
 
 def bridged(views: Floats, missing: Mask) -> Floats:

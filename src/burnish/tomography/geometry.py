@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.angles import is_full_turn, opposite_views, view_numbers
 
 _SEAM = 16  # columns over which a view fades into the mirror of its opposite

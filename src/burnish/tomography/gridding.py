@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Doubles, Floats
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Doubles, Floats
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import load, splat, store
 
 OVERSAMPLING, MARGIN = 1.75, 2

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control, check_fields
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control, check_fields
+from burnish.core.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class FBP:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(self, views: Floats, angles: Doubles, axis: float, size: int, tick: Tick) -> Floats:
+    def invert(
+        self, views: Floats, angles: Doubles, axis: float, size: int, progress: Progress
+    ) -> Floats:
         """The attenuation per pixel."""
         from burnish.tomography.fbp import fbp  # scipy is slow to import.
 
@@ -40,11 +43,13 @@ class POCS:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(self, views: Floats, angles: Doubles, axis: float, size: int, tick: Tick) -> Floats:
+    def invert(
+        self, views: Floats, angles: Doubles, axis: float, size: int, progress: Progress
+    ) -> Floats:
         """The attenuation per pixel."""
         from burnish.tomography.pocs import pocs
 
-        return pocs(views, angles, axis, size, self.iterations, tick)
+        return pocs(views, angles, axis, size, self.iterations, progress)
 
 
 METHODS: dict[str, type] = {method.name: method for method in (FBP, POCS)}

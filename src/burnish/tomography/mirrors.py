@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 
 _MOST_PAIRS = 64
 

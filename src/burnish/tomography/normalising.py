@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask, Tick, portion
+from burnish.core.arrays import Floats, Mask
+from burnish.core.progress import Progress
 from burnish.tomography.counts import dead_columns, line_integrals, one_count, without_zingers
 from burnish.tomography.gaps import bridged
 from burnish.tomography.stripes import without_stripes
@@ -35,7 +36,7 @@ class Normalising:
     beam: Floats
     """Like `dark`, it is `(row, column)`. The dark level is subtracted from it."""
     zingers: bool = True
-    denoise: Callable[[Floats, Tick], Floats] | None = None
+    denoise: Callable[[Floats, Progress], Floats] | None = None
     stripes: bool = False
     spared_center: float | None = None
 
@@ -54,14 +55,14 @@ class Normalising:
                 views[:] = without_zingers(views, step)
         return Counts(values, even, missing, step)
 
-    def __call__(self, raw: NDArray[Any], held: Any, wanted: slice, tick: Tick) -> Floats:
+    def __call__(self, raw: NDArray[Any], held: Any, wanted: slice, progress: Progress) -> Floats:
         """The line integrals of the `wanted` part of a slab that holds the rows `held`."""
         values, beam, missing, step = self.counts(raw, held)
         if self.denoise:
-            values = self.denoise(values, portion(tick, 0, 10, 9))
+            values = self.denoise(values, progress.part(0, 0.9))
         rows = list(zip(values[wanted], beam[wanted], missing[wanted], strict=True))
         for done, (views, *rest) in enumerate(rows):
-            tick(0.9 if self.denoise else done / len(rows))
+            progress(0.9 if self.denoise else done / len(rows))
             views[:] = line_integrals(views, *rest, step)  # type: ignore[call-arg]
             if self.stripes:
                 views[:] = without_stripes(views, self.spared_center)[0]

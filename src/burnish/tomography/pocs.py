@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.progress import Progress
 from burnish.tomography.angles import view_weights
 from burnish.tomography.fbp import disc, overhang
 from burnish.tomography.projector import Projector
@@ -14,7 +15,12 @@ _OVERRUN = 1.3  # The error is least a little after the misfit has fallen to the
 
 
 def pocs(
-    views: Floats, angles: Doubles, center: float, size: int, iterations: int | None, tick: Tick
+    views: Floats,
+    angles: Doubles,
+    center: float,
+    size: int,
+    iterations: int | None,
+    progress: Progress,
 ) -> Floats:
     """The attenuation per pixel. Without `iterations`, it stops before it fits the noise."""
     # Whatever the rays pass through needs a place in the image, or it piles up at the rim.
@@ -28,7 +34,7 @@ def pocs(
     done, last = 0, iterations or math.ceil(2.5 * math.sqrt(max(side, 100)))
     image = ahead = np.zeros((side, side), np.float32)
     while done < last:
-        tick(done / last)
+        progress(done / last)
         misfit = views - projector.project(ahead)
         if np.mean(misfit**2) <= noise:
             last = min(last, math.ceil(_OVERRUN * done) + 1)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.gridding import MARGIN, OVERSAMPLING, gather, shading, spread, window
 
 Spectra = NDArray[np.complex64]

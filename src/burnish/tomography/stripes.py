@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
+from burnish.core.arrays import Floats, Mask
 from burnish.tomography.faults import block_means, without_faults
 
 _BLOCKS, _FEWEST = 64, 16

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
+from burnish.core.arrays import Floats, Mask
 from burnish.denoising.local import box_mean
 from burnish.ultrasound.screen import Frame, Screen, brightness, step_down
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask, Tick, float_type
-from burnish.contract import Footprint, Sample, Tile
+from burnish.core.arrays import Floats, Mask, float_type
+from burnish.core.contract import Footprint, Sample, Tile
+from burnish.core.progress import Progress
 from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.local import box_mean, lowest
 from burnish.denoising.pipeline import Denoising
@@ -28,7 +29,7 @@ _MARGIN = 1.27  # Real speckle has patches that are coarser than its grain.
 _WALL = (3.5, 8.0)  # sigmas of rise over one grain, from which an edge is partly and wholly kept
 
 
-class Scan(NamedTuple):
+class SpeckleEstimate(NamedTuple):
     """What is known of a loop."""
 
     screen: Screen
@@ -38,7 +39,7 @@ class Scan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ScanSurvey:
+class SpeckleEstimator:
     """Finds the screen's style, the scanned area and the speckle's grain."""
 
     axes: str
@@ -52,16 +53,16 @@ class ScanSurvey:
         """Whole frames."""
         return Footprint(self.axes, whole=self.axes)
 
-    def fit(self, sample: Sample) -> Scan:
+    def fit(self, sample: Sample) -> SpeckleEstimate:
         """Measure a few frames."""
         tiles = sample[:_MOST_FRAMES]
         if not tiles:  # The mask marks nothing.
-            return Scan(Screen(0, 0, (1,), 0, 0), None, NoiseModel.white(0))
+            return SpeckleEstimate(Screen(0, 0, (1,), 0, 0), None, NoiseModel.white(0))
         frames = [_finite(as_volume(tile.pixels, self.axes)[:, 0]) for tile in tiles]
         screen = Screen.of(frames)
         area = find_area(frames, screen, self.boxes) if tiles[0].mask is None else None
         if self.stated:
-            return Scan(screen, area, self.stated[sample.channel])
+            return SpeckleEstimate(screen, area, self.stated[sample.channel])
         planes = []
         for tile, frame in zip(tiles[:3], frames, strict=False):
             tissue = as_volume(tile.usable(), self.axes)[:, 0].all(0) & ~screen.graphics(frame)
@@ -71,7 +72,7 @@ class ScanSurvey:
                     (tissue if area is None else tissue & area.pixels)[None],
                 )
             )
-        return Scan(screen, area, measure_speckle(planes))
+        return SpeckleEstimate(screen, area, measure_speckle(planes))
 
 
 @dataclass(frozen=True)
@@ -88,19 +89,21 @@ class Despeckling:
         halo = {axis: n if axis in "TZ" else max(n, _COARSE_HALO) for axis, n in inner.halo.items()}
         return replace(inner, halo=halo)
 
-    def apply(self, tile: Tile, state: Scan, tick: Tick) -> NDArray[Any]:
+    def apply(self, tile: Tile, state: SpeckleEstimate, progress: Progress) -> NDArray[Any]:
         """Despeckle one tile."""
         axes, result = self.denoising.axes, tile.pixels.astype(float_type(tile.pixels))
         volume = as_volume(result, axes)
         tissue = np.asarray(as_volume(tile.usable(), axes).all(0))
         if self.denoising.strength and tissue.any():
             box = np.s_[..., _span(tissue.any((0, 2))), _span(tissue.any((0, 1)))]
-            volume[box] += self._change(volume[box], tissue[box], state, tick)
+            volume[box] += self._change(volume[box], tissue[box], state, progress)
         if self.blank_outside and tile.mask is not None:
             volume[~as_volume(tile.mask, axes)] = state.screen.black
         return result
 
-    def _change(self, volume: NDArray[Any], area: Mask, scan: Scan, tick: Tick) -> NDArray[Any]:
+    def _change(
+        self, volume: NDArray[Any], area: Mask, scan: SpeckleEstimate, progress: Progress
+    ) -> NDArray[Any]:
         frames = [_finite(frame) for frame in volume.swapaxes(0, 1)]
         tissue = area & ~np.array([scan.screen.graphics(frame, scan.noise) for frame in frames])
         grey = np.array([brightness(frame) for frame in frames])
@@ -111,7 +114,7 @@ class Despeckling:
         )
 
         def despeckled(echoes: NDArray[Any]) -> NDArray[Any]:
-            estimate = stronger.estimate(_without_nulls(echoes, scan.noise), scan.noise, tick)
+            estimate = stronger.estimate(_without_nulls(echoes, scan.noise), scan.noise, progress)
             if scan.noise.sigma and not stronger.denoiser.is_fixed:
                 estimate = estimate + _reflections(estimate, scan.noise, boost) * (
                     echoes - estimate

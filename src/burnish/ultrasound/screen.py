@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from burnish.arrays import Floats, Mask
+from burnish.core.arrays import Floats, Mask
 from burnish.denoising.local import box_mean, lowest
 from burnish.noise.model import NoiseModel
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from burnish.controls import Control
+from burnish.core.parameters import Control
+from burnish.core.provenance import check_format
 from burnish.denoising.lowrank import LowRank
-from burnish.provenance import check_format
 
 FORMAT = 1
 

@@ -10,8 +10,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, Domain
 from burnish.noise.curves import Law
 from burnish.noise.model import NoiseModel
@@ -34,18 +35,23 @@ class SRAD(Denoiser):
         int | None, Control("How long to diffuse. Left out, it follows the grain.", (1, 1000))
     ] = None
 
+    @classmethod
+    def suits(cls, noise: NoiseModel | None) -> bool:
+        """Only speckle."""
+        return noise is not None and noise.is_speckle
+
     @property
     def halo(self) -> int:
         """Diffusion spreads as the root of time."""
         return max(20, int(2 * (self.steps or 0) ** 0.5))
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """The speckle that is expected falls with each step."""
         noise, image = conditions.noise, noisy.astype(float)
         usual = _USUAL_STEPS * np.sqrt(np.prod(noise.grain)) * conditions.boost**0.5
         steps = self.steps or min(round(usual), _MOST_STEPS)
         for done, left in enumerate(_noise_left(noise, steps)):
-            tick(done / steps)
+            progress(done / steps)
             image = diffused(image, noise.scaled(conditions.boost * left**0.5))
         return image.astype(noisy.dtype)
 

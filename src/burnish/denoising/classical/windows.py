@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, Domain, check_odd
 
 _WIDEST = 41  # pixels; a median's time grows with its window's area
@@ -33,7 +34,7 @@ class Gaussian(_Fixed):
         """The context that a tile needs, in pixels."""
         return int(4 * self.sigma) + 1
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Strength multiplies the blur's area."""
         from scipy import ndimage
 
@@ -53,15 +54,17 @@ class _Square(_Fixed):
         """The context that a tile needs, in pixels."""
         return self.size // 2 + 2
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Strength multiplies the window's area. Between two odd sides, their results blend."""
         radius, share = divmod((min(self.size * conditions.boost**0.5, _WIDEST) - 1) / 2, 1)
-        result = self._filtered(noisy, 2 * int(radius) + 1, tick)
+        result = self._filtered(noisy, 2 * int(radius) + 1, progress)
         if share:
-            return (1 - share) * result + share * self._filtered(noisy, 2 * int(radius) + 3, tick)
+            return (1 - share) * result + share * self._filtered(
+                noisy, 2 * int(radius) + 3, progress
+            )
         return result
 
-    def _filtered(self, plane: Floats, size: int, tick: Tick) -> Floats:
+    def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
         raise NotImplementedError
 
 
@@ -71,7 +74,7 @@ class Mean(_Square):
 
     name: ClassVar[str] = "mean"
 
-    def _filtered(self, plane: Floats, size: int, tick: Tick) -> Floats:
+    def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
         from scipy import ndimage
 
         # Not `uniform_filter`, whose running sum carries a huge value's rounding along its row.
@@ -86,14 +89,14 @@ class Median(_Square):
 
     name: ClassVar[str] = "median"
 
-    def _filtered(self, plane: Floats, size: int, tick: Tick) -> Floats:
+    def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
         from scipy import ndimage
 
         radius, result = size // 2, np.empty_like(plane)
         padded = np.pad(plane, radius, "symmetric")
         rows = max(int(_WORK_A_TICK / size**2 / plane.shape[1]), size // 2)
         for top in range(0, len(plane), rows):
-            tick(top / len(plane))
+            progress(top / len(plane))
             strip = ndimage.median_filter(padded[top : top + rows + 2 * radius], size)
             result[top : top + rows] = strip[radius:-radius, radius:-radius]
         return result

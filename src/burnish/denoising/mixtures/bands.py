@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 ORIENTATIONS = 8
 SCALES = 4

@@ -6,9 +6,9 @@ best estimate is Wiener's, so the best of all is the mean of those over the post
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats
-from burnish.compiler import kernel
+from burnish.core.arrays import Doubles, Floats
 from burnish.denoising.mixtures.bands import Band
+from burnish.simd.compiler import kernel
 from burnish.simd.elementary import decay
 from burnish.simd.lanes import LANES, load, maximum, splat, store
 

@@ -11,7 +11,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick, portion
+from burnish.core.arrays import Floats
+from burnish.core.progress import Progress
+from burnish.core.solvers import conjugate_gradients
 from burnish.denoising.denoiser import Conditions, Denoiser, SpectrumUse
 from burnish.denoising.mixtures import multipliers
 from burnish.denoising.mixtures.bands import (
@@ -22,7 +24,6 @@ from burnish.denoising.mixtures.bands import (
     extended,
 )
 from burnish.denoising.mixtures.local import local_estimate, noise_power
-from burnish.solvers import conjugate_gradients
 
 _ACROSS, _ALONG = 1.0, 12.0  # how stiff the multipliers' field is, against a band's contours
 _WEIGHT = 0.11  # The frames are redundant, so each band's prior counts for less than 1.
@@ -43,13 +44,13 @@ class MixtureField(Denoiser):
         """The context that a tile needs, in pixels."""
         return 32
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Estimate one plane."""
         plane, inside = extended(noisy)
         spectrum = conditions.noise.spectrum
         power = noise_power(spectrum, plane.shape)
-        start = local_estimate(plane, SteerablePyramid, spectrum, portion(tick, 0, 8))
-        contours, edges = _contours(start, power, portion(tick, 1, 8)), _edges(start, power)
+        start = local_estimate(plane, SteerablePyramid, spectrum, progress.part(0, 0.125))
+        contours, edges = _contours(start, power, progress.part(0.125, 0.25)), _edges(start, power)
 
         def curvature(image: Floats) -> Floats:
             return _filtered(image, 1 / power) + contours(image) + edges(image)
@@ -59,7 +60,7 @@ class MixtureField(Denoiser):
             _filtered(plane, 1 / power),
             start,
             _STEPS,
-            portion(tick, 2, 8, 6),
+            progress.part(0.25, 1),
             precondition=lambda residual: _filtered(residual, power),
         )[inside]
 
@@ -75,7 +76,7 @@ class _Weighted(NamedTuple):
         return self.frame.join(band.values * weight for band, weight in bands)
 
 
-def _contours(estimate: Floats, noise: Floats, tick: Tick) -> Callable[[Floats], Floats]:
+def _contours(estimate: Floats, noise: Floats, progress: Progress) -> Callable[[Floats], Floats]:
     """The prior on oriented bands."""
     pyramid = SteerablePyramid(estimate.shape)
     rings = len(pyramid) // ORIENTATIONS
@@ -83,7 +84,7 @@ def _contours(estimate: Floats, noise: Floats, tick: Tick) -> Callable[[Floats],
     levels = _band_powers(pyramid, shaping**2 * noise)
     fields = []
     for index, band in enumerate(pyramid.split(_filtered(estimate, shaping))):
-        tick(index / len(pyramid))
+        progress(index / len(pyramid))
         angle = index // rings * np.pi / ORIENTATIONS
         stencil = multipliers.precision(band.values.shape, angle, _ACROSS, _ALONG)
         fields.append(multipliers.most_probable(band.values**2 / levels[index] + 0.002, stencil))

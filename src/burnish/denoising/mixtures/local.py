@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, SpectrumUse
 from burnish.denoising.mixtures.bands import Frame, HaarFrame, SteerablePyramid, extended
 from burnish.denoising.mixtures.estimator import covariance, estimate_band, neighbourhoods
@@ -36,16 +37,16 @@ class ScaleMixture(Denoiser):
         """The context that a tile needs, in pixels."""
         return 32
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Estimate one plane."""
         transform = self.transform or ("haar" if self.quality == "fast" else "pyramid")
         kind = HaarFrame if transform == "haar" else SteerablePyramid
         plane, inside = extended(noisy)
-        return local_estimate(plane, kind, conditions.noise.spectrum, tick)[inside]
+        return local_estimate(plane, kind, conditions.noise.spectrum, progress)[inside]
 
 
 def local_estimate(
-    noisy: Floats, kind: type[Frame], spectrum: Spectrum | None, tick: Tick
+    noisy: Floats, kind: type[Frame], spectrum: Spectrum | None, progress: Progress
 ) -> Floats:
     """Estimate every band of an extended plane whose noise has a variance of 1."""
     frame = kind(noisy.shape)
@@ -53,7 +54,7 @@ def local_estimate(
 
     def removed() -> Iterator[Floats]:
         for index, band in enumerate(frame.split(noisy, parents=True)):
-            tick(index / len(frame))
+            progress(index / len(frame))
             yield band.values - estimate_band(band, covariance(neighbourhoods(next(responses))))
 
     return noisy - frame.join(removed())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from burnish.arrays import Floats
+from burnish.core.arrays import Floats
 
 _STEPS = 4
 # Scoring takes the likelihood's curvature for 1. Peaks have more, so steps are cut short.

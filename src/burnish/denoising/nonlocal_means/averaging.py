@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Floats, Indices, Tick
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Floats, Indices
+from burnish.core.progress import Progress
 from burnish.denoising.nonlocal_means.distances import Features, measure
 from burnish.patches.canvas import aligned
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.elementary import decay
 from burnish.simd.lanes import LANES, load, maximum, splat, store
 
@@ -50,7 +51,7 @@ def average(
     sharpness: Floats,
     allowed: float,
     window: Window,
-    tick: Tick,
+    progress: Progress,
 ) -> tuple[Floats, Floats]:
     """The means of padded frames, and the share of the noise's variance that each keeps.
 
@@ -68,7 +69,7 @@ def average(
         offsets, penalties = _offsets(reach, lag, height, pitch)
         end = height - margin + reach * lag
         for top in range(margin - reach, end, _STRIP_ROWS):
-            tick((done + top / end) / len(pairs))
+            progress((done + top / end) / len(pairs))
             rows = (frame * height + top, frame * height + min(top + _STRIP_ROWS, end))
             start, stop = (row * pitch // LANES * LANES for row in rows)
             strip = (start, stop - start, pitch, window.patch)

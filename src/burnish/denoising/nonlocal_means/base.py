@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick, portion
-from burnish.controls import Control, Quality
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control, Quality
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, Domain, check_odd
 from burnish.denoising.local import box_mean, polished, with_lost_detail
 from burnish.denoising.nonlocal_means.averaging import Window, average
@@ -51,26 +52,26 @@ class NonLocal(Denoiser):
         """The context that a tile needs, in pixels."""
         return sum(self.radii) + 6
 
-    def features(self, frames: Floats, tick: Tick) -> Features:
+    def features(self, frames: Floats, progress: Progress) -> Features:
         """What the distance needs to know of each pixel in `(frames, rows, columns)`."""
         raise NotImplementedError
 
-    def denoise(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Each colour component on its own, with its frames together."""
-        shares = (portion(tick, index, len(noisy)) for index in range(len(noisy)))
+        shares = (progress.step(index, len(noisy)) for index in range(len(noisy)))
         return np.array([self.means(frames, conditions.boost, next(shares)) for frames in noisy])
 
-    def means(self, frames: Floats, boost: float, tick: Tick) -> Floats:
+    def means(self, frames: Floats, boost: float, progress: Progress) -> Floats:
         """Filter `(frames, rows, columns)`, with `h` multiplied by `boost`."""
         padded = self.radii.pad(frames)
-        features = self.features(padded, portion(tick, 0, 3))
+        features = self.features(padded, progress.part(0, 0.333))
         if self.h is None:
             squared_h = self.noise_distance(padded) * np.float32(self.tolerance)
             allowed = self.allowed / self.tolerance
         else:
             squared_h, allowed = np.full_like(padded, self.h**2), 0
         sharpness = np.float32(boost**-2) / squared_h
-        rest = portion(tick, 1, 3, 2)
+        rest = progress.part(0.333, 1)
         means, kept = average(padded, features, sharpness, allowed, self.radii, rest)
         if self.domain != "counts":
             return with_lost_detail(polished(means, kept), frames, 1)
@@ -90,5 +91,5 @@ def _noise_distances(method: NonLocal) -> Doubles:
     """The logarithm of the mean distance within even fields of counts, at each of some rates."""
     random, shape = np.random.default_rng(0), (1, _TRIAL_SIDE, _TRIAL_SIDE)
     fields = (random.poisson(rate, shape).astype(np.float32) for rate in _RATES)
-    trials = (method.features(field, lambda _: None) for field in fields)
+    trials = (method.features(field, Progress()) for field in fields)
     return np.log([trial.apart(8 * _TRIAL_SIDE).mean(dtype=float) for trial in trials])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish.arrays import Floats
-from burnish.compiler import kernel, subroutine
+from burnish.core.arrays import Floats
+from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.elementary import decay, log1p, sqrt
 from burnish.simd.lanes import LANES, Lanes, load, maximum, splat, store
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.denoising.nonlocal_means.distances import Features, Form
 
 Entropy = Literal["shannon", "renyi", "tsallis", "havrda-charvat", "arimoto"]

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.local import box_mean, box_variance
 from burnish.denoising.nonlocal_means.base import NonLocal
 from burnish.denoising.nonlocal_means.distances import Features
@@ -27,7 +28,7 @@ class Geodesic(NonLocal):
     entropy: Annotated[Entropy, Control("The entropy that defines the distance.")] = "shannon"
     order: Annotated[float, Control("Of any entropy but Shannon's.", (0.25, 0.95))] = 0.5
 
-    def features(self, frames: Floats, tick: Tick) -> Features:
+    def features(self, frames: Floats, progress: Progress) -> Features:
         """Each pixel is the posterior distribution of its rate."""
         shape, rate = posterior(frames)
         return gamma_features(shape, shape / rate, self.entropy, self.order)

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Domain
 from burnish.denoising.local import box_mean
 from burnish.denoising.nonlocal_means.base import NonLocal
@@ -26,7 +27,7 @@ class AnscombeNLM(NonLocal):
     allowed: ClassVar[float] = 1.0
     tolerance: ClassVar[float] = 0.28
 
-    def features(self, frames: Floats, tick: Tick) -> Features:
+    def features(self, frames: Floats, progress: Progress) -> Features:
         """The squared difference (Buades, Coll and Morel, 2005)."""
         return Features.of(Form.PRODUCT, frames, frames)
 
@@ -43,7 +44,7 @@ class PoissonNLM(NonLocal):
     allowed: ClassVar[float] = 0.8
     tolerance: ClassVar[float] = 0.65
 
-    def features(self, frames: Floats, tick: Tick) -> Features:
+    def features(self, frames: Floats, progress: Progress) -> Features:
         """The counts' likelihood, and a pilot's divergence (Deledalle, Tupin and Denis, 2010)."""
         pilot = np.maximum(box_mean(box_mean(frames)), 0) + _LEAST_RATE
         maps = (np.float32(_PILOT_WEIGHT) * pilot, np.log(pilot), np.maximum(frames, 0))
@@ -65,9 +66,9 @@ class StochasticNLM(NonLocal):
         """The pilot needs context of its own."""
         return super().halo + _PILOT.halo
 
-    def features(self, frames: Floats, tick: Tick) -> Features:
+    def features(self, frames: Floats, progress: Progress) -> Features:
         """Each pixel is a Poisson law at a pilot's rate (Bindilatti and Mascarenhas, 2013)."""
-        rates = np.maximum(_PILOT.means(frames, 1, tick), 0) + _LEAST_RATE
+        rates = np.maximum(_PILOT.means(frames, 1, progress), 0) + _LEAST_RATE
         return poisson_features(rates, self.distance, self.order)
 
 

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from burnish.arrays import Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 
 
@@ -30,7 +31,7 @@ class NeighShrink(Denoiser):
         """The context that a tile needs, in pixels."""
         return int(2 ** (self.levels + 1))
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """The transform is undecimated, which averages the published filter over every shift."""
         import pywt
 
@@ -38,7 +39,7 @@ class NeighShrink(Denoiser):
         padded = np.pad(noisy, [(lead, lead + -size % period) for size in noisy.shape], "symmetric")
         coarsest, *octaves = pywt.swt2(padded, self.wavelet, self.levels, trim_approx=True)
         for done, bands in enumerate(octaves):
-            tick(done / self.levels)
+            progress(done / self.levels)
             for band in bands:
                 band[:] *= gain(band, 2 ** (self.levels - 1 - done), self.threshold)
         restored: Floats = pywt.iswt2([coarsest, *octaves], self.wavelet)

@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, SpectrumUse
 from burnish.denoising.regions import by_regions
 
@@ -31,7 +32,7 @@ class Wiener(Denoiser):
         """The context that a tile needs, in pixels."""
         return self.window
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Regions overlap by two thirds."""
         from scipy import fft, ndimage
 
@@ -49,4 +50,4 @@ class Wiener(Denoiser):
             gain = 1 - _LEAST_POWER / np.maximum(power, _LEAST_POWER)
             return np.asarray(mean + fft.idctn(gain * cosines, norm="ortho"))
 
-        return by_regions(noisy, self.window, 2 * self.window // 3, estimate, tick)
+        return by_regions(noisy, self.window, 2 * self.window // 3, estimate, progress)

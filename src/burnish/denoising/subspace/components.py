@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from burnish.arrays import Doubles
+from burnish.core.arrays import Doubles
 
 
 def principal_axes(centred: Doubles) -> tuple[Doubles, Doubles]:

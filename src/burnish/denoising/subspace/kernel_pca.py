@@ -9,8 +9,9 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.local import with_lost_detail
 from burnish.denoising.regions import by_patches, by_regions
@@ -38,7 +39,7 @@ class KernelPCA(Denoiser):
         int | None, Control("How many to keep. Left out, those above the noise.", (1, _TRAINING))
     ] = None
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Region by region."""
         taper = np.outer(*[np.hanning(self.patch + 4)[2:-2]] * 2)
 
@@ -46,7 +47,7 @@ class KernelPCA(Denoiser):
             return by_patches(region, taper, self.project, _STRIDE)
 
         # The training patches cannot span a rare feature, which would be lost.
-        return with_lost_detail(by_regions(noisy, _REGION, _OVERLAP, estimate, tick), noisy, 1)
+        return with_lost_detail(by_regions(noisy, _REGION, _OVERLAP, estimate, progress), noisy, 1)
 
     def project(self, patches: Doubles) -> Doubles:
         """Estimate `(pixels, patches)`, training on an even spread of them."""

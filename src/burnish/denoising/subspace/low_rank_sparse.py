@@ -10,8 +10,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick, portion
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import principal_axes, wiener_gains
@@ -31,7 +32,7 @@ class LowRankSparse(Denoiser):
     patch: Annotated[int, Control("The side of a patch, in pixels.", (3, 10))] = 6
     recover: Annotated[bool, Control("Run the second, total-variation phase.")] = True
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Both phases."""
         from scipy import ndimage
         from skimage.restoration import denoise_tv_chambolle
@@ -41,7 +42,7 @@ class LowRankSparse(Denoiser):
         def estimate(region: Doubles) -> Doubles:
             return by_patches(region, taper, lambda patches: split(patches)[0], _STRIDE)
 
-        smooth = by_regions(noisy, _REGION, _OVERLAP, estimate, portion(tick, 0, 10, 9))
+        smooth = by_regions(noisy, _REGION, _OVERLAP, estimate, progress.part(0, 0.9))
         if not self.recover:
             return smooth
         # A pixel that stands out from all its neighbours is an error, not structure.

@@ -5,8 +5,9 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import principal_axes, wiener_gains
@@ -28,11 +29,15 @@ class PCA(Denoiser):
         Control("Keep this many whole. Left out, each is shrunk by its noise.", (1, 144)),
     ] = None
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Region by region."""
         taper = np.ones((self.patch, self.patch))
         return by_regions(
-            noisy, _REGION, _OVERLAP, lambda region: by_patches(region, taper, self.project), tick
+            noisy,
+            _REGION,
+            _OVERLAP,
+            lambda region: by_patches(region, taper, self.project),
+            progress,
         )
 
     def project(self, patches: Doubles) -> Doubles:

@@ -11,8 +11,9 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from burnish.arrays import Doubles, Floats, Tick
-from burnish.controls import Control
+from burnish.core.arrays import Doubles, Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import principal_axes, wiener_gains
@@ -40,14 +41,14 @@ class SteerablePCA(Denoiser):
 
     radius: Annotated[int, Control("Of a patch, in pixels.", (3, 10))] = 5
 
-    def denoise_plane(self, noisy: Floats, conditions: Conditions, tick: Tick) -> Floats:
+    def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Region by region."""
         taper = fourier_bessel(self.radius).taper
 
         def estimate(region: Doubles) -> Doubles:
             return by_patches(region, taper, self.project, _STRIDE)
 
-        return by_regions(noisy, _REGION, _OVERLAP, estimate, tick)
+        return by_regions(noisy, _REGION, _OVERLAP, estimate, progress)
 
     def project(self, patches: Doubles) -> Doubles:
         """Estimate `(pixels, patches)`."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from napari.utils.colormaps import Colormap
 
-from burnish.acquisition import Channel
-from burnish.arrays import Array, is_lazy
-from burnish.image import Image, plane_axes
-from burnish.layers import CHANNEL_PLACE, METADATA_KEY, layer_state
+from burnish.core.acquisition import Channel
+from burnish.core.arrays import Array, is_lazy
+from burnish.core.image import Image, plane_axes
+from burnish.core.layers import CHANNEL_PLACE, METADATA_KEY, layer_state
 
 LayerData = tuple[Any, dict[str, Any], str]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import napari
 from napari.utils.notifications import show_warning
 
-from burnish.errors import warnings_to
+from burnish.core.errors import warnings_to
 from burnish.gui.files.display import LayerData, layers_of
 from burnish.io import formats
 from burnish.io.pixels import now_if_small

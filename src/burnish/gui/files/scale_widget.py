@@ -10,10 +10,10 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels
 from qtpy.QtCore import Qt
 
+from burnish.core.layers import image_of_layer
+from burnish.core.units import UNITS
 from burnish.gui.form import layer_choice
-from burnish.io.calibration import parse_step
-from burnish.layers import image_of_layer
-from burnish.units import UNITS
+from burnish.io.calibration import parse_spacing
 
 
 class ScaleWidget(widgets.Container[widgets.Widget]):
@@ -50,7 +50,7 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
             self.status.value = "There is no layer. Open a file first."
             return
         try:
-            sizes, units = zip(*(parse_step(line.value) for line in self.steps), strict=True)
+            sizes, units = zip(*(parse_spacing(line.value) for line in self.steps), strict=True)
         except ValueError as error:
             self.status.value = str(error)
             return

@@ -12,19 +12,19 @@ from napari.utils.colormaps import ensure_colormap
 from napari.utils.notifications import show_warning
 
 from burnish import io
-from burnish.acquisition import Channel
-from burnish.errors import warnings_to
-from burnish.gui.files.display import LayerData
-from burnish.image import Image
-from burnish.io.pixels import lazily
-from burnish.layers import (
+from burnish.core.acquisition import Channel
+from burnish.core.errors import warnings_to
+from burnish.core.image import Image
+from burnish.core.layers import (
     CHANNEL_PLACE,
     METADATA_KEY,
     image_of_layer,
     image_of_layer_data,
     with_transforms,
 )
-from burnish.provenance import FORMAT
+from burnish.core.provenance import FORMAT
+from burnish.gui.files.display import LayerData
+from burnish.io.pixels import lazily
 
 # Without an ending, these writers would claim napari's own Save to Folder.
 _FOLDER_ENDING = ".dicom-folder"

@@ -8,13 +8,13 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QPushButton, QSlider, QWidget
 
+from burnish.core.regions import Region
 from burnish.gui.latest import Latest
 from burnish.gui.preview.glance import Glance, Glimpse
 from burnish.gui.preview.layer import PreviewLayer, View
 from burnish.gui.run_panel import Task
 from burnish.gui.text import Sentence
 from burnish.gui.view import visible_region
-from burnish.tiling.grid import Region
 
 LARGEST_SIDE = 1024
 Look = Callable[[Callable[[Layer], Region]], tuple[Layer, Glance]]

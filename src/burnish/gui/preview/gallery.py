@@ -14,18 +14,18 @@ from qtpy.QtCore import QSize, Qt, QTimer
 from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from burnish.arrays import Progress
-from burnish.figures.look import Look, Picture
+from burnish.core.image import Image
+from burnish.core.layers import image_of_layer
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import centre_of
 from burnish.gui.form import advice_on, layer_choice
 from burnish.gui.preview import bar
 from burnish.gui.preview.glance import Glance, Glimpse
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.view import visible_region
-from burnish.image import Image
-from burnish.layers import image_of_layer
 from burnish.noise.model import NoiseModel
 from burnish.operations.compare import compare
-from burnish.tiling.grid import centre_of
+from burnish.workflows.figures.display import Display, Picture
 
 _CROP_SIDE, _CARD_SIDE, _POLL_MILLISECONDS = 192, 192, 50
 
@@ -85,7 +85,7 @@ class Gallery(QDialog):
     def _prepare(self) -> Task:
         source, glance = self._look(lambda it: visible_region(self._viewer, it, _CROP_SIDE))
         reference = self.reference.value and image_of_layer(self.reference.value)
-        look, arrived = Look.of_layer(source), deque[Card]()
+        look, arrived = Display.of_layer(source), deque[Card]()
         self._arrived = arrived
         self.cards.clear()
         self._timer.start(_POLL_MILLISECONDS)
@@ -119,9 +119,9 @@ def try_methods(
     glance: Glance,
     methods: Mapping[str, type],
     reference: Image | None,
-    look: Look,
+    look: Display,
     cards: deque[Card],
-    progress: Progress,
+    progress: ProgressCallback,
 ) -> list[str]:
     """Add a card for the source and for each suitable method, and say which ones refused."""
     whole = glance.function(glance.image, **glance.values)

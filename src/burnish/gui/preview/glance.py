@@ -9,11 +9,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.arrays import Progress
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.progress import ProgressCallback
+from burnish.core.regions import Region, centre_of, shape_of
+from burnish.execution.on_demand import OnDemand
 from burnish.operations.crop import cropped_call, placed
-from burnish.tiling.grid import Region, centre_of, shape_of
-from burnish.tiling.on_demand import OnDemand
 
 _TIMED_SIDE = 384
 
@@ -43,21 +43,21 @@ class Glance:
         """With other values, for those of these parameters that it has."""
         return replace(self, values={name: values.get(name, v) for name, v in self.values.items()})
 
-    def draft(self, progress: Progress) -> Glimpse:
+    def draft(self, progress: ProgressCallback) -> Glimpse:
         """Soon, and nearly right."""
         return self._glimpse(OnDemand.draft, progress)
 
-    def final(self, progress: Progress) -> Glimpse:
+    def final(self, progress: ProgressCallback) -> Glimpse:
         """Exactly what a run gives there."""
         return self._glimpse(OnDemand.final, progress)
 
-    def forecast(self, progress: Progress) -> tuple[float, int]:
+    def forecast(self, progress: ProgressCallback) -> tuple[float, int]:
         """The seconds that the region will take, and the bytes of its result."""
         result = self.function(self.image, **self.values).data
         seconds = result.expected_seconds(self.region, self.values.get("workers"), progress)
         return seconds, math.prod(shape_of(result.scaled(self.region))) * result.dtype.itemsize
 
-    def _glimpse(self, compute: Callable[..., NDArray[Any]], progress: Progress) -> Glimpse:
+    def _glimpse(self, compute: Callable[..., NDArray[Any]], progress: ProgressCallback) -> Glimpse:
         result = self.function(self.image, **self.values)
         pixels, region = (
             compute(result.data, self.region, progress),
@@ -76,13 +76,13 @@ class LocalGlance(Glance):
 
     verdict = "A sketch, from what is in view alone."
 
-    def draft(self, progress: Progress) -> Glimpse:
+    def draft(self, progress: ProgressCallback) -> Glimpse:
         """The only answer there is."""
         part, values = cropped_call(self.image, self.values, self.region)
         result = self.function(replace(part, data=np.asarray(part)), progress=progress, **values)
         return Glimpse(result, self._before(result.shape), self.region)
 
-    def forecast(self, progress: Progress) -> tuple[float, int]:
+    def forecast(self, progress: ProgressCallback) -> tuple[float, int]:
         """From a crop in the region's middle."""
         most = [_TIMED_SIDE if axis in "YXS" else 1 for axis in self.image.axes]
         probe = replace(self, region=centre_of(self.region, most))

@@ -7,9 +7,9 @@ import napari
 import numpy as np
 from napari.layers import Layer
 
+from burnish.core.layers import layer_like, translate_beside
 from burnish.gui.form import PASSING
 from burnish.gui.preview.glance import Glimpse
-from burnish.layers import layer_like, translate_beside
 
 View = Literal["Result", "Split", "Removed"]
 

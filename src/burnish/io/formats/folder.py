@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.errors import warn, warnings_to
-from burnish.image import Image
+from burnish.core.errors import warn, warnings_to
+from burnish.core.image import Image
+from burnish.core.regions import Region
 from burnish.io import formats
 from burnish.io.pixels import SMALL_BYTES, Pixels, Stack, lazily, now_if_small
 from burnish.io.series import Hold, NoImageError, Series, naming
-from burnish.tiling.grid import Region
 
 STACKED = (formats.TIFF, formats.PICTURE, formats.NPY)
 

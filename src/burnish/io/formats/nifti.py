@@ -11,10 +11,12 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from burnish.acquisition import Source
-from burnish.errors import warn
-from burnish.geometry import is_sound, split_affine
-from burnish.image import SPACES, Image
+from burnish.core.acquisition import Source
+from burnish.core.errors import warn
+from burnish.core.geometry import is_sound, split_affine
+from burnish.core.image import SPACES, Image
+from burnish.core.regions import Region
+from burnish.core.units import factor, unit_named
 from burnish.io.axes import as_stored, rearranged, stored_axes
 from burnish.io.calibration import calibrated, drop
 from burnish.io.export import Export
@@ -23,8 +25,6 @@ from burnish.io.gzipped import GzippedPixels
 from burnish.io.raw import RawPixels
 from burnish.io.record import KEY, record_of, restored
 from burnish.io.series import Hold, Series
-from burnish.tiling.grid import Region
-from burnish.units import factor, unit_named
 
 _SLOTS = "CTZYX"
 _SPACE = {"meter": "meter", "millimeter": "mm", "micrometer": "micron"}

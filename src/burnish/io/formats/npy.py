@@ -5,7 +5,7 @@ from pathlib import Path
 
 from numpy.lib import format as npy
 
-from burnish.image import Image
+from burnish.core.image import Image
 from burnish.io.export import Export
 from burnish.io.raw import RawPixels
 from burnish.io.series import Hold, NoImageError, Series

@@ -11,13 +11,13 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.regions import Region
 from burnish.io.axes import rearranged
 from burnish.io.export import Export
 from burnish.io.pixels import Pixels
 from burnish.io.record import KEY, record_text, restored
 from burnish.io.series import Hold, Series
-from burnish.tiling.grid import Region
 
 _HEADER_END, _BIT_DEPTH = 33, 24  # offsets in a PNG
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core.errors import warn
+from burnish.core.image import Image
 from burnish.io.series import Hold, NoImageError, Series
 
 LARGEST_FILE = 2**30

@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from burnish.arrays import Array, Floats, Progress, Tick, float_type, sliceable
-from burnish.controls import Control, Quality, with_quality
+from burnish.core.arrays import Array, Floats, float_type, sliceable
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.parameters import Control, Quality, with_quality
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import with_step
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.execution.runner import run
+from burnish.execution.slabs import SlabWork, by_slabs, threads_in_slab
 from burnish.operations.crop import placed
 from burnish.operations.ct.sinograms import Angles, Rows, Sinograms, geometry_of
 from burnish.operations.denoise import DenoiserChoice
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image
 from burnish.operations.noise import Noise, noise_record, survey
-from burnish.provenance import with_step
-from burnish.tiling.runner import run
-from burnish.tiling.slabs import SlabWork, by_slabs, threads_in_slab
 
 if TYPE_CHECKING:
     from burnish.tomography.normalising import Normalising
@@ -59,7 +60,7 @@ def normalize(
     rows: Rows = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Turn counts into line integrals.
 
@@ -136,7 +137,7 @@ def denoising(
     filtering = Denoising(denoiser, "ZYX" if lends else "YX")
     threads = threads_in_slab(scan.stack, scan.rows, workers)
 
-    def denoised(values: Floats, tick: Tick) -> Any:
+    def denoised(values: Floats, tick: Progress) -> Any:
         slab = Image(values, "ZYX")
         return run(filtering, found, slab, None, lambda done, total: tick(done / total), threads)
 
@@ -146,13 +147,13 @@ def denoising(
 def sample_integrals(work: "Normalising", scan: Sinograms) -> Floats:
     """The sampled rows as line integrals, with their noise and their stripes."""
     plain = replace(work, denoise=None, stripes=False)
-    return plain(scan.sample, scan.sampled_rows, slice(None), lambda _: None)
+    return plain(scan.sample, scan.sampled_rows, slice(None), Progress())
 
 
 def integrating(work: "Normalising", scan: Sinograms) -> SlabWork:
     """The work, for any slab."""
 
-    def apply(slab: Any, held: range, wanted: range, tick: Tick) -> Floats:
+    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
         inner = slice(wanted.start - held.start, wanted.stop - held.start)
         return work(slab, slice(held.start, held.stop), inner, tick)
 

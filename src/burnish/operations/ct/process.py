@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from burnish.arrays import Progress, Tick, portion
-from burnish.controls import Control, build_method
+from burnish.core.parameters import Control, build_method
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.slabs import SlabWork, by_slabs
 from burnish.operations.ct import normalize as counting
 from burnish.operations.ct.reconstruct import Method, as_slices, inverting, record_of
 from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, geometry_of
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike
 from burnish.operations.noise import Noise
-from burnish.provenance import with_step
-from burnish.tiling.slabs import SlabWork, by_slabs
 from burnish.tomography.methods import METHODS
 
 _FOR_COUNTS = ("auto", "geodesic", "nlm", "poisson-nlm", "stochastic-nlm", "gsm")
@@ -54,7 +54,7 @@ def process(
     ] = "auto",
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Go from raw projections to slices. Parallel and fan beam are covered, and cone beam is not.
 
@@ -110,8 +110,8 @@ def process(
 def _chained(first: SlabWork, second: SlabWork, share: float) -> SlabWork:
     """One work after another, where the first takes this share of the time."""
 
-    def apply(slab: Any, held: range, wanted: range, tick: Tick) -> Any:
-        between = first.apply(slab, held, wanted, portion(tick, 0, 1, share))
-        return second.apply(between, wanted, wanted, portion(tick, share, 1, 1 - share))
+    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Any:
+        between = first.apply(slab, held, wanted, tick.part(0, share))
+        return second.apply(between, wanted, wanted, tick.part(share, 1))
 
     return replace(second, apply=apply, halo=first.halo)

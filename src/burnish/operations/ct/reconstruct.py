@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from burnish.acquisition import Scan
-from burnish.arrays import Array, Floats, Progress, Tick, float_type, portion, sliceable
-from burnish.controls import Control, build_method
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core.acquisition import Scan
+from burnish.core.arrays import Array, Floats, float_type, sliceable
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.parameters import Control, build_method
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import with_step
+from burnish.execution.slabs import SlabWork, by_slabs, threads_in_slab
 from burnish.operations.ct.sinograms import (
     Angles,
     Center,
@@ -21,8 +24,6 @@ from burnish.operations.ct.sinograms import (
 )
 from burnish.operations.description import Axes, Workers, operation
 from burnish.operations.inputs import ImageLike, as_image
-from burnish.provenance import with_step
-from burnish.tiling.slabs import SlabWork, by_slabs, threads_in_slab
 from burnish.tomography.methods import METHODS
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def reconstruct(
     ] = "auto",
     axes: Axes = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """Turn line integrals `(angle, [row,] column)` into slices of attenuation.
 
@@ -102,7 +103,7 @@ def project(
     *,
     center: Center = None,
     workers: Workers = None,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> ImageLike:
     """The parallel line integrals through a slice or a stack of slices, as `reconstruct` takes.
 
@@ -118,7 +119,7 @@ def project(
     projector = Projector(degrees, size, (size - 1) / 2 if center is None else center, size)
     margins = [((size - side) // 2, (size - side + 1) // 2) for side in (height, width)]
 
-    def apply(slab: Any, held: range, wanted: range, tick: Tick) -> Floats:
+    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
         return np.array([projector.project(np.pad(p.astype("f4"), margins)) * pixel for p in slab])
 
     work = SlabWork(apply, (len(degrees), size), float_type(stack))
@@ -167,12 +168,12 @@ def inverting(
     size, pixel = scan.stack.shape[2], np.float32(scan.step("X")[0] / magnification)
     threads = threads_in_slab(scan.stack, scan.rows, workers)
 
-    def apply(slab: Any, held: range, wanted: range, tick: Tick) -> Floats:
+    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
         slices = np.empty((len(slab), size, size), np.float32)
         for done, views in enumerate(slab.astype(np.float32, copy=False)):
             tick(done / len(slab))
             rays, flat = geometry.parallel(bridged(views, ~np.isfinite(views)))
-            share = portion(tick, done, len(slab))
+            share = tick.step(done, len(slab))
             with fft.set_workers(threads):
                 per_pixel = method.invert(rays, flat.angles, flat.center, size, share)
             np.divide(per_pixel, pixel, slices[done])

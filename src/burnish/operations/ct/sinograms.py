@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish import units
-from burnish.acquisition import Scan
-from burnish.arrays import Array, Doubles, Floats, sliceable
-from burnish.controls import Control
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core import units
+from burnish.core.acquisition import Scan
+from burnish.core.arrays import Array, Doubles, Floats, sliceable
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.parameters import Control
 
 if TYPE_CHECKING:
     from burnish.tomography.geometry import Geometry

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Progress
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.progress import ProgressCallback
 from burnish.io.pixels import as_lazy
 from burnish.operations.ct.normalize import normalize
 from burnish.operations.ct.process import process
@@ -30,7 +30,7 @@ class RowTrials:
     values: Mapping[str, Any]
 
     def with_and_without_denoising(
-        self, progress: Progress
+        self, progress: ProgressCallback
     ) -> tuple[dict[str, Image], tuple[float, int]]:
         """Two slices by name, and the seconds and bytes that all the rows would take."""
         slices, paces = {}, {}
@@ -44,7 +44,7 @@ class RowTrials:
         seconds = paces[bool(self.values["denoise"])] * len(scan.rows) / max(lenders, 1)
         return slices, (seconds, len(scan.rows) * slices[name].data.nbytes)
 
-    def sweep(self, progress: Progress) -> Image:
+    def sweep(self, progress: ProgressCallback) -> Image:
         """A slice for each centre near the present one. The first axis is in columns."""
         plain = self._plain
         measured, views = last_step(plain)["measured"], self._integrals(self.values["stripes"])
@@ -61,7 +61,7 @@ class RowTrials:
         place = (0.5, *plain.scale), (centres[0], *plain.translate), (None, *plain.units)
         return Image(np.array(slices), "QYX", *place, provenance=made.provenance)
 
-    def stripes(self, progress: Progress) -> Image:
+    def stripes(self, progress: ProgressCallback) -> Image:
         """What the stripe filter subtracts from the row's line integrals."""
         kept, cleaned = self._integrals("none"), self._integrals(self.values["stripes"])
         return replace(kept, data=kept.data - cleaned.data)
@@ -70,7 +70,7 @@ class RowTrials:
     def _plain(self) -> Image:
         return self._slice(None, denoise=False)[0]
 
-    def _slice(self, progress: Progress | None, **changes: Any) -> tuple[Image, float]:
+    def _slice(self, progress: ProgressCallback | None, **changes: Any) -> tuple[Image, float]:
         settings = {**self.values, **changes, "rows": [self.row, self.row + 1]}
         lazy = replace(self.image, data=as_lazy(self.image.data))  # Estimates are timed apart.
         result, start = process(lazy, progress=progress, **settings), time.perf_counter()

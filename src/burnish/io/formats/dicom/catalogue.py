@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from burnish.errors import warn
+from burnish.core.errors import warn
 from burnish.io.formats.dicom.frames import Frame, frame_count, open_file
 from burnish.io.formats.dicom.reader import load
 from burnish.io.series import NoImageError, Series, UnreadableError

@@ -9,10 +9,10 @@ from typing import Any
 from pydicom import uid
 from pydicom.dataset import Dataset
 
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.version import __version__
 from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, ULTRASOUND, Frame
 from burnish.io.formats.dicom.privacy import anonymized, declaration
-from burnish.version import __version__
 
 _SERIES_OFFSET = 1000
 # These describe the source's pixels, or hold copies of them.

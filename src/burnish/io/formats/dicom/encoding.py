@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from burnish.arrays import Array
-from burnish.image import Image
+from burnish.core.arrays import Array
+from burnish.core.image import Image
 from burnish.io.conversion import Summary
 from burnish.io.export import Export
 from burnish.io.formats.dicom.classes import TYPES, StorageClass

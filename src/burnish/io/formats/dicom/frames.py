@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from pydicom import pixels, uid
 from pydicom.dataset import Dataset
 
+from burnish.core.regions import Region
 from burnish.io.pixels import Pixels
 from burnish.io.series import naming, require_bytes
-from burnish.tiling.grid import Region
 
 PROVENANCE_GROUP, PROVENANCE_OWNER = 0x0099, "BURNISH"
 ULTRASOUND = "ULTRASOUND"

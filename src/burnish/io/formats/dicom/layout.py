@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom.valuerep import TM
 
-from burnish.errors import warn
+from burnish.core.errors import warn
+from burnish.core.regions import Region
 from burnish.io.calibration import drop
 from burnish.io.formats.dicom.frames import Frame
-from burnish.tiling.grid import Region
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 CENTIMETRES, TISSUE_2D = 3, 1  # codes of an ultrasound region

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 from pydicom.valuerep import DSfloat
 
-from burnish.geometry import split_affine
-from burnish.image import Image
+from burnish.core.geometry import split_affine
+from burnish.core.image import Image
+from burnish.core.units import factor
 from burnish.io.formats.dicom.derived import item
 from burnish.io.formats.dicom.frames import Frame
 from burnish.io.formats.dicom.layout import (
@@ -21,7 +22,6 @@ from burnish.io.formats.dicom.layout import (
     directions_of,
     position_of,
 )
-from burnish.units import factor
 
 
 def decimals(values: Iterable[float]) -> list[DSfloat]:

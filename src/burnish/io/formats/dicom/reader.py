@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from burnish.acquisition import Channel, Source
-from burnish.image import Image
+from burnish.core.acquisition import Channel, Source
+from burnish.core.image import Image
+from burnish.core.provenance import checked_provenance
 from burnish.io.calibration import calibrated
 from burnish.io.formats.dicom import frames as dicom
 from burnish.io.formats.dicom.frames import Frame, FramePixels
 from burnish.io.formats.dicom.layout import lay_out
 from burnish.io.pixels import Stack
 from burnish.io.series import Hold
-from burnish.provenance import checked_provenance
 
 _MOSAICS = {"MOSAIC", "VFRAME"}  # in the image type, from Siemens and United Imaging
 

@@ -12,9 +12,9 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.tag import Tag
 
-from burnish.acquisition import Channel
-from burnish.errors import warn, warnings_to
-from burnish.image import Image
+from burnish.core.acquisition import Channel
+from burnish.core.errors import warn, warnings_to
+from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.axes import as_stored, rearranged
 from burnish.io.export import Export

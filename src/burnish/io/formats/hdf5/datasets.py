@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from burnish.core.regions import Region
 from burnish.io.pixels import Pixels
-from burnish.tiling.grid import Region
 
 _DEEPEST = 16
 

@@ -10,16 +10,16 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.acquisition import Scan
-from burnish.arrays import Array
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core.acquisition import Scan
+from burnish.core.arrays import Array
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.units import factor
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
 from burnish.io.formats.hdf5.datasets import Dataset, member, text, walk
 from burnish.io.record import KEY, restored
 from burnish.io.series import Hold, NoImageError, Series
-from burnish.units import factor
 
 _PROJECTION, _FLAT, _DARK = 0, 1, 2  # NXtomo's image keys
 _KEYS = ("instrument/detector/image_key", "data/image_key")

@@ -6,12 +6,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from burnish.acquisition import Scan
-from burnish.image import Image
+from burnish.core.acquisition import Scan
+from burnish.core.image import Image
+from burnish.core.units import UNITS, unit_named
 from burnish.io.axes import rearranged
 from burnish.io.export import Export
 from burnish.io.record import KEY, record_text
-from burnish.units import UNITS, unit_named
 
 
 def write(image: Image, export: Export) -> None:

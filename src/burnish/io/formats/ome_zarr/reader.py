@@ -10,15 +10,15 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
-from burnish.acquisition import Channel
-from burnish.image import Image
+from burnish.core.acquisition import Channel
+from burnish.core.image import Image
+from burnish.core.regions import Region
 from burnish.io import formats
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
 from burnish.io.pixels import Pixels, lazily
 from burnish.io.record import KEY, restored
 from burnish.io.series import Hold, NoImageError, Series, naming
-from burnish.tiling.grid import Region
 
 _NEWEST, _DEEPEST = (0, 5), 8
 _METADATA = ("zarr.json", ".zgroup", ".zarray", ".zattrs", ".zmetadata", ".DS_Store")

@@ -13,9 +13,11 @@ import zarr
 from numpy.typing import NDArray
 from zarr.codecs import BloscCodec
 
-from burnish.acquisition import Channel
-from burnish.arrays import Array, is_lazy
-from burnish.image import Image
+from burnish.core.acquisition import Channel
+from burnish.core.arrays import Array, is_lazy
+from burnish.core.image import Image
+from burnish.core.regions import Region
+from burnish.core.units import LENGTHS, TIMES, unit_named
 from burnish.io.axes import as_stored, stored_axes
 from burnish.io.conversion import Summary
 from burnish.io.export import Export
@@ -24,8 +26,6 @@ from burnish.io.pixels import chunks_for, lazily
 from burnish.io.record import KEY, record_of
 from burnish.io.staging import JOURNAL
 from burnish.io.streaming import stream
-from burnish.tiling.grid import Region
-from burnish.units import LENGTHS, TIMES, unit_named
 
 _SLOTS = "TCZYX"
 _COARSEST_SIDE, _LONGEST_SIDE, _SMALL_PLANE = 256, 2048, 128 * 128

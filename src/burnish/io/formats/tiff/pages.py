@@ -11,10 +11,10 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from burnish.core.regions import Region, overlap, relative, shape_of
 from burnish.io.pixels import Pixels, Stack, stamp_of
 from burnish.io.raw import RawPixels
 from burnish.io.series import naming, require_bytes
-from burnish.tiling.grid import Region, overlap, relative, shape_of
 
 
 def pixels_of(level: Any) -> Pixels:

@@ -10,17 +10,17 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from burnish.acquisition import Channel
-from burnish.arrays import Array
-from burnish.errors import warn
-from burnish.image import Image
+from burnish.core.acquisition import Channel
+from burnish.core.arrays import Array
+from burnish.core.errors import warn
+from burnish.core.image import Image
+from burnish.core.units import factor
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated, drop
 from burnish.io.formats import stem_of
 from burnish.io.formats.tiff.pages import path_of, pixels_of
 from burnish.io.record import KEY, restored
 from burnish.io.series import Hold, Series
-from burnish.units import factor
 
 # Programs fill in a screen's or a printer's resolution, which says nothing of the specimen.
 _USUAL_DPI = (1, 2.54, 25.4, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)

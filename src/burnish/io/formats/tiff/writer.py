@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from burnish.image import Image
+from burnish.core.image import Image
+from burnish.core.units import LENGTHS, TIMES, factor, unit_named
 from burnish.io.axes import as_stored, stored_axes
 from burnish.io.export import Export
 from burnish.io.record import KEY, record_text
-from burnish.units import LENGTHS, TIMES, factor, unit_named
 
 _STRIP_BYTES, _MOST_IN_CLASSIC = 2**18, 2**31
 _NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -1,0 +1,1 @@
+"""The data model and the contracts that every other floor builds on."""

@@ -1,0 +1,38 @@
+"""Blocks shared out among threads, which all stop when one fails."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from burnish.core.errors import Cancelled
+from burnish.execution.progress import Tally
+
+Part = TypeVar("Part")
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(
+    work: Callable[[Part], object], parts: Sequence[Part], tally: Tally, workers: int | None = None
+) -> None:
+    """Do the work for every part. The calling thread takes its share."""
+    waiting, failures, workers = iter(parts), [], workers or available_cores()
+
+    def drain() -> None:
+        try:
+            for part in waiting:
+                work(part)
+        except BaseException as failure:  # Ctrl+C too: the other threads must stop.
+            failures.append(failure)
+            tally.stop()
+
+    with ThreadPoolExecutor(workers, "burnish") as pool:
+        for _ in range(min(workers, len(parts)) - 1):
+            pool.submit(drain)
+        drain()
+    if failures:
+        raise next((each for each in failures if not isinstance(each, Cancelled)), failures[0])

@@ -1,0 +1,68 @@
+"""Interpolation and iterative back-projection, aligned with the sensor's samples."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
+from burnish.resolution.resampling import CUBIC, LINEAR
+from burnish.resolution.sensor import Sensor
+from burnish.resolution.upscaler import Upscaler
+
+
+@dataclass(frozen=True)
+class _Baseline(Upscaler):
+    group: ClassVar[str] = "Baseline"
+    denoises: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class Nearest(_Baseline):
+    """To show the acquired pixels as blocks. Invents no value."""
+
+    name: ClassVar[str] = "nearest"
+
+    def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
+        """Repeat."""
+        return sensor.nearest(samples)
+
+
+@dataclass(frozen=True)
+class Bilinear(_Baseline):
+    """Where nothing may overshoot. Draws straight lines between samples."""
+
+    name: ClassVar[str] = "bilinear"
+
+    def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
+        """Interpolate."""
+        return sensor.interpolate(samples, LINEAR)
+
+
+@dataclass(frozen=True)
+class Bicubic(_Baseline):
+    """The usual baseline: Keys's cubic."""
+
+    name: ClassVar[str] = "bicubic"
+
+    def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
+        """Interpolate."""
+        return sensor.interpolate(samples, CUBIC)
+
+
+@dataclass(frozen=True)
+class BackProjection(_Baseline):
+    """Sharper than bicubic for area samples or a blur, and as quick. It sharpens noise too."""
+
+    name: ClassVar[str] = "back-projection"
+
+    iterations: Annotated[int, Control("Each spreads the misfit back.", (1, 100))] = 10
+
+    def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
+        """After Irani and Peleg, 1991."""
+        fine = sensor.interpolate(samples, CUBIC)
+        observe = sensor.observing(fine.shape[1:], fine.dtype)
+        for done in range(self.iterations):
+            progress(done / self.iterations)
+            fine += sensor.interpolate(samples - observe(fine), CUBIC)
+        return fine

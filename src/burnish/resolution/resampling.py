@@ -1,0 +1,74 @@
+"""Separable linear maps between grids of pixels, with mirrored borders."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from burnish.core.arrays import Doubles, Floats
+
+Matrix = Any
+"""A NumPy or sparse SciPy matrix."""
+
+
+class Kernel(NamedTuple):
+    """The weight of a pixel at each distance, up to a radius."""
+
+    weight: Callable[[Doubles], Any]
+    radius: float
+
+
+def _keys(d: Doubles) -> Any:
+    return np.where(d < 1, (1.5 * d - 2.5) * d**2 + 1, (2 - d) ** 2 * (1 - d) / 2)
+
+
+LINEAR = Kernel(lambda d: 1 - d, 1)
+CUBIC = Kernel(_keys, 2)
+LANCZOS = Kernel(lambda d: np.sinc(d) * np.sinc(d / 3), 3)
+
+
+def gaussian(sigma: float) -> Kernel:
+    """Cut off at four sigmas, to the nearest pixel."""
+    return Kernel(lambda d: np.exp(-0.5 * (d / sigma) ** 2), int(4 * sigma + 0.5) + 0.5)
+
+
+def box(width: float) -> Kernel:
+    """Equal weights."""
+    return Kernel(np.ones_like, width / 2)
+
+
+def reading(kernel: Kernel, positions: Floats, size: int, dtype: DTypeLike = float) -> Matrix:
+    """The sparse matrix that reads a line of `size` pixels at `positions`.
+
+    Examples
+    --------
+    >>> reading(LINEAR, np.array([-0.25, 0.25, 2]), 3) @ np.array([0, 4, 6])
+    array([0., 1., 6.])
+    """
+    from scipy import sparse
+
+    first = np.ceil(positions - kernel.radius).astype(int)
+    taps = first[:, None] + np.arange(math.ceil(2 * kernel.radius))
+    distances = np.abs(taps - positions[:, None])
+    weights = np.where(distances <= kernel.radius, kernel.weight(distances), 0)
+    weights = (weights / weights.sum(1, keepdims=True)).astype(dtype)
+    mirrored = np.minimum(taps % (2 * size), (-1 - taps) % (2 * size))
+    starts = np.arange(len(taps) + 1) * taps.shape[1]
+    return sparse.csr_array((weights.ravel(), mirrored.ravel(), starts), (len(taps), size))
+
+
+class Separable(NamedTuple):
+    """One matrix for the rows and one for the columns."""
+
+    rows: Matrix
+    columns: Matrix
+
+    def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
+        """Map each of `(planes, rows, columns)`."""
+        return np.array([self.rows @ (self.columns @ plane.T).T for plane in planes])
+
+    def adjoint(self) -> "Separable":
+        """The transposed map."""
+        return Separable(self.rows.T, self.columns.T)

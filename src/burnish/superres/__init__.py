@@ -1,9 +1,0 @@
-"""Pixels that were never measured, from those that were. To add an upscaler, list it here."""
-
-from burnish.superres.baselines import BackProjection, Bicubic, Bilinear, Nearest
-from burnish.superres.lowrank import LowRankUpscaler
-from burnish.superres.narm import NARM
-from burnish.superres.wavelets import WaveletNARM
-
-_LISTED = (LowRankUpscaler, NARM, WaveletNARM, Nearest, Bilinear, Bicubic, BackProjection)
-METHODS: dict[str, type] = {"auto": LowRankUpscaler} | {method.name: method for method in _LISTED}
