@@ -26,7 +26,7 @@ def test_shannons_is_the_shortest_path_under_fishers_metric(ends):
     start, end = np.log(ends)
     squared = optimize.minimize(energy, np.linspace(start, end, 20)[1:-1].ravel()).fun
     features = gamma_features(*np.array(ends, "f4").T, "shannon", 0)
-    assert features.apart(1)[0] == pytest.approx(squared, rel=0.01)
+    assert features.distances(1)[0] == pytest.approx(squared, rel=0.01)
 
 
 @pytest.mark.parametrize("entropy", ENTROPIES)
@@ -54,5 +54,5 @@ def test_the_stochastic_distances_are_their_sums():
         "hellinger": 1 - np.sqrt(p * q).sum(),
         "bhattacharyya": -np.log(np.sqrt(p * q).sum()),
     }
-    found = {name: poisson_features(rates, name, 0.3).apart(1)[0] for name in expected}
+    found = {name: poisson_features(rates, name, 0.3).distances(1)[0] for name in expected}
     assert found == pytest.approx(expected, rel=1e-4)

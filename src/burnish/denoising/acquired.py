@@ -1,4 +1,4 @@
-"""Handing a filter only the pixels that were acquired: no holes, no padding and no repeats."""
+"""Restricts a filter to acquired pixels, leaving out holes, padding and repeated rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,9 +19,9 @@ def filter_acquired(
     *,
     drops_repeats: bool = True,
 ) -> Mask:
-    """Replace the acquired pixels of `(samples, frames, rows, columns)`, and say which they are.
+    """Filter `(samples, frames, rows, columns)` in place, and return the mask of acquired pixels.
 
-    `estimate` is given an array of its own, in which the other pixels are filled in.
+    `estimate` gets a copy in which the other pixels are filled in.
     """
     repeats = Repeats.of(volume, usable) if drops_repeats else Repeats.none(volume.shape)
     pixels, usable = repeats.dropped(volume), repeats.dropped(usable)

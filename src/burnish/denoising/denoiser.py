@@ -1,4 +1,4 @@
-"""What a denoising method declares and does. The pipeline does the rest for all of them."""
+"""The base class of denoising methods. `pipeline.py` does the work that they all share."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
@@ -16,24 +16,26 @@ SpectrumUse = Literal["whitened", "given", "ignored"]
 
 
 class Conditions(NamedTuple):
-    """What a method is told of the pixels that it gets."""
+    """What a method needs to know about its input, besides the pixels."""
 
     noise: NoiseModel
-    """Their noise. In the stabilised domain its level is 1."""
+    """In the stabilised domain its sigma is 1."""
     boost: float = 1.0
-    """How much more to smooth than the noise calls for. In the stabilised domain this is in the
-    pixels' scale already; in the others it is the method's to apply."""
+    """A factor on the noise's sigma, to smooth more.
+
+    Stabilised pixels are already divided by it; in the other domains the method must apply it.
+    """
     scale: int = 0
     """How many times the image was halved."""
     is_volume: bool = False
-    """The frames are slices of one object, not moments that must be kept apart."""
+    """The frames are slices of a Z-stack and not time points, so patches may be 3D."""
     local: LocalNoise | None = None
-    """The noise at each place, unless it is uncorrelated and follows the curve alone."""
+    """The local noise spectrum, or None for uncorrelated noise that depends on intensity alone."""
 
     def binned(self) -> "Conditions":
-        """Those of the means of 2 x 2 pixels."""
-        local, kept = (None, 0.25) if self.local is None else self.local.binned()
-        return self._replace(noise=self.noise.scaled(kept**0.5), scale=self.scale + 1, local=local)
+        """The conditions after 2 x 2 binning."""
+        local, ratio = (None, 0.25) if self.local is None else self.local.binned()
+        return self._replace(noise=self.noise.scaled(ratio**0.5), scale=self.scale + 1, local=local)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +46,15 @@ class Denoiser:
     group: ClassVar[str]
     """Its heading in the list of methods. The docstring's first line says when to choose it."""
     domain: ClassVar[Domain] = "stabilised"
-    """Unit noise around zero; photon counts; or the image's own values."""
+    """Its input: variance-stabilised and centred pixels, photon counts, or the image's values."""
     spectrum: ClassVar[SpectrumUse] = "whitened"
-    """Correlated noise is whitened first; or left for the method, which reads its spectrum; or
-    treated as white noise of the same variance."""
+    """Whether correlated noise is whitened first, left to the method, or treated as white."""
     matches_across: ClassVar[bool] = False
-    """Whether neighbouring slices or frames are of any use to it."""
+    """Whether it can use similar patches from neighbouring slices or frames."""
     wants_margin: ClassVar[bool] = False
-    """Too low a sigma costs it far more than one too high, so uneven noise is overstated."""
+    """Underestimating sigma hurts it far more than overestimating, so it gets a safety margin."""
     is_fixed: ClassVar[bool] = False
-    """It takes no notice of the noise. So it runs on a clean image too, and `boost` widens it."""
+    """It ignores the noise model, so it filters a clean image too. `boost` widens its kernel."""
 
     quality: Quality | None = None
     """Overrides the operation's `quality`."""
@@ -75,7 +76,7 @@ class Denoiser:
 
     @property
     def dims_spots(self) -> bool:
-        """Whether lone spots should have their brightness fitted again afterwards."""
+        """Whether it dims isolated spots, whose amplitudes `spots.py` then restores."""
         return False
 
     def coarser_scales(self, noise: NoiseModel) -> int:
@@ -83,19 +84,19 @@ class Denoiser:
         return 0
 
     def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
-        """Estimate `(components, frames, rows, columns)`. The first has the best signal."""
+        """Denoise `(components, frames, rows, columns)`. Component 0 has the highest SNR."""
         planes = noisy.reshape(-1, *noisy.shape[2:])
         parts = (progress.step(index, len(planes)) for index in range(len(planes)))
         results = [self.denoise_plane(plane, conditions, next(parts)) for plane in planes]
         return np.reshape(results, noisy.shape)
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
-        """Estimate one plane, for a method that takes them one by one."""
+        """Denoise one plane, for a method that treats planes independently."""
         raise NotImplementedError
 
 
 def check_odd(**sides: int | None) -> None:
-    """Refuse a window that has no middle pixel."""
+    """Refuse a window that has no centre pixel."""
     for name, side in sides.items():
         if side is not None and side % 2 == 0:
-            raise ValueError(f"`{name}` must be odd, so that it has a middle, not {side}.")
+            raise ValueError(f"`{name}` must be odd, to have a centre pixel, not {side}.")

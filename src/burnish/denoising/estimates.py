@@ -1,4 +1,4 @@
-"""Looking at a sample of a channel, once, for all that denoising needs to know."""
+"""Estimates that denoising makes once for each channel, from a sample of its tiles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from burnish.denoising.volumes import as_volume
 from burnish.noise.estimation import Crop, measure_noise
 from burnish.noise.holes import fill_holes
 from burnish.noise.model import NoiseModel
-from burnish.noise.stacks import can_lend_patches, refined_by_time
+from burnish.noise.stacks import refined_by_time, suits_3d_denoising
 
 
 class NoiseEstimate(NamedTuple):
-    """What is known of one channel."""
+    """The noise of one channel."""
 
     noise: NoiseModel
     extremes: tuple[float, float] | None = None
@@ -25,10 +25,10 @@ class NoiseEstimate(NamedTuple):
 
 @dataclass(frozen=True)
 class NoiseEstimator:
-    """Reads the sample only for what is not known already."""
+    """Measures the noise model, unless it is stated, and the values of impulses if asked."""
 
     footprint: Footprint
-    """A plane's two axes, after T and before S, where there are such."""
+    """Its axes are a plane's two, with an optional T before them and S (colour) after."""
     stated: Sequence[NoiseModel] = ()
     """One for each channel, or none to have it measured."""
     impulses: bool = False
@@ -41,35 +41,34 @@ class NoiseEstimator:
         volumes = _volumes(sample, axes)
         extremes = _extremes(volumes) if self.impulses else None
         if extremes is not None:
-            volumes = [_mended(volume, extremes) for volume in volumes]
+            volumes = [_without_impulses(volume, extremes) for volume in volumes]
         if self.stated:
             return NoiseEstimate(self.stated[sample.channel], extremes)
-        pictures = [
+        frames = [
             Crop(v.pixels[:, i], v.usable[:, i]) for v in volumes for i in range(v.pixels.shape[1])
         ]
-        noise = measure_noise(pictures)
-        is_grey_movie = axes[0] == "T" and not axes.endswith("S")
-        return NoiseEstimate(
-            refined_by_time(noise, _pairs(volumes)) if is_grey_movie else noise, extremes
-        )
+        noise = measure_noise(frames)
+        if axes[0] == "T" and not axes.endswith("S"):  # a greyscale movie
+            noise = refined_by_time(noise, _first_two_frames(volumes))
+        return NoiseEstimate(noise, extremes)
 
 
 @dataclass(frozen=True)
 class SliceComparison:
-    """Finds whether a stack's slices look alike enough to be denoised in 3D."""
+    """Decides whether a stack's slices are similar enough to be denoised in 3D."""
 
     footprint: Footprint
 
     def fit(self, sample: Sample) -> bool:
-        """Compare neighbours in one channel."""
-        return can_lend_patches(_pairs(_volumes(sample, self.footprint.axes)))
+        """Compare adjacent slices of one channel."""
+        return suits_3d_denoising(_first_two_frames(_volumes(sample, self.footprint.axes)))
 
 
 def _volumes(sample: Sample, axes: str) -> list[Crop]:
     return [Crop(as_volume(tile.pixels, axes), as_volume(tile.usable(), axes)) for tile in sample]
 
 
-def _pairs(volumes: list[Crop]) -> list[Crop]:
+def _first_two_frames(volumes: list[Crop]) -> list[Crop]:
     return [Crop(volume.pixels[0, :2], volume.usable[0, :2]) for volume in volumes]
 
 
@@ -78,7 +77,7 @@ def _extremes(volumes: list[Crop]) -> tuple[float, float]:
     return float(min(map(np.min, values), default=0)), float(max(map(np.max, values), default=0))
 
 
-def _mended(volume: Crop, extremes: tuple[float, float]) -> Crop:
+def _without_impulses(volume: Crop, extremes: tuple[float, float]) -> Crop:
     pixels = volume.pixels.astype(float)
     for index in np.ndindex(pixels.shape[:2]):
         pixels[index] = without_impulses(fill_holes(pixels[index], volume.usable[index]), extremes)

@@ -1,14 +1,16 @@
-"""The splice of low-rank filtering and PCA (Kushwaha and Singh, 2018).
+"""Low-rank filtering combined with PCA, on groups of similar patches.
 
-The PCA of a centred group of similar patches is its singular value decomposition, so the splice
-is one shrinkage of the group's components. A first pass takes them from the noisy patches. Each
-later round takes them from the estimate so far, and feeds some of the noise back (equation 5).
+The PCA of a centred group is its singular value decomposition, so the paper's two stages are one
+shrinkage of the group's components. The first round computes the components from the noisy patches.
+Each later round computes them from the current estimate, and feeds some of the noise back (equation
+5 of Kushwaha and Singh, 2018).
 """
 
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 
 from burnish.core.arrays import Floats
 from burnish.core.parameters import Control, Quality
@@ -16,7 +18,7 @@ from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.noise.model import NoiseModel
 from burnish.patches.canvas import Canvas
-from burnish.patches.engine import Channel, filter_groups
+from burnish.patches.engine import GuidedImage, filter_groups
 from burnish.patches.matching import Search
 from burnish.patches.shrinkage import Shrinkage
 
@@ -26,55 +28,75 @@ class Round(NamedTuple):
 
     search: Search
     shrinkage: Shrinkage
-    kept: float = 0.0
-    """The share of the noise's amplitude that is fed back for the next round."""
+    feedback: float = 1.0
+    """The share of the noise's amplitude that is fed back into the next round's input."""
 
 
-# Noise alone spreads a small group's components over a wide range of powers. This gain dips just
-# below zero across that range, so it removes them all and forgives a sigma that is too high.
-_SELF_GUIDED = Shrinkage("patches", 1.7, (1.0, 0.5, -8.1, 6.7), taper=0.3)
+# The first round's shrinkage. Noise alone spreads a small group's components over a wide range of
+# powers. This gain dips just below zero across that range, so it removes them all and tolerates a
+# sigma that is too high.
+_FIRST = Shrinkage("patches", ridge=1.7, gain=(1.0, 0.5, -8.1, 6.7), taper=0.3)
+# The schedules were chosen by trial. docs/figures.md has their scores and times.
 _BEST_CYCLE = (
-    (Search(8, 40, 64, 6, nearness=1e-4), Shrinkage("pixels")),
-    (Search(5, 48, 64, 5, nearness=1e-4), Shrinkage("patches")),
-    (Search(6, 40, 64, 6, nearness=1e-4), Shrinkage("pixels")),
-    (Search(7, 32, 64, 6, nearness=1e-4), Shrinkage("patches")),
+    (Search(patch=8, group=40, window=64, stride=6, nearness=1e-4), Shrinkage("pixels")),
+    (Search(patch=5, group=48, window=64, stride=5, nearness=1e-4), Shrinkage("patches")),
+    (Search(patch=6, group=40, window=64, stride=6, nearness=1e-4), Shrinkage("pixels")),
+    (Search(patch=7, group=32, window=64, stride=6, nearness=1e-4), Shrinkage("patches")),
 )
 _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
-        Round(Search(8, 16, 16, 7, nearness=8e-4), _SELF_GUIDED, 1.0),
-        Round(Search(5, 28, 16, 5, skip=2, nearness=1e-3), Shrinkage("pixels", 0.5, taper=1.3)),
+        Round(Search(patch=8, group=16, window=16, stride=7, nearness=8e-4), _FIRST),
+        Round(
+            Search(patch=5, group=28, window=16, stride=5, skip=2, nearness=1e-3),
+            Shrinkage("pixels", ridge=0.5, taper=1.3),
+            feedback=0,
+        ),
     ),
     "balanced": (
-        Round(Search(8, 16, 24, 7, nearness=5e-4), _SELF_GUIDED, 1.0),
-        Round(Search(6, 32, 32, 6, skip=2, nearness=2.5e-4), Shrinkage("pixels", 0.42), 0.5),
-        Round(Search(7, 32, 32, 7, nearness=2.5e-4), Shrinkage("patches", 1.33), 0.22),
-        Round(Search(5, 32, 32, 5, nearness=2.5e-4), Shrinkage("pixels", 2.4)),
+        Round(Search(patch=8, group=16, window=24, stride=7, nearness=5e-4), _FIRST),
+        Round(
+            Search(patch=6, group=32, window=32, stride=6, skip=2, nearness=2.5e-4),
+            Shrinkage("pixels", ridge=0.42),
+            feedback=0.5,
+        ),
+        Round(
+            Search(patch=7, group=32, window=32, stride=7, nearness=2.5e-4),
+            Shrinkage("patches", ridge=1.33),
+            feedback=0.22,
+        ),
+        Round(
+            Search(patch=5, group=32, window=32, stride=5, nearness=2.5e-4),
+            Shrinkage("pixels", ridge=2.4),
+            feedback=0,
+        ),
     ),
     "best": (
-        Round(Search(9, 16, 48, 5, nearness=2e-4), _SELF_GUIDED, 1.0),
-        *(Round(*_BEST_CYCLE[i % 4], 0.82 * (7 - i) / 8) for i in range(8)),
+        Round(Search(patch=9, group=16, window=48, stride=5, nearness=2e-4), _FIRST),
+        *(Round(*_BEST_CYCLE[i % 4], feedback=0.82 * (7 - i) / 8) for i in range(8)),
     ),
 }
 _HALOS: dict[Quality, int] = {"fast": 12, "balanced": 20, "best": 32}
-_AT_COARSER_SCALES: dict[Quality, Quality] = {
-    "fast": "fast",
-    "balanced": "fast",
-    "best": "balanced",
-}
-_RESIDUAL_WINDOW = 25
+_COARSE_QUALITY: dict[Quality, Quality] = {"fast": "fast", "balanced": "fast", "best": "balanced"}
+_RESIDUAL_WINDOW = 25  # pixels over which the remaining noise is measured; chosen by trial
 
 
 @dataclass(frozen=True)
 class LowRank(Denoiser):
-    """The best for most images. Groups similar patches and shrinks their principal components."""
+    """The best for most images. Groups similar patches and shrinks their principal components.
+
+    References
+    ----------
+    .. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+           splicing of low rank filter and principal component analysis. Biomedical Research 29.
+    """
 
     name: ClassVar[str] = "lowrank"
     group: ClassVar[str] = "Recommended"
     matches_across: ClassVar[bool] = True
     wants_margin: ClassVar[bool] = True
 
-    patch: Annotated[int | None, Control("The side of a patch, in pixels.", (4, 16))] = None
-    window: Annotated[int | None, Control("The side of the search window.", (8, 128))] = None
+    patch: Annotated[int | None, Control("Patch width, in pixels.", (4, 16))] = None
+    window: Annotated[int | None, Control("Search window width, in pixels.", (8, 128))] = None
 
     @property
     def halo(self) -> int:
@@ -84,7 +106,7 @@ class LowRank(Denoiser):
 
     @property
     def dims_spots(self) -> bool:
-        """It does, but `fast` has no time to spare for that."""
+        """It does, but `fast` skips the correction to save time."""
         return self.quality != "fast"
 
     def coarser_scales(self, noise: NoiseModel) -> int:
@@ -92,9 +114,9 @@ class LowRank(Denoiser):
         return 0 if self.quality == "fast" and noise.is_white else 2
 
     def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
-        """Estimate every component from groups that are matched on the first."""
+        """Denoise every colour component, with patches matched on the first."""
         quality = self.quality or "balanced"
-        quality = _AT_COARSER_SCALES[quality] if conditions.scale else quality
+        quality = _COARSE_QUALITY[quality] if conditions.scale else quality
         rounds = self._rounds(quality, conditions, noisy.shape[1])
         height, width = noisy.shape[2:]
         least = max(step.search.least_side for step in rounds)
@@ -103,16 +125,16 @@ class LowRank(Denoiser):
             noisy = np.pad(noisy, short, "symmetric")
         canvas = Canvas(*noisy.shape[1:])
         parts = [_Component(canvas, canvas.flatten(frames)) for frames in noisy]
-        for index, (search, shrinkage, kept) in enumerate(rounds):
+        for index, (search, shrinkage, feedback) in enumerate(rounds):
             if index > 1 and quality == "best":
                 for part in parts:
-                    part.remeasure(kept)
+                    part.remeasure(feedback)
             matched_on = parts[0].estimate if index == 1 else parts[0].fed_back
-            channels = [part.channel(search.patch) for part in parts]
+            images = [part.guided(search.patch) for part in parts]
             share = progress.step(index, len(rounds))
-            estimates = filter_groups(canvas, matched_on, channels, search, shrinkage, share)
+            estimates = filter_groups(canvas, matched_on, images, search, shrinkage, share)
             for part, estimate in zip(parts, estimates, strict=True):
-                part.feed_back(estimate, kept)
+                part.feed_back(estimate, feedback)
         return np.array([canvas.view(part.estimate)[:, :height, :width] for part in parts])
 
     def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
@@ -120,19 +142,19 @@ class LowRank(Denoiser):
         for index, step in enumerate(_SCHEDULES[quality]):
             search = replace(step.search, phase=index)
             if frames > 1:
-                search = _across_frames(search, frames if conditions.is_volume else 1)
+                search = _search_in_stack(search, frames if conditions.is_volume else 1)
             if conditions.scale:
                 search = replace(search, group=search.group * 3 // 2)
             search = _resized(search, self.patch or search.patch)
-            rounds.append(
-                step._replace(search=replace(search, window=self.window or search.window))
-            )
+            search = replace(search, window=self.window or search.window)
+            rounds.append(step._replace(search=search))
         return rounds
 
 
-def _across_frames(search: Search, deepest: int) -> Search:
-    """The window grows into neighbouring frames, and in a volume so do the patches."""
-    depth = min(3, deepest)
+def _search_in_stack(search: Search, most_depth: int) -> Search:
+    """Extend the search to neighbouring frames, and in a Z-stack make the patches 3D."""
+    depth = min(3, most_depth)
+    # A deeper patch is narrower, and a window over five frames is smaller. Chosen by trial.
     search = _resized(search, max(round(search.patch / depth**0.4), 3))
     search = replace(search, window=max(search.window // 2, 16), reach=2, depth=depth, skip=1)
     if depth == 1:
@@ -152,24 +174,22 @@ class _Component:
         self.estimate = self.fed_back = observed
         self._noise_left: Floats | float = 1.0
 
-    def channel(self, patch: int) -> Channel:
+    def guided(self, patch: int) -> GuidedImage:
         variance = self._canvas.blank()
         variance[:] = np.square(self._noise_left)
         if np.ndim(self._noise_left):  # The engine reads a patch's noise at its corner.
             variance = np.roll(variance, -(patch // 2) * (self._canvas.pitch + 1))
-        return Channel(self.fed_back, self.estimate, variance)
+        return GuidedImage(self.fed_back, self.estimate, variance)
 
-    def feed_back(self, estimate: Floats, kept: float) -> None:
+    def feed_back(self, estimate: Floats, feedback: float) -> None:
         self.estimate = estimate
-        if 0 < kept < 1:
-            self.fed_back = estimate + kept / self._noise_left * (self.fed_back - estimate)
-            self._noise_left = kept
+        if 0 < feedback < 1:
+            self.fed_back = estimate + feedback / self._noise_left * (self.fed_back - estimate)
+            self._noise_left = feedback
 
-    def remeasure(self, next_kept: float) -> None:
-        """Find the noise that remains around each pixel, from how much was taken away there."""
-        from scipy import ndimage
-
+    def remeasure(self, next_feedback: float) -> None:
+        """Estimate the noise that remains around each pixel, from how much was removed there."""
         removed = self._canvas.view(self._observed - self.fed_back)
-        power = ndimage.uniform_filter(removed**2, _RESIDUAL_WINDOW, axes=(1, 2))
+        power = scipy.ndimage.uniform_filter(removed**2, _RESIDUAL_WINDOW, axes=(1, 2))
         left = self._canvas.flatten(1 - np.sqrt(np.maximum(power, 0)))
-        self._noise_left = np.maximum(left, next_kept + 0.01)
+        self._noise_left = np.maximum(left, next_feedback + 0.01)

@@ -1,10 +1,11 @@
-"""The noise's level at each pixel, as a method for the runner."""
+"""`noise_map`: the noise's sigma at each pixel, computed tile by tile."""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import float_type
@@ -17,8 +18,8 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import at_pixels
 
-_HALO = 40  # pixels: about as far as the estimator looks
-_SMOOTHING = 2  # pixels
+_HALO = 40  # pixels: about the noise estimator's receptive field
+_SMOOTHING = 2  # pixels: the blur that gives the intensity at which the noise curve is read
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,17 @@ class NoiseMapping:
 
     @property
     def footprint(self) -> Footprint:
-        """Planes."""
+        """Single planes, with a halo."""
         return Footprint(self.axes, dict.fromkeys(self.axes[:2], _HALO))
 
     def apply(self, tile: Tile, state: NoiseModel, progress: Progress) -> NDArray[Any]:
         """Map one tile."""
-        from scipy import ndimage
-
-        smoothed = partial(ndimage.gaussian_filter, sigma=_SMOOTHING, axes=(2, 3))
+        smoothed = partial(scipy.ndimage.gaussian_filter, sigma=_SMOOTHING, axes=(2, 3))
 
         def sigmas(noisy: NDArray[Any]) -> NDArray[Any]:
             planes = resized(noisy, reduced_shape(noisy.shape, state.magnification))
             variance = at_pixels(LocalNoise.of(planes, state).variance, planes.shape)
-            # A measured variance is that of the stabilised pixels, whose mean slope takes it back.
+            # Local variances are measured after stabilising, so divide by that transform's slope.
             if any(state.variation):
                 levels = 1 / smoothed(1 / state.level(planes))
             else:

@@ -1,4 +1,4 @@
-"""What every denoiser needs around it, as a method for the runner."""
+"""The steps that surround every denoiser, as a method that the executor runs on tiles."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,23 +14,23 @@ from burnish.denoising import impulses
 from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.estimates import NoiseEstimate
-from burnish.denoising.scales import at_own_resolution, denoise_scales
+from burnish.denoising.scales import at_native_resolution, denoise_scales
 from burnish.denoising.spots import refit_spots
 from burnish.denoising.volumes import as_volume
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
 from burnish.noise.rician import rician_sigma, without_floor
 
-_STACK_HALO = 2  # frames
+_STACK_HALO = 2  # frames: as far as patches are sought along the stack
 
 
 @dataclass(frozen=True)
 class Denoising:
-    """Holes, impulses, noise models, scales and strength, around any denoiser."""
+    """Runs a denoiser, and handles masks, impulses, local noise, scales and strength for it."""
 
     denoiser: Denoiser
     axes: str
-    """A plane's two axes, after one that lends patches and before S, where there are such."""
+    """A plane's two axes, with an optional stack axis before them and S (colour) after."""
     strength: float = 1.0
     remove_floor: bool = False
 
@@ -40,7 +40,7 @@ class Denoising:
         *stack, rows, columns = list(self.axes.removesuffix("S"))
         widening = math.sqrt(max(self.strength, 1)) if self.denoiser.is_fixed else 1
         reach = max(self.denoiser.halo * widening, impulses.HALO)
-        halo = math.ceil(reach / 4) * 4  # Bins must line up.
+        halo = math.ceil(reach / 4) * 4  # so that 4 x 4 bins align between tiles
         return Footprint(self.axes, {rows: halo, columns: halo} | dict.fromkeys(stack, _STACK_HALO))
 
     def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
@@ -60,25 +60,24 @@ class Denoising:
         result = tile.pixels.astype(float_type(tile.pixels))
         if self.strength:
             volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
-            # A fixed filter's width is in the pixels that the user sees.
+            # A fixed filter's width is in the image's pixels, so repeated rows must stay.
             filter_acquired(volume, usable, denoised, drops_repeats=not self.denoiser.is_fixed)
         return result
 
     def estimate(self, noisy: NDArray[Any], noise: NoiseModel, progress: Progress) -> NDArray[Any]:
-        """The expected value of `(samples, frames, rows, columns)` that has no holes."""
+        """Denoise `(samples, frames, rows, columns)` whose holes are already filled."""
         is_fixed = self.denoiser.is_fixed
         if (noise.is_silent and not is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
             return noisy
         if max(noise.magnification) > 1 and not is_fixed:
-            own = replace(noise, magnification=(1.0, 1.0))
-            return at_own_resolution(
-                noisy, noise.magnification, lambda small: self.estimate(small, own, progress)
+            native = replace(noise, magnification=(1.0, 1.0))
+            return at_native_resolution(
+                noisy, noise.magnification, lambda small: self.estimate(small, native, progress)
             )
         local = None if noise.spectrum is None or is_fixed else LocalNoise.of(noisy, noise)
-        told = local.with_margin() if local and self.denoiser.wants_margin else local
-        conditions = Conditions(
-            noise, max(self.strength, 1), is_volume=self.axes[0] == "Z", local=told
-        )
+        assumed = local.with_margin() if local and self.denoiser.wants_margin else local
+        boost = max(self.strength, 1)
+        conditions = Conditions(noise, boost, is_volume=self.axes[0] == "Z", local=assumed)
         scales = self.denoiser.coarser_scales(noise)
         estimate = denoise_scales(self.denoiser, noisy, conditions, scales, progress)
         if self.denoiser.dims_spots and noise.kind != "speckle":

@@ -1,7 +1,7 @@
-"""Running an estimator on overlapping regions of a plane, so that what it learns is local.
+"""Runs an estimator on overlapping regions of a plane, so that it adapts to each.
 
-A spectrum or a basis learnt from a whole tile would change at the tile's edge, and suit no part
-of it well.
+A spectrum or a basis learnt from a whole tile would fit no part of it well, and would jump at the
+tile's edge.
 """
 
 import itertools
@@ -41,7 +41,7 @@ def _spans(size: int, length: int, step: int) -> list[slice]:
 def by_patches(region: Doubles, taper: Doubles, estimate: Estimator, stride: int = 1) -> Doubles:
     """Average the estimates of all patches. `estimate` maps `(pixels, patches)` to the same.
 
-    A patch is the pixels where the square `taper` is above zero, and is averaged under it.
+    The square `taper` weighs a patch's pixels. Those where it is zero are not part of the patch.
     """
     side, lead = len(taper), len(taper) // 2
     padded = np.pad(region, (lead, side - 1 - lead + stride - 1), "symmetric")

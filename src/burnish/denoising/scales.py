@@ -1,4 +1,4 @@
-"""Coarser scales: binned pixels have less noise and more photons, and fix the low frequencies."""
+"""Multiscale denoising. Binned pixels have less noise, so they correct the low frequencies."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,61 +13,64 @@ from burnish.denoising.local import box_mean
 from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import HOP, at_pixels
 
-_LEAST_SIDE = 48
+_LEAST_SIDE = 48  # pixels: a smaller image is not binned again
 
 
 class _Margins(NamedTuple):
-    """Factors on the sigma, at full size and below it, and the weight of a coarser estimate.
+    """Safety factors on sigma, and how the scales are blended.
 
-    Too low a sigma costs far more than one too high. But smoothing twice loses contrast.
+    Underestimating sigma costs far more than overestimating it, but smoothing twice loses contrast.
     """
 
     fine: float
+    """The factor at full size."""
     coarse: float
-    trust: float
+    """The factor at the binned scales."""
+    coarse_weight: float
+    """How much of the coarse estimate's correction is applied."""
     ripple: float = 0.11
-    """What the filter leaves of pure noise in the finest octave, in sigmas."""
+    """The noise that the filter leaves in the finest octave of a flat region, in sigmas."""
 
 
-_FOR_WHITE = _Margins(1, 0.9, 0.6)  # The fine estimate is about as good, and a blend beats both.
-_FOR_STABILISED = _Margins(1.15, 0.9, 1)  # That has heavier tails than Gaussian noise.
-# Local noise has its own margin for tails. These were tuned on half of a set of real CT, OCT and
+# Under white noise the fine estimate is about as good as the coarse one, and a blend beats both.
+_FOR_WHITE = _Margins(fine=1, coarse=0.9, coarse_weight=0.6)
+# Stabilised noise has heavier tails than Gaussian noise.
+_FOR_STABILISED = _Margins(fine=1.15, coarse=0.9, coarse_weight=1)
+# `LocalNoise` has its own margin for tails. These were tuned on half of a set of real CT, OCT and
 # microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
-_FOR_LOCAL = _Margins(1, 0.85, 1, ripple=0.16)
+_FOR_LOCAL = _Margins(fine=1, coarse=0.85, coarse_weight=1, ripple=0.16)
 
 
 def denoise_scales(
     denoiser: Denoiser, noisy: NDArray[Any], conditions: Conditions, scales: int, progress: Progress
 ) -> NDArray[Any]:
-    """Estimate `(samples, frames, rows, columns)`, with the help of up to `scales` halvings."""
+    """Denoise `(samples, frames, rows, columns)`, with the help of up to `scales` halvings."""
     is_last = not scales or min(noisy.shape[2:]) < _LEAST_SIDE
     stated = _FOR_WHITE if conditions.noise.is_white else _FOR_STABILISED
     margins = _FOR_LOCAL if conditions.local else stated
     margin = margins.coarse if conditions.scale else margins.fine
     boost = conditions.boost * (margin if denoiser.wants_margin else 1)
-    told = conditions._replace(boost=boost)
-    fine = denoise_in_domain(
-        denoiser, noisy, told, progress if is_last else progress.part(0, 0.875)
-    )
+    fine_progress = progress if is_last else progress.part(0, 0.875)
+    fine = denoise_in_domain(denoiser, noisy, conditions._replace(boost=boost), fine_progress)
     if is_last:
         return fine
     coarse = denoise_scales(
         denoiser, _halved(noisy), conditions.binned(), scales - 1, progress.part(0.875, 1)
     )
-    # The coarse estimate's own finest detail is its least reliable, so only a blur of it is taken.
+    # The coarse estimate's finest detail is its least reliable, so the correction is blurred.
     correction = _doubled(_blurred(coarse - _halved(fine)), fine.shape)
-    return _without_ripple(fine + margins.trust * correction, conditions, margins.ripple)
+    return _without_ripple(fine + margins.coarse_weight * correction, conditions, margins.ripple)
 
 
-def at_own_resolution(
+def at_native_resolution(
     noisy: NDArray[Any],
     factors: tuple[float, ...],
     estimate: Callable[[NDArray[Any]], NDArray[Any]],
 ) -> NDArray[Any]:
-    """Estimate a magnified image at the size where its noise is fine.
+    """Denoise a magnified image at the reduced size where its noise grain is small.
 
-    What the reduction loses is given back as far as the filter kept the finest detail that it saw:
-    wholly at a sharp wall, and not at all in plain speckle.
+    The detail lost in reducing is restored in proportion to how much fine detail the filter kept
+    there: fully at a sharp boundary, and not at all in plain speckle.
     """
     small = resized(noisy, reduced_shape(noisy.shape, factors))
     smooth = estimate(small)
@@ -80,7 +83,7 @@ def at_own_resolution(
 
 
 def _without_ripple(estimate: NDArray[Any], conditions: Conditions, ripple: float) -> NDArray[Any]:
-    """Fade the finest octave where it holds no more than the filter leaves of pure noise."""
+    """Attenuate the finest octave where it is no stronger than the filter's residual noise."""
     smooth = _blurred(_halved(estimate))
     detail = estimate - _doubled(smooth, estimate.shape)
     sigma = (conditions.noise.level(smooth) * conditions.boost * ripple).astype(detail.dtype)
@@ -101,21 +104,20 @@ def _halved(planes: NDArray[Any]) -> NDArray[Any]:
 
 def _blurred(planes: NDArray[Any]) -> NDArray[Any]:
     for _ in range(2):
-        before, after = _neighbours(planes)
+        before, after = _adjacent_rows(planes)
         planes = (planes + 0.2 * (before + after - 2 * planes)).swapaxes(-1, -2)
     return planes
 
 
 def _doubled(planes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     for _ in range(2):
-        between = [0.75 * planes + 0.25 * neighbour for neighbour in _neighbours(planes)]
-        planes = (
-            np.stack(between, -2).reshape(*planes.shape[:2], -1, planes.shape[3]).swapaxes(-1, -2)
-        )
+        between = [0.75 * planes + 0.25 * neighbour for neighbour in _adjacent_rows(planes)]
+        planes = np.stack(between, -2).reshape(*planes.shape[:2], -1, planes.shape[3])
+        planes = planes.swapaxes(-1, -2)
     return planes[..., : shape[2], : shape[3]]
 
 
-def _neighbours(planes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _adjacent_rows(planes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The rows above and below."""
     padded = np.concatenate([planes[..., :1, :], planes, planes[..., -1:, :]], -2)
     return padded[..., :-2, :], padded[..., 2:, :]

@@ -1,4 +1,4 @@
-"""One layout for every tile, whatever its axes."""
+"""The array layout that denoisers use, whatever a tile's axes."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The two forms that a curve of variance against intensity takes."""
+"""Noise variance as a function of intensity: a polynomial, or a table."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from burnish.core.arrays import Doubles
 
 
 @dataclass(frozen=True)
-class Law:
+class VarianceLaw:
     """A polynomial in `intensity - origin`, of degree 2 at most, that stays above `least`."""
 
     coefficients: tuple[float, ...]
@@ -19,7 +19,7 @@ class Law:
     def __post_init__(self) -> None:
         if not 1 <= len(self.coefficients) <= 3 or min(self.coefficients[-1], self.least) < 0:
             raise ValueError(
-                "a law has 1 to 3 coefficients, and neither the last nor `least` is negative"
+                "a variance law needs 1 to 3 coefficients; the last, and `least`, must be 0 or more"
             )
 
     def __call__(self, intensity: ArrayLike) -> Doubles:
@@ -28,14 +28,15 @@ class Law:
         variance: Doubles = np.maximum(values, self.least)
         return variance
 
-    def times(self, factor: float) -> "Law":
+    def times(self, factor: float) -> "VarianceLaw":
         """The curve with its variance multiplied."""
-        return Law(tuple(c * factor for c in self.coefficients), self.origin, self.least * factor)
+        coefficients = tuple(c * factor for c in self.coefficients)
+        return VarianceLaw(coefficients, self.origin, self.least * factor)
 
 
 @dataclass(frozen=True)
-class Table:
-    """Straight lines between points, and level beyond them."""
+class VarianceTable:
+    """Linear interpolation between points, and constant beyond them."""
 
     intensities: tuple[float, ...]
     variances: tuple[float, ...]
@@ -44,16 +45,16 @@ class Table:
         is_paired = 0 < len(self.intensities) == len(self.variances)
         if not is_paired or min(self.variances) < 0 or (np.diff(self.intensities) < 0).any():
             raise ValueError(
-                "a table has a variance of 0 or more for each of its rising intensities"
+                "a variance table needs rising intensities, each with a variance of 0 or more"
             )
 
     def __call__(self, intensity: ArrayLike) -> Doubles:
         """The variance."""
         return np.asarray(np.interp(np.asarray(intensity, float), self.intensities, self.variances))
 
-    def times(self, factor: float) -> "Table":
+    def times(self, factor: float) -> "VarianceTable":
         """The curve with its variance multiplied."""
-        return Table(self.intensities, tuple(v * factor for v in self.variances))
+        return VarianceTable(self.intensities, tuple(v * factor for v in self.variances))
 
 
-Curve = Law | Table
+Curve = VarianceLaw | VarianceTable

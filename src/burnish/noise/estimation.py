@@ -10,41 +10,42 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles, Floats, Mask, float_type
 from burnish.noise.colour import OPPONENT, mix
-from burnish.noise.curves import Table
+from burnish.noise.curves import VarianceTable
 from burnish.noise.features import (
-    Features,
-    at_least_a_window,
+    WindowFeatures,
     brightness_scale,
     features,
     log_power,
+    padded_to_window,
     typical_power,
 )
 from burnish.noise.holes import fill_holes
 from burnish.noise.learnt import network
 from burnish.noise.model import NoiseModel
-from burnish.noise.network import KNOTS
+from burnish.noise.network import KNOTS, knot_weights
 from burnish.noise.padding import find_padding
 from burnish.noise.repeats import Repeats
 from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.spectrum import Spectrum
 from burnish.noise.windows import ACROSS, HOP, windows
 
-_MOST_WINDOWS = 1500  # The networks were fitted on samples of 192.
-_OWN_GRAIN = 2.5  # pixels. Speckle is reduced to this width: any finer, and walls lose sharpness.
-_MOST_EXTRAPOLATION = 3  # times the range of the windows' means
+_MOST_WINDOWS = 1500  # bounds the time; the networks were trained on samples of 192
+_NATIVE_GRAIN = 2.5  # pixels. Speckle is reduced to this width; any finer blurs boundaries.
+_MOST_EXTRAPOLATION = 3  # of the noise curve, in multiples of the range of the windows' means
 
 
 class Crop(NamedTuple):
-    """Pixels to measure, as `(planes, rows, columns)`, and which of them count."""
+    """Pixels to measure, as `(planes, rows, columns)`, and the mask of those to use."""
 
     pixels: NDArray[Any]
     usable: Mask
 
 
-def measured_parts(crops: Sequence[Crop]) -> list[Crop]:
-    """Each crop without its repeats, cut to what is usable in all its planes, with holes filled.
+def usable_parts(crops: Sequence[Crop]) -> list[Crop]:
+    """Prepare crops for measuring: drop repeated rows, trim to the usable area, and fill holes.
 
-    The masks have one plane, and leave out padding too. A crop with nothing left is dropped.
+    Each mask that is returned is 2D, and excludes padding too. A crop with no usable pixel is
+    dropped.
     """
     parts = []
     for crop in crops:
@@ -60,8 +61,8 @@ def measured_parts(crops: Sequence[Crop]) -> list[Crop]:
 
 
 def measure_noise(crops: Sequence[Crop]) -> NoiseModel:
-    """The noise of grey or RGB crops, whose texture must be kept."""
-    parts = measured_parts(crops)
+    """The noise of grey or RGB crops. Texture counts as signal."""
+    parts = usable_parts(crops)
     model = summarise([Crop(plane, usable) for planes, usable in parts for plane in planes])[0]
     if model.is_silent or len(parts[0].pixels) == 1:
         return model
@@ -72,14 +73,14 @@ def measure_noise(crops: Sequence[Crop]) -> NoiseModel:
 
 
 def measure_speckle(crops: Sequence[Crop]) -> NoiseModel:
-    """The grain of grey B-mode crops, where all even texture is speckle.
+    """The speckle of grey B-mode crops. All uniform texture counts as speckle.
 
-    Scanners magnify their speckle beyond what a window can show. So it is measured twice: for its
-    width, and then at its own resolution.
+    Scanners magnify speckle beyond what a window can show. So it is measured twice: first for its
+    width, and then at its native resolution.
     """
-    planes = [Crop(pixels[0], usable) for pixels, usable in measured_parts(crops)]
+    planes = [Crop(pixels[0], usable) for pixels, usable in usable_parts(crops)]
     model, grain = summarise(planes, is_speckle=True)
-    factors = tuple(max(width / _OWN_GRAIN, 1.0) for width in grain)
+    factors = tuple(max(width / _NATIVE_GRAIN, 1.0) for width in grain)
     if max(factors) == 1:
         return model
     reduced = [
@@ -94,26 +95,26 @@ def summarise(
     planes: Sequence[Crop], *, is_speckle: bool = False
 ) -> tuple[NoiseModel, list[float]]:
     """The noise of single planes that have no holes, and the width of their speckle."""
-    steps = np.abs(np.concatenate([np.zeros(0), *map(_some_steps, planes)]))
+    steps = np.abs(np.concatenate([np.zeros(0), *map(_sampled_differences, planes)]))
     if not steps.any():
         return NoiseModel.white(0), [1.0, 1.0]
     middle, step = float(np.median(planes[0].pixels[::4, ::4])), float(np.median(steps[steps > 0]))
     area = sum(np.count_nonzero(plane.usable) for plane in planes)
     hop = HOP * math.ceil(math.sqrt(area / _MOST_WINDOWS) / HOP)
-    found = _usable_windows([Crop((p.pixels - middle) / step, p.usable) for p in planes], hop)
+    measured = _usable_windows([Crop((p.pixels - middle) / step, p.usable) for p in planes], hop)
 
-    unit, (intensities, places) = typical_power(found), brightness_scale(found.means)
+    unit, (intensities, positions) = typical_power(measured), brightness_scale(measured.means)
     knots = np.linspace(0, 1, KNOTS)
-    distances = np.abs(np.interp(found.means, intensities, places)[:, None] - knots) * (KNOTS - 1)
-    shares = (1 - distances).clip(0).astype(np.float32)
+    on_curve = np.interp(measured.means, intensities, positions)
+    shares = knot_weights(on_curve, knots).astype(np.float32)
     summary = network().summarise(
-        log_power(found.powers / unit),
-        found.shapes,
-        log_power(found.quadrant / unit),
+        log_power(measured.powers / unit),
+        measured.shapes,
+        log_power(measured.quadrant / unit),
         shares,
         np.array([is_speckle], np.float32),
     )
-    at_knots = np.interp(knots, places, intensities) * step + middle
+    at_knots = np.interp(knots, positions, intensities) * step + middle
     variances = np.exp(summary.curve, dtype=float) * unit * step**2
     model = NoiseModel(
         _curve(at_knots, variances, max(float(plane.pixels.max()) for plane in planes)),
@@ -122,36 +123,38 @@ def summarise(
         points=tuple(zip(at_knots.tolist(), np.sqrt(variances).tolist(), strict=True)),
         variation=tuple(summary.variation.tolist()),
         doubt=float(summary.doubt),
-        share=_share_of_noise(found, np.exp(np.einsum("wk,k->w", shares, summary.curve)) * unit),
+        share=_share_of_noise(measured, np.exp(np.einsum("wk,k->w", shares, summary.curve)) * unit),
     )
     return model, summary.grain.tolist()
 
 
-def _share_of_noise(found: Features, noise: Floats) -> float:
-    """In the median window."""
-    variance = np.einsum("wq,q->w", found.quadrant, network().weights["spectrum.areas"])
+def _share_of_noise(measured: WindowFeatures, noise: Floats) -> float:
+    """The share of the variance that is noise, in the median window."""
+    variance = np.einsum("wq,q->w", measured.quadrant, network().weights["spectrum.areas"])
     return float(np.median(noise / np.maximum(variance, noise)))
 
 
-def _some_steps(plane: Crop) -> Doubles:
+def _sampled_differences(plane: Crop) -> Doubles:
     pixels = plane.pixels
     return np.concatenate([np.diff(pixels[::7]).ravel(), np.diff(pixels[:, ::7], axis=0).ravel()])
 
 
-def _usable_windows(planes: Sequence[Crop], hop: int) -> Features:
-    """The windows with the fewest pixels that were filled in, so that a thin mask has some too."""
-    found, shares = [], []
+def _usable_windows(planes: Sequence[Crop], hop: int) -> WindowFeatures:
+    """Features of the windows with the fewest filled-in pixels. Even a thin mask keeps some."""
+    measured, shares = [], []
     for plane in planes:
         grid = features(plane.pixels, hop)
-        found.append([part.reshape(-1, *part.shape[2:]) for part in grid])
-        shares.append(windows(at_least_a_window(plane.usable), hop).mean((2, 3)).ravel())
+        measured.append([part.reshape(-1, *part.shape[2:]) for part in grid])
+        shares.append(windows(padded_to_window(plane.usable), hop).mean((2, 3)).ravel())
     share = np.concatenate(shares)
+    # Keep the windows that are nearly as complete as the median one.
     chosen = share >= 0.95 * np.quantile(share, 0.5, weights=share + 1e-9, method="inverted_cdf")
-    return Features._make(np.concatenate(parts)[chosen] for parts in zip(*found, strict=True))
+    columns = zip(*measured, strict=True)
+    return WindowFeatures._make(np.concatenate(parts)[chosen] for parts in columns)
 
 
-def _curve(intensities: Doubles, variances: Doubles, brightest: float) -> Table:
-    """Spots are brighter than any window's mean, so a variance that rises goes on rising."""
+def _curve(intensities: Doubles, variances: Doubles, brightest: float) -> VarianceTable:
+    """The noise curve. A rising one is extrapolated, since spots exceed every window's mean."""
     middle, span = KNOTS // 2, intensities[-1] - intensities[0]
     # Over a range that is no wider than the noise, a rise is mostly the estimate's own error.
     run = intensities[-1] - intensities[middle] + np.sqrt(variances[middle])
@@ -161,4 +164,4 @@ def _curve(intensities: Doubles, variances: Doubles, brightest: float) -> Table:
         variances = np.append(variances, variances[-1] + rise * beyond)
         intensities = np.append(intensities, intensities[-1] + beyond)
     intensities, first = np.unique(intensities, return_index=True)
-    return Table(tuple(intensities.tolist()), tuple(variances[first].tolist()))
+    return VarianceTable(tuple(intensities.tolist()), tuple(variances[first].tolist()))

@@ -1,7 +1,7 @@
-"""What the estimator sees of each window: its power by band, and how evenly that is spread.
+"""The noise estimator's input: each window's power by band, and how evenly it is spread.
 
-Noise fills a window evenly. Edges and spots put their power in a few places, and mostly with one
-sign. Both are measured again on the image at half its size, which shows the window's surroundings.
+Noise fills a window evenly, while edges and spots are concentrated and skewed. Both are measured
+again on the image at half size, which adds the window's surroundings.
 """
 
 from typing import Any, NamedTuple
@@ -16,19 +16,19 @@ from burnish.noise.windows import HOP, SIDE, periodograms
 from burnish.simd.compiler import kernel
 from burnish.simd.matrices import matmul
 
-COARSE_BANDS = 30  # The higher ones at half size repeat what full size shows.
-_RANKS = [0, 3, 7, 12, 15]  # of the energies of a window's 16 blocks
+COARSE_BANDS = 30  # bands used at half size; the higher ones repeat those at full size
+_RANKS = [0, 3, 7, 12, 15]  # order statistics of the energies of a window's 16 blocks
 POWERS, SHAPES = BANDS + COARSE_BANDS + 2 * len(_RANKS), 6
-_BLOCK = 4
+_BLOCK = 4  # pixels
 _LARGEST = 1e6  # in a unit near the noise's own: its fourth power still fits float32
 
 
-class Features(NamedTuple):
-    """A row for each window, or a grid of them."""
+class WindowFeatures(NamedTuple):
+    """Statistics of each window, in a list or a grid of windows."""
 
     means: Floats
     powers: Floats
-    """The bands at full size, then at half size, then the quietest to the busiest blocks."""
+    """Band powers at full size and at half size, then the ranked energies of the blocks."""
     shapes: Floats
     """Skew, log kurtosis, and the share of equal neighbours, at both sizes."""
     quadrant: Floats
@@ -40,21 +40,22 @@ class Features(NamedTuple):
         return self.shapes[..., 1] / 2
 
 
-def at_least_a_window(plane: NDArray[Any]) -> NDArray[Any]:
-    """Mirrored to a window's size, if it is smaller."""
+def padded_to_window(plane: NDArray[Any]) -> NDArray[Any]:
+    """Mirror-pad a plane that is smaller than one window."""
     return np.pad(plane, [(0, max(SIDE - side, 0)) for side in plane.shape], "symmetric")
 
 
-def features(pixels: NDArray[Any], hop: int = HOP) -> Features:
-    """Of the windows that lie wholly in a plane, `hop` apart. That is a multiple of 8."""
-    plane = at_least_a_window(pixels).clip(-_LARGEST, _LARGEST).astype(np.float32)
+def features(pixels: NDArray[Any], hop: int = HOP) -> WindowFeatures:
+    """The features of the windows that fit in a plane, `hop` pixels apart (a multiple of 8)."""
+    plane = padded_to_window(pixels).clip(-_LARGEST, _LARGEST).astype(np.float32)
     plane = plane[: len(plane) // HOP * HOP, : plane.shape[1] // HOP * HOP]
     pairs = plane[::2] + plane[1::2]
     half = np.pad((pairs[:, ::2] + pairs[:, 1::2]) / 4, SIDE // 4, "symmetric")
     (means, power), (_, coarse) = periodograms(plane, hop), periodograms(half, hop // 2)
-    (blocks, shapes), (coarse_blocks, coarse_shapes) = _spread(plane, hop), _spread(half, hop // 2)
+    blocks, shapes = _block_statistics(plane, hop)
+    coarse_blocks, coarse_shapes = _block_statistics(half, hop // 2)
     bands = matmul(power, bins_to_bands()), matmul(coarse, bins_to_bands()[:, :COARSE_BANDS])
-    return Features(
+    return WindowFeatures(
         means,
         np.concatenate([*bands, blocks, coarse_blocks], -1),
         np.concatenate([shapes, coarse_shapes], -1),
@@ -62,8 +63,8 @@ def features(pixels: NDArray[Any], hop: int = HOP) -> Features:
     )
 
 
-def _spread(plane: Floats, hop: int) -> tuple[Floats, Floats]:
-    """How each window's finest detail is shared out among its blocks and its pixels."""
+def _block_statistics(plane: Floats, hop: int) -> tuple[Floats, Floats]:
+    """The ranked block energies and the shape statistics of each window's Laplacian."""
     blocks = np.empty((4, len(plane) // _BLOCK, plane.shape[1] // _BLOCK), np.float32)
     _block_moments(np.pad(plane, 1, "reflect"), blocks)
     count, step = SIDE // _BLOCK, hop // _BLOCK
@@ -89,32 +90,31 @@ def _block_moments(padded: Floats, blocks: Floats) -> None:
                 for x in range(_BLOCK * column + 1, _BLOCK * (column + 1) + 1):
                     own, below, right = padded[y, x], padded[y + 1, x], padded[y, x + 1]
                     detail = own - (padded[y - 1, x] + padded[y, x - 1] + below + right) / 4
-                    second, third, fourth = (
-                        second + detail**2,
-                        third + detail**3,
-                        fourth + detail**4,
-                    )
+                    second += detail**2
+                    third += detail**3
+                    fourth += detail**4
                     ties += (below == own) + (right == own)
             for index, total in enumerate((second, third, fourth, ties)):
                 blocks[index, row, column] = total / _BLOCK**2
 
 
 def log_power(power: Floats) -> Floats:
-    """Of powers in a unit near the noise's own, kept within what the networks were fitted on."""
+    """The log of powers in units near the noise's, clipped to the networks' training range."""
     return np.log(np.clip(power, 1e-6, 1e6))
 
 
-def typical_power(found: Features) -> float:
+def typical_power(measured: WindowFeatures) -> float:
     """A unit for the powers: their geometric mean, which empty windows cannot pull to zero."""
-    levels = found.powers[..., :BANDS].mean(-1, dtype=float)
+    levels = measured.powers[..., :BANDS].mean(-1, dtype=float)
     floor = 0.01 * np.quantile(levels, 0.75) + 1e-7 * levels.mean() + 1e-30
     return float(np.exp(np.log(levels + floor).mean()))
 
 
 def brightness_scale(means: Floats) -> tuple[Floats, Floats]:
-    """Intensities, and their places from 0 to 1.
+    """Intensities, and their positions from 0 to 1 along the noise curve.
 
-    A place is halfway between rank and value, so that both the crowded and the rare are resolved.
+    A position is the mean of rank and scaled value, so that both common and rare intensities are
+    resolved.
     """
     ranks = np.linspace(0, 1, 65)
     intensities = np.quantile(means, 0.002 + 0.996 * ranks)

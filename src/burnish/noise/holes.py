@@ -1,8 +1,9 @@
-"""Standing in for pixels that must not be used, so that they cannot spread."""
+"""Fills masked and non-finite pixels, so that their values cannot spread through a filter."""
 
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Mask
@@ -14,9 +15,9 @@ def fill_holes(plane: NDArray[Any], known: Mask) -> NDArray[Any]:
         return plane
     if not known.any():
         return np.zeros_like(plane)
-    from scipy import ndimage
-
-    nearest = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~known, return_distances=False, return_indices=True
+    )
     holes = np.nonzero(~known)
     rim = tuple(along[holes] for along in nearest)
     mirrored = tuple(

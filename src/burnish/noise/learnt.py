@@ -1,4 +1,4 @@
-"""The fitted networks, as NumPy runs them."""
+"""Loads the trained noise networks, to run on NumPy."""
 
 from functools import cache
 from importlib import resources
@@ -12,7 +12,7 @@ from burnish.simd.matrices import matmul
 
 @cache
 def network() -> Network:
-    """With the weights that `fitting/fit.py` saved."""
+    """The networks, with the weights that `fitting/fit.py` saved."""
     with (resources.files("burnish.noise") / "weights.npz").open("rb") as file:
         weights = {name: part.astype(np.float32) for name, part in np.load(file).items()}
     names = ("asarray", "concatenate", "exp", "log", "tanh")

@@ -1,24 +1,25 @@
-"""The noise at each place: its power at each frequency, in each window of a tile."""
+"""Local noise: the power at each frequency, in each window of a tile."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
 from burnish.noise.bands import FINE_BANDS, bands_to_bins, bins_to_bands
-from burnish.noise.features import Features, features, log_power
+from burnish.noise.features import WindowFeatures, features, log_power
 from burnish.noise.learnt import network
 from burnish.noise.model import NoiseModel
 from burnish.noise.stabilise import stabiliser
 from burnish.noise.windows import ACROSS, BIN_AT, BINS, DOWN, SHARES, SIDE, grid_of
 from burnish.simd.matrices import matmul
 
-_MOST_DEPARTURE = 8  # in log power
-_GAUSSIAN_KURTOSIS = 0.07  # its log, as `features` measures it
-# In log power for each unit of log kurtosis. Tuned with the margins of `denoising/scales.py`.
+_MOST_DEPARTURE = 8  # in log power: bounds the network's output
+_GAUSSIAN_KURTOSIS = 0.07  # the log kurtosis that `features` measures on Gaussian noise
+# Log power added per unit of excess log kurtosis. Tuned with the margins in `denoising/scales.py`.
 _MARGIN_FOR_TAILS = 1.2
 
 
@@ -33,33 +34,37 @@ class LocalNoise:
 
     @classmethod
     def of(cls, noisy: NDArray[Any], model: NoiseModel) -> "LocalNoise":
-        """For `(samples, frames, rows, columns)`. Only a model with `variation` looks at them."""
+        """The noise of `(samples, frames, rows, columns)`.
+
+        The pixels are read only if the model has `variation`. Otherwise its spectrum holds
+        everywhere.
+        """
         spectrum = model.window_spectrum
         if not any(model.variation):
             return cls(np.broadcast_to(spectrum, (noisy.shape[1], *grid_of(noisy.shape), BINS)))
         with np.errstate(over="ignore"):
             stabilised = stabiliser(model.curve, noisy).forward(noisy)
-        # Colour shares the departures of its brightness, which shows them best.
+        # In RGB the local variation is measured on the brightness, and used for all components.
         sigma = max(model.colour[0], 0.01) * np.sqrt(3) if len(noisy) == 3 else 1
         frames = stabilised.sum(0) / float(sigma)
-        departures, tails = zip(*(_measured(frame, model) for frame in frames), strict=True)
+        departures, tails = zip(*(_measure_frame(frame, model) for frame in frames), strict=True)
         return cls(matmul(np.exp(departures), bands_to_bins() * spectrum), np.array(tails))
 
     def with_margin(self) -> "LocalNoise":
-        """Overstated where the tails are heavy, since a patch filter takes outliers for structure.
+        """Raise the power where the noise has heavy tails, which filters take for structure.
 
-        Sparse photons, clipping and compression all make them so.
+        Low photon counts, clipping and compression all cause heavy tails.
         """
         margins = np.exp(_MARGIN_FOR_TAILS * self.tails, dtype=np.float32)
         return LocalNoise(self.power * margins[..., None])
 
     @cached_property
     def variance(self) -> Floats:
-        """Of each window."""
+        """The noise variance of each window."""
         return np.asarray(np.einsum("...k,k->...", self.power, SHARES))
 
     def binned(self) -> tuple["LocalNoise", float]:
-        """The noise of the means of 2 x 2 pixels, and its unit as a share of the present one."""
+        """The noise after 2 x 2 binning, renormalised, and the share of variance that is left."""
         power = self.power
         for _ in range(2):
             rows, last = np.arange(0, power.shape[1] + 1, 2), power.shape[1] - 1
@@ -70,31 +75,29 @@ class LocalNoise:
         return LocalNoise(halved.power / kept), kept
 
 
-def _measured(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
-    """The log power over the model's, and the tails. The border's windows take a neighbour's."""
-    found = features(frame - np.median(frame[::8, ::8]))
-    logs = log_power(found.powers)
+def _measure_frame(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:
+    """The log power relative to the model, and the tails. Border windows copy a neighbour's."""
+    measured = features(frame - np.median(frame[::8, ::8]))
+    logs = log_power(measured.powers)
     bands = log_power(matmul(model.window_spectrum, bins_to_bands()) + 1e-5)
     variation = np.maximum(model.variation, 1e-3, dtype=np.float32)
     is_speckle = np.array([model.kind == "speckle"], np.float32)
-    inner = network().localise(logs, found.shapes, bands, variation, is_speckle)
+    inner = network().localise(logs, measured.shapes, bands, variation, is_speckle)
     inner = inner.clip(-_MOST_DEPARTURE, _MOST_DEPARTURE)
     rows, columns = (
         np.clip(np.arange(count) - 1, 0, have - 1)
         for count, have in zip(grid_of(frame.shape), inner.shape, strict=False)
     )
     nearest = np.ix_(rows, columns)
-    return inner[nearest], _tails(found, np.exp(inner + bands))[nearest]
+    return inner[nearest], _tails(measured, np.exp(inner + bands))[nearest]
 
 
-def _tails(found: Features, noise: Floats) -> Floats:
-    """The excess log kurtosis around each window, from where noise is all of the finest detail."""
-    from scipy import ndimage
-
-    seen, expected = (each[..., FINE_BANDS].sum(-1) for each in (found.powers, noise))
-    weights = np.square(expected / np.maximum(seen, expected))
-    excess, total = ndimage.gaussian_filter(
-        [weights * (found.kurtosis - _GAUSSIAN_KURTOSIS), weights], (0, 2, 2)
+def _tails(measured: WindowFeatures, noise: Floats) -> Floats:
+    """The local excess log kurtosis, weighted toward windows whose fine detail is all noise."""
+    observed, expected = (each[..., FINE_BANDS].sum(-1) for each in (measured.powers, noise))
+    weights = np.square(expected / np.maximum(observed, expected))
+    excess, total = scipy.ndimage.gaussian_filter(
+        [weights * (measured.kurtosis - _GAUSSIAN_KURTOSIS), weights], (0, 2, 2)
     )
     return np.asarray(np.clip(excess / (total + 0.1), 0, 1))
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from burnish.core.arrays import Doubles, Floats
-from burnish.noise.curves import Curve, Law, Table
+from burnish.noise.curves import Curve, VarianceLaw, VarianceTable
+from burnish.noise.rician import rician_curve
 from burnish.noise.spectrum import Spectrum
 from burnish.noise.windows import ACROSS, BINS, DOWN, SHARES
 
@@ -18,15 +19,40 @@ FORMAT = 2
 _NUMBERS = ("colour", "points", "variation", "doubt", "share", "magnification")
 _RANGES = {"colour": (3, 0, 10), "variation": (2, 0, 100), "magnification": (2, 1, 100)}
 
-# These only choose the words. Each is a little above what plain white noise measures as.
-_FINEST_GRAIN, _MARKED_RISE, _MARKED_VARIATION = 1.1, 1.3, 0.35
+# Thresholds for describing the noise. Each is a little above what plain white noise measures as.
+_FINEST_GRAIN = 1.1  # pixels
+_MARKED_RISE = 1.3  # the ratio of sigmas between two intensities
+_MARKED_VARIATION = 0.35  # in log power
 
 
 @dataclass(frozen=True, repr=False)
 class NoiseModel:
     """Noise level against intensity, its spectrum, and how much both change with place.
 
-    Get one from `estimate_noise`, or state one with a class method.
+    Get one from `estimate_noise`, or state one with a class method, and pass it as `noise`.
+
+    Parameters
+    ----------
+    curve : VarianceLaw or VarianceTable
+        The variance at each intensity.
+    kind : str
+        The name of the stated law, or else "measured" or "speckle".
+    spectrum : Spectrum or None
+        The power spectrum, or None if neighbouring pixels have independent noise.
+    colour : tuple of 3 floats
+        In RGB, the relative sigma of brightness, of red against blue, and of green against both.
+    points : tuple of pairs
+        The `(intensity, sigma)` pairs that were measured.
+    variation : tuple of 2 floats
+        How much the level and the spectrum vary across the image, as typical deviations of the log
+        power. Filters measure that variation in each image. At 0 the model holds everywhere.
+    doubt : float
+        The typical error of the measured log variance.
+    share : float
+        The fraction of the variance in a typical small area that is noise.
+    magnification : tuple of 2 floats
+        The curve and the spectrum describe the image reduced by these factors, down and across.
+        Coarse speckle is filtered at that size.
 
     Examples
     --------
@@ -38,27 +64,14 @@ class NoiseModel:
     """
 
     curve: Curve
-    """The variance at each intensity."""
     kind: str = "white"
-    """The law that was stated, or else `measured` or `speckle`."""
     spectrum: Spectrum | None = None
-    """None where neighbouring pixels' noise is independent."""
     colour: tuple[float, ...] = (1.0, 1.0, 1.0)
-    """In RGB, the relative noise in brightness, red against blue, and green against both."""
     points: tuple[tuple[float, float], ...] = ()
-    """The `(intensity, sigma)` pairs that were measured."""
     variation: tuple[float, ...] = (0.0, 0.0)
-    """How much the level, and the spectrum, change from place to place: the typical departure of
-    the log power. Filters measure those changes anew in each image. At 0 the model holds as it is.
-    """
     doubt: float = 0.0
-    """The typical error of the measured log variance."""
     share: float = 1.0
-    """How much of the variance in a typical small area was found to be noise."""
     magnification: tuple[float, ...] = (1.0, 1.0)
-    """The curve and the spectrum are those of the image reduced by these factors, down and across.
-    Coarse speckle is filtered at that size.
-    """
 
     def __post_init__(self) -> None:
         for name, (count, least, most) in _RANGES.items():
@@ -72,36 +85,116 @@ class NoiseModel:
 
     @classmethod
     def white(cls, sigma: float) -> "NoiseModel":
-        """The same `sigma` at every intensity."""
-        return cls(Law((_checked("sigma", sigma) ** 2,)))
+        """Uncorrelated Gaussian noise of one level at every intensity.
+
+        Parameters
+        ----------
+        sigma : float
+            The standard deviation, in the image's units.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> NoiseModel.white(5)
+        White noise, sigma 5, uncorrelated
+        """
+        return cls(VarianceLaw((_checked("sigma", sigma) ** 2,)))
 
     @classmethod
     def poisson(cls, gain: float = 1, offset: float = 0, read_sigma: float = 0) -> "NoiseModel":
-        """`offset + gain * photons`, plus Gaussian read noise. The defaults are raw counts."""
+        """Photon noise on `offset + gain * photons`, plus Gaussian read noise.
+
+        The defaults describe raw photon counts.
+
+        Parameters
+        ----------
+        gain : float
+            Image units per detected photon.
+        offset : float
+            The image's value with no light.
+        read_sigma : float
+            The standard deviation with no light, in the image's units.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> float(NoiseModel.poisson().level(100))
+        10.0
+        """
         if _checked("gain", gain) == 0 or not math.isfinite(offset):
             raise ValueError(
                 f"`gain` must be above 0 and `offset` finite, not {gain} and {offset}."
             )
-        law = Law((_checked("read_sigma", read_sigma) ** 2, float(gain)), float(offset))
-        return cls(
-            law, "Poisson" if (gain, offset, read_sigma) == (1, 0, 0) else "Poisson-Gaussian"
-        )
+        law = VarianceLaw((_checked("read_sigma", read_sigma) ** 2, float(gain)), float(offset))
+        is_raw = (gain, offset, read_sigma) == (1, 0, 0)
+        return cls(law, "Poisson" if is_raw else "Poisson-Gaussian")
 
     @classmethod
     def speckle(cls, variance: float, sigma: float = 0) -> "NoiseModel":
-        """`x (1 + n) + g`, where `n` has this `variance` and `g` this `sigma`."""
+        """Multiplicative noise with an additive part: a signal `x` is observed as `x (1 + n) + g`.
+
+        Parameters
+        ----------
+        variance : float
+            The variance of `n`.
+        sigma : float
+            The standard deviation of `g`, in the image's units.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> NoiseModel.speckle(0.04)
+        Multiplicative noise, 20.0% of the signal, uncorrelated
+        """
         terms = (_checked("sigma", sigma) ** 2, 0.0, _checked("variance", variance))
-        return cls(Law(terms if variance else terms[:1]), "multiplicative")
+        return cls(VarianceLaw(terms if variance else terms[:1]), "multiplicative")
 
     @classmethod
     def rician(cls, sigma: float) -> "NoiseModel":
-        """The magnitude of a complex signal with this `sigma` in each part, as in MRI."""
-        from burnish.noise.rician import rician_curve
+        """The noise in the magnitude of a complex signal, as in MRI.
 
+        Parameters
+        ----------
+        sigma : float
+            The standard deviation of the real part, and of the imaginary part.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> NoiseModel.rician(10)
+        Rician noise, sigma 10, uncorrelated
+        """
         return cls(rician_curve(sigma), "Rician") if _checked("sigma", sigma) else cls.white(0)
 
     def with_spectrum(self, power: ArrayLike) -> "NoiseModel":
-        """With correlated noise, whose `power[i, j]` runs from zero frequency to Nyquist's."""
+        """A copy of this model with spatially correlated noise.
+
+        Parameters
+        ----------
+        power : 2D array
+            Relative power, from zero frequency toward Nyquist's along each axis.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> NoiseModel.white(5).with_spectrum([[4, 1], [4, 1]]).is_white
+        False
+        """
         spectrum, variation = Spectrum(np.asarray(power, float)), (self.variation[0], 0.0)
         return replace(self, spectrum=spectrum, variation=variation, magnification=(1.0, 1.0))
 
@@ -115,7 +208,8 @@ class NoiseModel:
         if self.points:
             return float(np.median(self.level([intensity for intensity, _ in self.points])))
         curve = self.curve
-        return math.sqrt(min(curve.variances) if isinstance(curve, Table) else curve(curve.origin))
+        least = min(curve.variances) if isinstance(curve, VarianceTable) else curve(curve.origin)
+        return math.sqrt(least)
 
     @property
     def is_speckle(self) -> bool:
@@ -137,19 +231,19 @@ class NoiseModel:
     def grows_with_brightness(self) -> bool:
         """Whether bright areas are markedly noisier than dark ones, as with photon counts."""
         if not self.points:
-            return isinstance(self.curve, Law) and len(self.curve.coefficients) > 1
+            return isinstance(self.curve, VarianceLaw) and len(self.curve.coefficients) > 1
         return bool(self.level(self.points[-1][0]) > _MARKED_RISE * self.level(self.darkest))
 
     @property
     def is_silent(self) -> bool:
         """Whether there is no noise at any intensity."""
         curve = self.curve
-        return not any(curve.coefficients if isinstance(curve, Law) else curve.variances)
+        return not any(curve.coefficients if isinstance(curve, VarianceLaw) else curve.variances)
 
     @property
     def is_white(self) -> bool:
         """Whether the noise is uncorrelated, and the same at every intensity."""
-        level = isinstance(self.curve, Law) and len(self.curve.coefficients) == 1
+        level = isinstance(self.curve, VarianceLaw) and len(self.curve.coefficients) == 1
         return level and self.spectrum is None
 
     @cached_property
@@ -159,7 +253,7 @@ class NoiseModel:
         return np.asarray(power / (power * SHARES).sum(), np.float32)
 
     def scaled(self, factor: float) -> "NoiseModel":
-        """The model with its standard deviation multiplied. That then holds everywhere."""
+        """A copy with sigma multiplied by `factor`, and with no variation across the image."""
         return replace(self, curve=self.curve.times(factor**2), variation=(0.0, 0.0))
 
     def __repr__(self) -> str:
@@ -175,7 +269,7 @@ class NoiseModel:
         return ", ".join(words)
 
     def _measured_level(self) -> str:
-        """What the curve does, with no guess at the instrument."""
+        """Describe a measured curve in words, without guessing at the instrument."""
         intensities = np.array([intensity for intensity, _ in self.points])
         sigmas, name = self.level(intensities), "Speckle" if self.kind == "speckle" else "Noise"
         least, most = sigmas.argmin(), sigmas.argmax()
@@ -186,7 +280,7 @@ class NoiseModel:
 
     def _stated_level(self) -> str:
         name = f"{self.kind[0].upper()}{self.kind[1:]} noise"
-        match self.curve.coefficients if isinstance(self.curve, Law) else ():
+        match self.curve.coefficients if isinstance(self.curve, VarianceLaw) else ():
             case (_, gain):
                 return f"{name}, gain {gain:.3g}"
             case (_, _, variance):
@@ -200,21 +294,35 @@ class NoiseModel:
         record = {
             "format": FORMAT,
             "kind": self.kind,
-            "law" if isinstance(self.curve, Law) else "table": vars(self.curve),
+            "law" if isinstance(self.curve, VarianceLaw) else "table": vars(self.curve),
             "spectrum": None if self.spectrum is None else self.spectrum.power.tolist(),
         }
-        return dict(
-            json.loads(json.dumps(record | {name: getattr(self, name) for name in _NUMBERS}))
-        )
+        record |= {name: getattr(self, name) for name in _NUMBERS}
+        return dict(json.loads(json.dumps(record)))  # turns tuples into lists
 
     @classmethod
     def from_dict(cls, record: Any) -> "NoiseModel":
-        """The model that `to_dict` described, in this format or an earlier one."""
+        """Read a saved model, from this version of Burnish or an earlier one.
+
+        Parameters
+        ----------
+        record : dict
+            What `to_dict` returned.
+
+        Returns
+        -------
+        NoiseModel
+
+        Examples
+        --------
+        >>> NoiseModel.from_dict(NoiseModel.white(5).to_dict()).sigma
+        5.0
+        """
         try:
             if record["format"] > FORMAT:
-                raise ValueError("it comes from a newer Burnish, so upgrade")
-            form: Any
-            form, fields = (Law, record["law"]) if "law" in record else (Table, record["table"])
+                raise ValueError("it comes from a newer version of Burnish, so upgrade")
+            form: Any = VarianceLaw if "law" in record else VarianceTable
+            fields = record["law" if "law" in record else "table"]
             curve = form(**{name: _numbers(name, value) for name, value in fields.items()})
             spectrum = None if record["spectrum"] is None else Spectrum(record["spectrum"])
             # Format 1 had the first two. Its noise was the same at every place, as by default.
@@ -230,7 +338,7 @@ def _numbers(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return tuple(_numbers(name, each) for each in value)
     if not (isinstance(value, int | float) and math.isfinite(value)):
-        raise ValueError(f"`{name}` holds {value!r} where a finite number belongs")
+        raise ValueError(f"`{name}` must be a finite number, not {value!r}")
     return float(value)
 
 

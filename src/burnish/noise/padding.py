@@ -1,21 +1,23 @@
-"""Finding padding: areas of one value that no measurement would have left so even."""
+"""Finds padding: areas that are too exactly constant to have been measured."""
 
 import itertools
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Mask
 
 _LEAST_SIDE = 9  # of a constant square, in pixels: more than a flat block of a JPEG
 _MOST_VALUES = 3  # such as a scanner's own padding value, black, and white
-_ODDS = 1e-6  # that a measured pixel is taken for padding
-# Of the pixels within reach of an area, this share has its value too. Real padding measured 0.02
-# to 0.15, the more where the noise beside it is clipped, and saturated areas 0.25 to 0.85.
-_REACH, _MOST_FRINGE = 4, 0.22
+_ODDS = 1e-6  # the accepted chance of taking a measured pixel for padding
+_REACH = 4  # pixels: the width of the fringe around a constant area
+# The share of the fringe that may have the area's value too. Real padding measured 0.02 to 0.15,
+# more where the noise beside it is clipped. Saturated areas measured 0.25 to 0.85.
+_MOST_FRINGE = 0.22
 _SIDES = np.arange(2, 129)
-_LEAST_TILE = 32  # pixels a side, for an area without a sheer rim
+_LEAST_TILE = 32  # pixels a side, for an area without a sharp border
 
 
 def find_padding(samples: NDArray[Any]) -> Mask:
@@ -39,11 +41,9 @@ def find_padding(samples: NDArray[Any]) -> Mask:
 def _improbable(same: Mask) -> Mask:
     """The pixels of one value that lie in squares too large to be chance.
 
-    Padding ends at a sheer rim. Saturation and the dark between photons fray out, and are data, so
-    such an area counts only where it is as large as a tile.
+    Padding has a sharp border. Saturated areas and the gaps between photons have ragged ones, and
+    are data, so an area with a ragged border counts only if it is as large as a mosaic's tile.
     """
-    from scipy import ndimage
-
     area = _in_squares(same, _LEAST_SIDE)
     near = ~_all_within(~np.pad(area, _REACH), 2 * _REACH + 1) & ~area
     if not near.any():
@@ -52,11 +52,11 @@ def _improbable(same: Mask) -> Mask:
         return _in_squares(same, max(_unlikely_side(same.mean()), _LEAST_TILE), or_strips=False)
     # Narrow inlets and the tips of corners hold no whole square.
     squares = _in_squares(same, _unlikely_side(same[~area].mean()))
-    return np.asarray(ndimage.binary_dilation(squares, iterations=3, mask=same))
+    return np.asarray(scipy.ndimage.binary_dilation(squares, iterations=3, mask=same))
 
 
 def _unlikely_side(share: float) -> int:
-    """Of a square that pixels are unlikely to fill, if each has a value with this probability."""
+    """The side of a square that pixels are unlikely to fill, if each has this probability."""
     return int(_SIDES[share ** (_SIDES**2) * _SIDES**2 < _ODDS].min(initial=_SIDES[-1]))
 
 

@@ -1,4 +1,4 @@
-"""Rows and columns that an enlargement repeated. Their noise is no new evidence."""
+"""Finds rows and columns that nearest-neighbour enlargement repeated, noise included."""
 
 from typing import Any, NamedTuple
 
@@ -16,13 +16,13 @@ class Repeats(NamedTuple):
 
     @classmethod
     def of(cls, planes: NDArray[Any], usable: Mask) -> "Repeats":
-        """Those that all planes share. Pixels that are not usable match only each other."""
+        """Find the repeats that all planes share. Unusable pixels equal only each other."""
         values = planes if usable.all() else np.where(usable, planes, np.inf)
         return cls(_is_new(values), _is_new(values.swapaxes(-1, -2)))
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> "Repeats":
-        """With every row and column taken as it is."""
+        """No repeats."""
         return cls(np.ones(shape[-2], bool), np.ones(shape[-1], bool))
 
     def dropped(self, planes: NDArray[Any]) -> NDArray[Any]:
@@ -39,7 +39,7 @@ class Repeats(NamedTuple):
 
 
 def _is_new(planes: NDArray[Any]) -> Mask:
-    """Empty rows are alike without being copies, so they are all kept."""
+    """Which rows differ from the previous one. Constant rows are not copies, so they are kept."""
     others = (*range(planes.ndim - 2), -1)
     differs = (planes[..., 1:, :] != planes[..., :-1, :]).any(others)
     is_empty = (planes[..., 1:, :] == planes[..., 1:, :1]).all(others)

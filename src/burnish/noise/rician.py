@@ -1,45 +1,38 @@
-"""Rician noise: the magnitude of a complex signal, whose mean has a floor of 1.25 sigma."""
+"""Rician noise: the magnitude of a complex signal, whose mean has a floor of 1.25 sigma.
+
+References
+----------
+.. [1] Gudbjartsson, H. and Patz, S. (1995). The Rician distribution of noisy MRI data. Magnetic
+       Resonance in Medicine 34, 910-914. doi:10.1002/mrm.1910340618
+"""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles
-from burnish.noise.curves import Curve, Table
+from burnish.noise.curves import Curve, VarianceTable
 
-FLOOR = np.sqrt(np.pi / 2)
-FLOOR_SPREAD = np.sqrt(2 - np.pi / 2)
+_FLOOR = np.sqrt(np.pi / 2)  # the mean magnitude with no signal, in sigmas
 
 
 @cache
 def _amplitudes_and_means() -> tuple[Doubles, Doubles]:
-    """In sigmas."""
-    from scipy.special import i0e, i1e
-
+    """A table of true amplitudes and their mean magnitudes, both in sigmas."""
     amplitude = np.concatenate([np.linspace(0, 4, 21), np.geomspace(4.5, 300, 24)])
     half = amplitude**2 / 4
-    return amplitude, FLOOR * ((1 + 2 * half) * i0e(half) + 2 * half * i1e(half))
+    laguerre = (1 + 2 * half) * scipy.special.i0e(half) + 2 * half * scipy.special.i1e(half)
+    return amplitude, _FLOOR * laguerre
 
 
-def rician_curve(sigma: float) -> Table:
+def rician_curve(sigma: float) -> VarianceTable:
     """The variance of the magnitude against its mean."""
     amplitude, mean = _amplitudes_and_means()
     variance = 2 + amplitude**2 - mean**2
-    return Table(tuple((sigma * mean).tolist()), tuple((sigma**2 * variance).tolist()))
-
-
-def is_rician_floor(mean: float, variance: float) -> bool:
-    """Whether a background has the ratio of mean to spread that no signal at all would give."""
-    return bool(abs(mean / np.sqrt(variance) * FLOOR_SPREAD / FLOOR - 1) < 0.12)
-
-
-def rician_curve_from(floor: float, variance: float) -> Table:
-    """The curve whose darkest mean is `floor`, with this variance there. It allows an offset."""
-    curve = rician_curve(float(np.sqrt(variance) / FLOOR_SPREAD))
-    offset = float(floor) - curve.intensities[0]
-    return Table(tuple(mean + offset for mean in curve.intensities), curve.variances)
+    return VarianceTable(tuple((sigma * mean).tolist()), tuple((sigma**2 * variance).tolist()))
 
 
 def rician_sigma(curve: Curve, darkest: float) -> float:

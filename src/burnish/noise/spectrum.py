@@ -58,7 +58,7 @@ class Spectrum:
 
 
 def _interpolated(grid: NDArray[Any], rows: Doubles, columns: Doubles) -> Doubles:
-    """At fractional rows and columns, and level beyond the last."""
+    """Bilinear interpolation at fractional rows and columns, and constant beyond the last."""
     for places in (rows, columns):
         below = np.minimum(places.astype(int), len(grid) - 1)
         above, share = np.minimum(below + 1, len(grid) - 1), (places - below)[:, None]

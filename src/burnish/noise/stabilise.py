@@ -1,4 +1,4 @@
-"""Transforms that give noise a variance of 1 at every intensity, and their unbiased inverses."""
+"""Variance-stabilising transforms, which give noise a sigma of 1, and their unbiased inverses."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import float_type
-from burnish.noise.curves import Curve, Law
+from burnish.noise.curves import Curve, VarianceLaw
 from burnish.simd.compiler import kernel
 
 Values = NDArray[Any]
@@ -16,7 +16,7 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
 
 class Stabiliser(Protocol):
-    """There and back."""
+    """A variance-stabilising transform and its inverse."""
 
     def forward(self, values: Values) -> Values:
         """Observed values, in units of their noise."""
@@ -27,17 +27,17 @@ class Stabiliser(Protocol):
 
 def stabiliser(curve: Curve, values: Values) -> Stabiliser:
     """The transform for a curve. It need only serve the range of `values`."""
-    if isinstance(curve, Law) and len(curve.coefficients) == 1:
-        return Scaling(float(np.sqrt(curve.coefficients[0])))
-    if isinstance(curve, Law) and len(curve.coefficients) == 2:
+    if isinstance(curve, VarianceLaw) and len(curve.coefficients) == 1:
+        return ConstantStabiliser(float(np.sqrt(curve.coefficients[0])))
+    if isinstance(curve, VarianceLaw) and len(curve.coefficients) == 2:
         at_origin, gain = curve.coefficients
         return Anscombe(gain, curve.origin - at_origin / gain, curve.least / gain**2)
-    return Integrated.of(curve, values)
+    return IntegralStabiliser.of(curve, values)
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """For noise of one level."""
+class ConstantStabiliser:
+    """For noise whose sigma is constant."""
 
     sigma: float
 
@@ -52,7 +52,16 @@ class Scaling:
 
 @dataclass(frozen=True)
 class Anscombe:
-    """For variance in line with intensity: `(values - zero) / gain` then behaves like counts."""
+    """For variance that is linear in intensity, where `(values - zero) / gain` acts as counts.
+
+    References
+    ----------
+    .. [1] Anscombe, F. J. (1948). The transformation of Poisson, binomial and negative-binomial
+           data. Biometrika 35, 246-254. doi:10.1093/biomet/35.3-4.246
+    .. [2] Mäkitalo, M. and Foi, A. (2011). A closed-form approximation of the exact unbiased
+           inverse of the Anscombe variance-stabilizing transformation. IEEE Transactions on Image
+           Processing 20, 2697-2698. doi:10.1109/TIP.2011.2121085
+    """
 
     gain: float
     zero: float
@@ -66,18 +75,18 @@ class Anscombe:
         return np.asarray(2 * root + np.minimum(counts - self.least, 0) / root)
 
     def inverse(self, estimate: Values) -> Values:
-        """The closed form of the exact unbiased inverse (Makitalo and Foi, 2011)."""
+        """Mäkitalo and Foi's closed-form approximation of the exact unbiased inverse."""
         knee = float(2 * np.sqrt(self.least + 3 / 8))
         t = np.maximum(estimate, knee)
-        small = np.float32(1.5**0.5)
-        counts = t * t / 4 - 1 / 8 + (small / 4 - (11 / 8 - 5 / 8 * small / t) / t) / t
+        root = np.float32(1.5**0.5)
+        counts = t * t / 4 - 1 / 8 + (root / 4 - (11 / 8 - 5 / 8 * root / t) / t) / t
         if self.least:  # Only read noise goes below the knee; plain counts stop at zero.
             counts += np.minimum(estimate - knee, 0) * (knee / 2)
         return np.asarray(counts * self.gain + self.zero)
 
 
 @dataclass(frozen=True)
-class Integrated:
+class IntegralStabiliser:
     """For any curve: the integral of `1 / sigma`, at knots."""
 
     observed: Values
@@ -85,7 +94,7 @@ class Integrated:
     expected: Values
 
     @classmethod
-    def of(cls, curve: Curve, values: Values) -> "Integrated":
+    def of(cls, curve: Curve, values: Values) -> "IntegralStabiliser":
         """Knots are dense where the noise is least, and reach well past the values."""
         low, high = float(values.min()), float(values.max())
         probes = np.linspace(low, high, 64)
@@ -109,7 +118,7 @@ class Integrated:
 
 
 def _interpolated(values: Values, knots: Values, results: Values) -> Values:
-    """`np.interp`, whose search guesses wrong at every noisy pixel and takes five times as long."""
+    """`np.interp`, five times faster on noisy pixels, where NumPy's search guesses wrong."""
     flat = values.astype(float).ravel()
     _interpolate(flat, knots, results, np.diff(results) / np.maximum(np.diff(knots), 1e-300))
     return flat.astype(float_type(values)).reshape(values.shape)

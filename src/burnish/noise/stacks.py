@@ -1,18 +1,20 @@
-"""What neighbouring slices or frames say about the noise, and whether they look alike."""
+"""Compares adjacent slices or frames, to choose 3D denoising and to refine the noise level."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from burnish.noise.estimation import Crop, measured_parts, summarise
+from burnish.noise.estimation import Crop, summarise, usable_parts
 from burnish.noise.model import NoiseModel
 from burnish.noise.windows import ACROSS, DOWN, SIDE, periodograms
 
-_SHARED_NOISE, _SHARED_SCENE = 0.35, 0.4  # correlations between neighbours
-_LOW = np.hypot(DOWN[:, None], ACROSS).ravel() < 0.4
-_MOST_PAIRS = 8
-_MOST_DOUBTS = 3  # The error of a measured level seldom passes this many times its `doubt`.
+# Limits on the correlation between adjacent slices, for denoising in 3D. Chosen by trial.
+_MOST_NOISE_CORRELATION = 0.35
+_LEAST_SCENE_CORRELATION = 0.4
+_LOW = np.hypot(DOWN[:, None], ACROSS).ravel() < 0.4  # the frequencies where the scene dominates
+_MOST_PAIRS = 8  # bounds the time
+_MOST_DOUBTS = 3  # The error of a measured level seldom exceeds this many times its `doubt`.
 
 
 def correlations(pairs: Sequence[Crop]) -> tuple[float, float]:
@@ -21,19 +23,17 @@ def correlations(pairs: Sequence[Crop]) -> tuple[float, float]:
     The first is read at low frequencies in the busiest windows, and the second at high frequencies
     in the flattest.
     """
-    found = []
-    for (first, second), usable in measured_parts(pairs[:_MOST_PAIRS]):
+    powers = []
+    for (first, second), usable in usable_parts(pairs[:_MOST_PAIRS]):
         if min(usable.shape) >= SIDE:
-            mixed = np.array([first + second - 2 * first.mean(), first - second]) / (
-                np.ptp(first) or 1
-            )
+            span = np.ptp(first) or 1
+            mixed = np.array([first + second - 2 * first.mean(), first - second]) / span
             is_whole = periodograms(usable.astype(np.float32), SIDE)[0] > 0.99
-            found.append(
-                [periodograms(each.astype(np.float32), SIDE)[1][is_whole] for each in mixed]
-            )
-    if not any(len(shared) for shared, _ in found):
+            spectra = (periodograms(each.astype(np.float32), SIDE)[1] for each in mixed)
+            powers.append([power[is_whole] for power in spectra])
+    if not any(len(shared) for shared, _ in powers):
         return 0.0, 0.0
-    shared, different = np.concatenate(found, 1)
+    shared, different = np.concatenate(powers, 1)
     order = np.argsort((shared + different)[:, _LOW].sum(1))
     count = max(len(order) // 5, 1)
 
@@ -44,19 +44,19 @@ def correlations(pairs: Sequence[Crop]) -> tuple[float, float]:
     return correlation(order[-count:], _LOW), correlation(order[:count], ~_LOW)
 
 
-def can_lend_patches(pairs: Sequence[Crop]) -> bool:
-    """Whether neighbours show the same things under different noise."""
+def suits_3d_denoising(pairs: Sequence[Crop]) -> bool:
+    """Whether adjacent slices show the same structures with independent noise."""
     scene, noise = correlations(pairs)
-    return scene > _SHARED_SCENE and noise < _SHARED_NOISE
+    return scene > _LEAST_SCENE_CORRELATION and noise < _MOST_NOISE_CORRELATION
 
 
 def refined_by_time(model: NoiseModel, pairs: Sequence[Crop]) -> NoiseModel:
     """The model, lowered toward the noise in the differences between frames.
 
-    A still scene cancels there, texture and all. But so does noise that frames share, as they do
-    in compressed video, so the model gives way only as far as it is in doubt.
+    A static scene cancels in a difference, texture included. But so does noise that frames share,
+    as in compressed video, so the level is lowered only within its own uncertainty.
     """
-    parts = measured_parts(pairs[:_MOST_PAIRS])
+    parts = usable_parts(pairs[:_MOST_PAIRS])
     if model.is_silent or not parts:
         return model
     changes = summarise([Crop((a - b) * 0.5**0.5, usable) for (a, b), usable in parts])[0]

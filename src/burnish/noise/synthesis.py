@@ -1,4 +1,4 @@
-"""The papers' degradations, as a method for the runner."""
+"""`add_noise`: simulated noise, added tile by tile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ NoiseKind = Literal["gaussian", "impulse", "poisson", "speckle"]
 
 @dataclass(frozen=True)
 class Degradation:
-    """Adds noise. A tile's random stream follows from the seed and its place, so it repeats."""
+    """Adds noise. Each tile's random stream depends only on the seed and the tile's position."""
 
     kind: NoiseKind
     amount: float
@@ -47,8 +47,8 @@ class Degradation:
             case "speckle":
                 return clean * (1 + np.sqrt(3 * self.amount) * random.uniform(-1, 1, clean.shape))
             case "impulse":
-                struck = random.random(clean.shape) < self.amount
-                return np.where(struck, random.choice(extremes, clean.shape), clean)
+                is_impulse = random.random(clean.shape) < self.amount
+                return np.where(is_impulse, random.choice(extremes, clean.shape), clean)
             case "poisson":
                 if clean.min() < 0:
                     raise ValueError(

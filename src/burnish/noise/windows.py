@@ -26,8 +26,9 @@ BIN_AT = np.where(
 ).astype(np.uint8)
 """The bin that holds each of the 16 x 16 frequencies."""
 
-# The squares of a sine taper sum to 1 over windows that overlap by half. So the same taper takes a
-# plane apart and puts it together.
+# The squares of a sine taper sum to 1 over windows that overlap by half. So the same taper serves
+# for
+# analysis and for synthesis.
 _SINE = np.sin(np.pi * (np.arange(SIDE) + 0.5) / SIDE)
 _TAPER = np.outer(_SINE, _SINE)
 _ANGLES = 2 * np.pi * _ROWS * _COLUMNS / SIDE
@@ -46,9 +47,9 @@ def _power_of_white() -> Floats:
 _POWER_OF_WHITE = _power_of_white()
 
 
-def windows(plane: Floats, hop: int = HOP, side: int = SIDE) -> Floats:
-    """A `(rows, columns, side, side)` view of those that lie wholly in a plane."""
-    return sliding_window_view(plane, (side, side))[::hop, ::hop]
+def windows(plane: Floats, hop: int = HOP) -> Floats:
+    """A `(rows, columns, SIDE, SIDE)` view of the windows that fit in a plane."""
+    return sliding_window_view(plane, (SIDE, SIDE))[::hop, ::hop]
 
 
 def periodograms(plane: Floats, hop: int = HOP) -> tuple[Floats, Floats]:
@@ -57,7 +58,7 @@ def periodograms(plane: Floats, hop: int = HOP) -> tuple[Floats, Floats]:
     means, power = np.empty(grid, np.float32), np.empty((*grid, BINS), np.float32)
     _periodograms(packed(plane), hop, _scratch(), means, power)
     power /= _POWER_OF_WHITE
-    power[..., 0] = (power[..., 1] + power[..., len(ACROSS)]) / 2  # The mean took its own.
+    power[..., 0] = (power[..., 1] + power[..., len(ACROSS)]) / 2  # DC went with the mean.
     return means, power
 
 
@@ -67,7 +68,7 @@ def grid_of(shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def filtered(plane: Floats, gains: Floats, mean_gains: Floats) -> Floats:
-    """A plane in which each window of its grid has its own gain for each bin, and for its mean."""
+    """Filter a plane, with separate gains for each window's frequency bins and for its mean."""
     padded = np.pad(plane, [(HOP, HOP + -side % HOP) for side in plane.shape], "symmetric")
     total = np.zeros(padded.shape, np.float32)
     _filter(packed(padded), packed(gains), packed(mean_gains), _scratch(), total)
@@ -75,7 +76,7 @@ def filtered(plane: Floats, gains: Floats, mean_gains: Floats) -> Floats:
 
 
 def at_pixels(values: Floats, shape: tuple[int, ...], hop: int = HOP) -> Floats:
-    """A value for each window of a grid, interpolated. The grid is the last two axes."""
+    """Interpolate one value per window to one per pixel. The grid is the last two axes."""
     between = (np.arange(hop, dtype=np.float32)[:, None] + 0.5) / hop
     for _ in range(2):
         lines = values[..., :-1, None, :] * (1 - between) + values[..., 1:, None, :] * between

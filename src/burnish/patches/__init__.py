@@ -1,1 +1,1 @@
-"""The one patch engine: match similar patches, shrink each group, and average the results."""
+"""The patch engine: match similar patches, shrink each group, and average the results."""

@@ -31,8 +31,8 @@ class Canvas:
     def pitch(self) -> int:
         """Values from one row to the next.
 
-        A spare vector lets a patch's last load run past its row, and an odd number of cache lines
-        keeps the rows of a window from evicting each other.
+        A spare vector of padding lets a patch's last load run past its row. An odd number of cache
+        lines keeps the rows of a window from evicting each other.
         """
         return (math.ceil((self.width + LANES) / _CACHE_LINE) | 1) * _CACHE_LINE
 

@@ -1,4 +1,4 @@
-"""One pass of the engine over a canvas, in pieces short enough to cancel between."""
+"""One pass of patch filtering, in short chunks so that it can report progress and be cancelled."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,11 +9,11 @@ from burnish.patches.canvas import Canvas
 from burnish.patches.matching import Search, match, references
 from burnish.patches.shrinkage import Aggregate, Shrinkage
 
-_BATCHES_A_TICK = 128
+_BATCHES_PER_CHUNK = 128
 
 
-class Channel(NamedTuple):
-    """Flat arrays that are filtered with the same groups as their fellows."""
+class GuidedImage(NamedTuple):
+    """An image to filter, with its guide and its noise. All are flat arrays on one canvas."""
 
     noisy: Floats
     guide: Floats
@@ -22,20 +22,23 @@ class Channel(NamedTuple):
     """The noise variance of the patch whose top left corner is at each pixel."""
 
 
+Channel = GuidedImage  # the name that `resolution/prior.py` imports
+
+
 def filter_groups(
     canvas: Canvas,
     matched_on: Floats,
-    channels: Sequence[Channel],
+    images: Sequence[GuidedImage],
     search: Search,
     shrinkage: Shrinkage,
     progress: Progress,
 ) -> list[Floats]:
-    """Group the patches that look alike in `matched_on`, shrink each group, and average."""
+    """Group the patches that are similar in `matched_on`, shrink each group, and average."""
     wanted = references(canvas, search)
-    sums = [Aggregate(canvas, search, shrinkage) for _ in channels]
-    for start in range(0, len(wanted), _BATCHES_A_TICK):
+    sums = [Aggregate(canvas, search, shrinkage) for _ in images]
+    for start in range(0, len(wanted), _BATCHES_PER_CHUNK):
         progress(start / len(wanted))
-        groups = match(matched_on, canvas, search, wanted[start : start + _BATCHES_A_TICK])
-        for total, channel in zip(sums, channels, strict=True):
-            total.add(groups, channel.noisy, channel.guide, channel.variance)
+        groups = match(matched_on, canvas, search, wanted[start : start + _BATCHES_PER_CHUNK])
+        for total, image in zip(sums, images, strict=True):
+            total.add(groups, image.noisy, image.guide, image.variance)
     return [total.mean() for total in sums]

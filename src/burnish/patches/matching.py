@@ -1,4 +1,4 @@
-"""Block matching: for each reference patch, the patches nearby that look most like it."""
+"""Block matching: for each reference patch, the patches nearby that are most similar to it."""
 
 import math
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from burnish.patches.canvas import Canvas, aligned
 from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, splat, store
 
-_WORD = 64  # candidates whose verdicts fit in one integer
-_BISECTIONS = 40
+_WORD = 64  # candidates whose comparisons fit in one integer's bits
+_BISECTIONS = 40  # at most: tied distances may never give the exact count
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Search:
     skip: int = 1
     """Distances use every `skip`-th row and column of a patch, which suits a smooth guide."""
     nearness: float = 0.0
-    """What a squared pixel of displacement adds to the mean squared difference."""
+    """A penalty on displacement: added to the mean squared difference, per squared pixel."""
     reach: int = 0
     """Frames searched on either side of the reference's own."""
     depth: int = 1
@@ -102,7 +102,7 @@ def _add_square(total: Lanes, guide: Floats, at: int, own: Lanes) -> Lanes:
 
 
 @subroutine
-def _measure_block(guide: Floats, pitch: int, own: int, corner: int, pixels: Indices) -> Lanes:
+def _block_distances(guide: Floats, pitch: int, own: int, corner: int, pixels: Indices) -> Lanes:
     """Distances to 8 x 8 candidates. Each lane is one candidate, so no sum crosses lanes."""
     a = b = c = d = e = f = g = h = splat(0.0)
     for index in range(len(pixels)):
@@ -119,7 +119,7 @@ def _measure_block(guide: Floats, pitch: int, own: int, corner: int, pixels: Ind
 
 
 @subroutine
-def _word_below(distances: Floats, start: int, limit: Lanes) -> int:
+def _bits_below(distances: Floats, start: int, limit: Lanes) -> int:
     bits = 0
     for at in range(0, _WORD, LANES):
         bits |= below(load(distances, start + at), limit) << at
@@ -127,7 +127,7 @@ def _word_below(distances: Floats, start: int, limit: Lanes) -> int:
 
 
 @subroutine
-def _limit_for(distances: Floats, wanted: int, guess: float) -> float:
+def _distance_threshold(distances: Floats, wanted: int, guess: float) -> float:
     """A distance with `wanted` candidates below it, or more where they tie.
 
     Bisecting with vector counts is cheaper than keeping a heap. It starts from the neighbouring
@@ -137,7 +137,7 @@ def _limit_for(distances: Floats, wanted: int, guess: float) -> float:
     for _ in range(_BISECTIONS):
         count = 0
         for start in range(0, len(distances), _WORD):
-            count += count_bits(_word_below(distances, start, splat(limit)))
+            count += count_bits(_bits_below(distances, start, splat(limit)))
         if count == wanted:
             return limit
         low, high = (low, limit) if count > wanted else (limit, high)
@@ -176,16 +176,16 @@ def _match(
                     for block_column in range(0, window, LANES):
                         i, j = min(block_row, window - LANES), min(block_column, window - LANES)
                         at = (frame * window + i) * window + j
-                        block = _measure_block(guide, pitch, own, corner + offsets[at], pixels)
+                        block = _block_distances(guide, pitch, own, corner + offsets[at], pixels)
                         across = load(penalty, window + left + j - x)
                         for row in range(LANES):
                             down = splat(penalty[np.uintp(window + top + i + row - y)])
                             store(distances, at + row * window, block[row] + across + down)
             distances[((z - front) * window + y - top) * window + x - left] = np.inf
-            limit = _limit_for(distances, size - 1, min(limit, 1e38))
+            limit = _distance_threshold(distances, size - 1, min(limit, 1e38))
             groups[batch, 0, lane], found = own, 1
             for start in range(0, len(distances), _WORD):
-                bits = _word_below(distances, start, splat(limit))
+                bits = _bits_below(distances, start, splat(limit))
                 while bits and found < size:
                     groups[batch, found, lane] = corner + offsets[start + lowest_bit(bits)]
                     bits, found = bits & (bits - 1), found + 1

@@ -29,7 +29,7 @@ class Shrinkage:
     """The gain that a group's principal components get."""
 
     mix: Literal["patches", "pixels"] = "patches"
-    """Which side of the group the gain multiplies. The cost grows with that side's length."""
+    """Whether the gain matrix combines patches or pixels. Its cost grows with their number."""
     ridge: float = 1.0
     """Scales the noise variance in the share `m`."""
     gain: tuple[float, ...] = (1.0, -1.0)
@@ -38,7 +38,7 @@ class Shrinkage:
     """The beta of the Kaiser window under which patches are averaged."""
 
 
-class _Matrices(NamedTuple):
+class _Workspace(NamedTuple):
     """A kernel's working memory. The gain mixes the rows of `rows`, a view of `patches`."""
 
     patches: Floats
@@ -82,7 +82,7 @@ class Aggregate:
         _shrink(groups, images, shape, flags, ridge, gain, self._matrices)
 
     def mean(self) -> Floats:
-        """The flat result. This uses up the aggregate."""
+        """The result, as a flat array. It is computed in place, so call this only once."""
         pitch, level = self._canvas.pitch, np.ones(self._search.depth, np.float32)
         for step, window in (
             (1, self._window),
@@ -100,7 +100,7 @@ def _kaiser(side: int, beta: float) -> Floats:
     return np.kaiser(side, beta).astype(np.float32)
 
 
-def _allocate(pixels: int, group: int, mix: str) -> _Matrices:
+def _allocate(pixels: int, group: int, mix: str) -> _Workspace:
     def matrix(rows: int, columns: int) -> Floats:
         # An odd pitch spreads a column over the cache; the gap also gives all views one type.
         return aligned(rows, (columns + 1) | 1, LANES)[:, :columns]
@@ -110,7 +110,7 @@ def _allocate(pixels: int, group: int, mix: str) -> _Matrices:
 
     patches, result = matrix(group, pixels + LANES), matrix(group, pixels + LANES)
     size = len(rows(patches))
-    return _Matrices(
+    return _Workspace(
         patches=patches,
         rows=rows(patches),
         columns=rows(patches).swapaxes(0, 1),
@@ -135,7 +135,7 @@ def _scale_and_shift(source: Floats, scale: Lanes, shift: Lanes, out: Floats) ->
 
 
 @subroutine
-def _noise_share(m: _Matrices, noise: Lanes) -> None:
+def _noise_share(m: _Workspace, noise: Lanes) -> None:
     """Set `m.share` to `(S / noise + I)^-1`."""
     multiply(m.rows, m.columns, m.spare, True)
     trace, one = splat(0.0), splat(1.0)
@@ -147,7 +147,7 @@ def _noise_share(m: _Matrices, noise: Lanes) -> None:
 
 
 @subroutine
-def _polynomial(m: _Matrices, coefficients: Floats) -> None:
+def _polynomial(m: _Workspace, coefficients: Floats) -> None:
     """Set `m.gain` to a polynomial of `m.share`, by Horner's rule."""
     degree = len(coefficients) - 1
     _scale_and_shift(m.share, splat(coefficients[degree]), splat(coefficients[degree - 1]), m.gain)
@@ -157,7 +157,7 @@ def _polynomial(m: _Matrices, coefficients: Floats) -> None:
 
 
 @subroutine
-def _weigh(m: _Matrices, mixes_patches: bool) -> None:
+def _patch_weights(m: _Workspace, mixes_patches: bool) -> None:
     """Weigh each patch by the inverse of the noise variance that its estimate keeps."""
     size, one, from_mean = len(m.gain), splat(1.0), splat(1 / len(m.weights))
     total = splat(0.0)
@@ -183,7 +183,7 @@ def _shrink(
     flags: tuple[bool, bool],
     ridge: float,
     gain: Floats,
-    m: _Matrices,
+    m: _Workspace,
 ) -> None:
     (noisy, guide, variance, total, corners), (self_guided, mixes_patches) = images, flags
     (rows, patch, taper), members = shape, groups.shape[1]
@@ -196,7 +196,7 @@ def _shrink(
         gather_centred(guide, rows, patch, groups, batch, m.patches, m.mean)
         _noise_share(m, load(m.weights, (0,)))
         _polynomial(m, gain)
-        _weigh(m, mixes_patches)
+        _patch_weights(m, mixes_patches)
         if not self_guided:
             gather_centred(noisy, rows, patch, groups, batch, m.patches, m.mean)
         multiply(m.gain, m.rows, m.result_rows, False)

@@ -1,6 +1,6 @@
-"""Moving patches between a canvas and a matrix with a row for each patch and a group in each lane.
+"""Copies patches between a canvas and a matrix with one patch per row and one group per lane.
 
-Patch rows move eight pixels at a time, so a matrix needs `LANES` spare columns.
+Patch rows are copied eight pixels at a time, so a matrix needs `LANES` spare columns.
 """
 
 from burnish.core.arrays import Floats, Indices

@@ -1,4 +1,4 @@
-"""How kernels are compiled: serial, free of the GIL, once an install, and announced."""
+"""Decorators that compile kernels with numba: serial, without the GIL, and cached on disk."""
 
 import hashlib
 import logging
@@ -37,14 +37,13 @@ def subroutine(function: Function) -> Function:
 
 @cache
 def _digest_of_sources(module: str) -> str:
-    """Of a module, and of all that it imports from its package: subroutines and constants."""
+    """A hash of a module's source, and of all that it imports from its own package."""
     source = Path(sys.modules[module].__file__ or "").read_bytes()
     imported = re.findall(
         rf"^from ({module.partition('.')[0]}\S*) import", source.decode(), re.MULTILINE
     )
-    return hashlib.sha256(source + "".join(map(_digest_of_sources, imported)).encode()).hexdigest()[
-        :12
-    ]
+    digest = hashlib.sha256(source + "".join(map(_digest_of_sources, imported)).encode())
+    return digest.hexdigest()[:12]
 
 
 @cache
@@ -60,7 +59,7 @@ class _CacheMiss(event.Listener):
             _announce()
 
     def on_end(self, ended: Any) -> None:
-        """Nothing is said when compiling ends: progress resumes."""
+        """Required by numba's listener interface."""
 
 
 event.register("numba:compile", _CacheMiss())

@@ -46,7 +46,7 @@ def _exponent(_: Any, positive: Any) -> Any:
 
 @subroutine
 def decay(x: Lanes) -> Lanes:
-    """`exp(-x)` for `x >= 0`. It stops at 2 ** -50, so that its square is no slow subnormal."""
+    """`exp(-x)` for `x >= 0`, floored at 2 ** -50 so that its square is not a slow subnormal."""
     power = maximum(x * splat(-1 / _LN_2), splat(-50.0))
     whole = _floor(power + splat(0.5))
     r = (power - whole) * splat(_LN_2)

@@ -155,7 +155,7 @@ def _binary(emit: Callable[..., Any]) -> Any:
 
 
 def _define(symbols: Iterable[Any], instruction: str) -> None:
-    # "contract" lets a product and a sum fuse, and permits no other liberty.
+    # "contract" allows fused multiply-add, and no other fast-math optimisation.
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
 
     def resolve(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures

@@ -19,14 +19,14 @@ _ROWS, _COLUMNS = 4, 2 * LANES  # the block of the product that stays in registe
 def matmul(left: NDArray[Any], right: NDArray[Any]) -> Floats:
     """`left @ right` in float32, where `right` is a matrix and `left` has any number of axes."""
     rows, (inner, columns) = left.reshape(-1, left.shape[-1]), right.shape
-    a = _at_least(rows, _ROWS, inner)
-    b = _at_least(right, inner, _COLUMNS)
+    a = _padded_to(rows, _ROWS, inner)
+    b = _padded_to(right, inner, _COLUMNS)
     product = np.empty((len(a), b.shape[1]), np.float32)
     multiply(a, b, product)
     return product[: len(rows), :columns].reshape(*left.shape[:-1], columns)
 
 
-def _at_least(matrix: NDArray[Any], rows: int, columns: int) -> Floats:
+def _padded_to(matrix: NDArray[Any], rows: int, columns: int) -> Floats:
     """A contiguous float32 matrix, padded with zeros if it is smaller than this."""
     if len(matrix) < rows or matrix.shape[1] < columns:
         missing = max(rows - len(matrix), 0), max(columns - matrix.shape[1], 0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
+import scipy
 
 from burnish.core.arrays import Floats
 from burnish.core.parameters import Control
@@ -11,18 +12,18 @@ from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, Domain, check_odd
 
 _WIDEST = 41  # pixels; a median's time grows with its window's area
-_WORK_A_TICK = 4e6  # pixels times the window's area
+_WORK_PER_STRIP = 4e6  # pixels times window area, between progress reports
 
 
 @dataclass(frozen=True)
-class _Fixed(Denoiser):
+class _FixedFilter(Denoiser):
     group: ClassVar[str] = "Classical"
     domain: ClassVar[Domain] = "intensity"
     is_fixed: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
-class Gaussian(_Fixed):
+class Gaussian(_FixedFilter):
     """For very dim images with no fine detail. Blurs with a Gaussian."""
 
     name: ClassVar[str] = "gaussian"
@@ -36,14 +37,12 @@ class Gaussian(_Fixed):
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Strength multiplies the blur's area."""
-        from scipy import ndimage
-
-        return np.asarray(ndimage.gaussian_filter(noisy, self.sigma * conditions.boost**0.5))
+        return np.asarray(scipy.ndimage.gaussian_filter(noisy, self.sigma * conditions.boost**0.5))
 
 
 @dataclass(frozen=True)
-class _Square(_Fixed):
-    size: Annotated[int, Control("The side of the window, in pixels. Odd.", (3, 31))] = 3
+class _SquareFilter(_FixedFilter):
+    size: Annotated[int, Control("Window width, in pixels. Must be odd.", (3, 31))] = 3
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,9 +58,8 @@ class _Square(_Fixed):
         radius, share = divmod((min(self.size * conditions.boost**0.5, _WIDEST) - 1) / 2, 1)
         result = self._filtered(noisy, 2 * int(radius) + 1, progress)
         if share:
-            return (1 - share) * result + share * self._filtered(
-                noisy, 2 * int(radius) + 3, progress
-            )
+            wider = self._filtered(noisy, 2 * int(radius) + 3, progress)
+            return (1 - share) * result + share * wider
         return result
 
     def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
@@ -69,34 +67,36 @@ class _Square(_Fixed):
 
 
 @dataclass(frozen=True)
-class Mean(_Square):
-    """The simplest baseline. Averages a square window, edges and all."""
+class Mean(_SquareFilter):
+    """The simplest baseline. Averages a square window, and blurs edges."""
 
     name: ClassVar[str] = "mean"
 
     def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
-        from scipy import ndimage
-
         # Not `uniform_filter`, whose running sum carries a huge value's rounding along its row.
         for axis in (0, 1):
-            plane = ndimage.correlate1d(plane, np.full(size, 1 / size), axis)
+            plane = scipy.ndimage.correlate1d(plane, np.full(size, 1 / size), axis)
         return plane
 
 
 @dataclass(frozen=True)
-class Median(_Square):
-    """For salt and pepper. Takes the median of a square window, which erases thin lines."""
+class Median(_SquareFilter):
+    """For salt-and-pepper noise. Takes the median of a square window. Erases thin lines.
+
+    References
+    ----------
+    .. [1] Huang, T. S., Yang, G. J. and Tang, G. Y. (1979). A fast two-dimensional median filtering
+           algorithm. IEEE Transactions on Acoustics, Speech, and Signal Processing 27, 13-18.
+    """
 
     name: ClassVar[str] = "median"
 
     def _filtered(self, plane: Floats, size: int, progress: Progress) -> Floats:
-        from scipy import ndimage
-
         radius, result = size // 2, np.empty_like(plane)
         padded = np.pad(plane, radius, "symmetric")
-        rows = max(int(_WORK_A_TICK / size**2 / plane.shape[1]), size // 2)
+        rows = max(int(_WORK_PER_STRIP / size**2 / plane.shape[1]), size // 2)
         for top in range(0, len(plane), rows):
             progress(top / len(plane))
-            strip = ndimage.median_filter(padded[top : top + rows + 2 * radius], size)
+            strip = scipy.ndimage.median_filter(padded[top : top + rows + 2 * radius], size)
             result[top : top + rows] = strip[radius:-radius, radius:-radius]
         return result

@@ -1,1 +1,1 @@
-"""Gaussian scale mixtures: a wavelet band is a Gaussian field times a hidden local strength."""
+"""Gaussian scale mixtures: a wavelet band is a Gaussian field times a hidden multiplier."""

@@ -1,17 +1,20 @@
-"""The oriented bands that the mixtures describe, and the two transforms that give them."""
+"""The two wavelet transforms that the scale mixtures use: Haar and the steerable pyramid."""
 
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pywt
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
 
-ORIENTATIONS = 8
-SCALES = 4
-_MARGIN, _MULTIPLE = 16, 32  # pixels
+ORIENTATIONS = 8  # as in Portilla et al. (2003)
+SCALES = 4  # what their rule gives for 256 x 256 pixels
+_MARGIN = 16  # mirrored pixels, since the transforms wrap around
+_MULTIPLE = 32  # Sides are padded to this, so that every scale has an even size.
 
 
 class Band(NamedTuple):
@@ -21,25 +24,25 @@ class Band(NamedTuple):
     parent: Floats | None = None
     """The same orientation at the next coarser scale, on this band's grid."""
     spacing: int = 1
-    """How far apart neighbours are."""
+    """The distance between neighbouring coefficients, in pixels."""
 
 
-class Frame(Protocol):
-    """A tight frame, less its low-pass band: `join` is the adjoint of `split`, and inverts it."""
+class TightFrame(Protocol):
+    """A wavelet transform without its low-pass band. `join` is the adjoint of `split`."""
 
     def __init__(self, shape: tuple[int, ...]) -> None: ...
 
     def __len__(self) -> int: ...
 
     def split(self, plane: Floats, parents: bool = False) -> Iterator[Band]:
-        """The bands of a plane that `extended` gave."""
+        """The bands of a plane that `extended` has padded."""
 
     def join(self, bands: Iterable[Floats]) -> Floats:
         """The plane that has these bands, in the order of `split`, and no low frequencies."""
 
 
 def extended(plane: Floats) -> tuple[Floats, tuple[slice, ...]]:
-    """A plane mirrored out to a size that the frames can halve, and where it lies in that."""
+    """Mirror-pad a plane to a size that can be halved. Also returns the slices that undo it."""
     widths = [(_MARGIN, _MARGIN + -(side + 2 * _MARGIN) % _MULTIPLE) for side in plane.shape]
     inside = tuple(slice(_MARGIN, _MARGIN + side) for side in plane.shape)
     return np.pad(plane, widths, "symmetric"), inside
@@ -55,24 +58,27 @@ class HaarFrame:
         return 3 * self._scales
 
     def split(self, plane: Floats, parents: bool = False) -> Iterator[Band]:
-        """Three orientations a scale, from the coarsest. Parents are of no use to these."""
-        import pywt
-
+        """Three orientations at each scale, coarsest first. Haar bands have no parents."""
         _, *details = pywt.swt2(plane, "haar", self._scales, trim_approx=True, norm=True)
         for scale, trio in zip(reversed(range(self._scales)), details, strict=True):
             yield from (Band(values, spacing=max(2**scale // 2, 1)) for values in trio)
 
     def join(self, bands: Iterable[Floats]) -> Floats:
         """The plane that has these bands."""
-        import pywt
-
         details = zip(*[iter(bands)] * 3, strict=True)
         low_pass = np.zeros(self._shape, np.float32)
         return np.asarray(pywt.iswt2([low_pass, *details], "haar", norm=True))
 
 
 class SteerablePyramid:
-    """Octaves by orientations, where the high-pass residual is oriented too."""
+    """Octave bands at several orientations. The high-pass residual is oriented too.
+
+    References
+    ----------
+    .. [1] Simoncelli, E. P. and Freeman, W. T. (1995). The steerable pyramid: a flexible
+           architecture for multi-scale derivative computation. Second International Conference on
+           Image Processing.
+    """
 
     def __init__(self, shape: tuple[int, ...], scales: int = SCALES) -> None:
         down = 2 * np.fft.fftfreq(shape[0]).astype(np.float32)[:, None]
@@ -90,32 +96,27 @@ class SteerablePyramid:
 
     def split(self, plane: Floats, parents: bool = False) -> Iterator[Band]:
         """Orientation by orientation, each from its finest scale."""
-        from scipy import fft
-
-        spectrum = fft.rfft2(plane, norm="forward")
+        spectrum = scipy.fft.rfft2(plane, norm="forward")
         for wedge in self._wedges:
             oriented = spectrum * wedge
             for ring, step in enumerate(self._steps):
-                values, *parent = (
-                    fft.irfft2(_cropped(oriented, step) * _cropped(mask, step), norm="forward")
-                    for mask in self._rings[ring : ring + 1 + parents]
-                )
+                masks = self._rings[ring : ring + (2 if parents else 1)]
+                parts = (_cropped(oriented, step) * _cropped(mask, step) for mask in masks)
+                values, *parent = (scipy.fft.irfft2(part, norm="forward") for part in parts)
                 yield Band(values, *parent)
 
     def join(self, bands: Iterable[Floats]) -> Floats:
         """The plane that has these bands."""
-        from scipy import fft
-
         spectrum, bands = np.zeros_like(self._wedges[0]), iter(bands)
         for wedge in self._wedges:
             oriented = np.zeros_like(wedge)
             for ring, step in zip(self._rings, self._steps, strict=True):
-                part = fft.rfft2(next(bands), norm="forward") * _cropped(ring, step)
+                part = scipy.fft.rfft2(next(bands), norm="forward") * _cropped(ring, step)
                 half, width = len(part) // 2, part.shape[1]
                 oriented[:half, :width] += part[:half]
                 oriented[-half:, :width] += part[half:]
             spectrum += oriented * wedge.conj()
-        return np.asarray(fft.irfft2(spectrum, norm="forward"))
+        return np.asarray(scipy.fft.irfft2(spectrum, norm="forward"))
 
 
 def _low_pass(radius: Floats) -> Floats:

@@ -1,7 +1,13 @@
-"""The Bayes least squares estimate of one band (Portilla, Strela, Wainwright, Simoncelli, 2003).
+"""The Bayes least squares estimate of one band, under a Gaussian scale mixture (BLS-GSM).
 
-A neighbourhood is `y = sqrt(z) u + w`, with `u` and `w` Gaussian. Given the multiplier `z` the
-best estimate is Wiener's, so the best of all is the mean of those over the posterior of `z`.
+A neighbourhood is `y = sqrt(z) u + w`, with `u` and `w` Gaussian. Given the multiplier `z`, the
+Wiener estimate is optimal. The result is its mean over the posterior of `z`.
+
+References
+----------
+.. [1] Portilla, J., Strela, V., Wainwright, M. J. and Simoncelli, E. P. (2003). Image denoising
+       using scale mixtures of Gaussians in the wavelet domain. IEEE Transactions on Image
+       Processing 12, 1338-1351.
 """
 
 import numpy as np
@@ -13,16 +19,16 @@ from burnish.simd.elementary import decay
 from burnish.simd.lanes import LANES, load, maximum, splat, store
 
 MULTIPLIERS = np.exp(np.arange(-20.5, 4, 2))
-"""Evenly spaced logarithms with equal weights are the Jeffreys prior, 1 / z."""
-_RESOLUTION = 1e-6  # the share of a covariance's largest eigenvalue that float32 data can show
-_AROUND = [(0, 0), (-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)]
+"""The paper's 13 values of `z`. Equal weights on a log grid are the Jeffreys prior, 1 / z."""
+_RESOLUTION = 1e-6  # the share of a covariance's largest eigenvalue that float32 can resolve
+_NEIGHBOURS = [(0, 0), (-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)]
 
 
 def neighbourhoods(band: Band) -> Floats:
     """Each coefficient, then its eight neighbours, then any parent, along a new first axis."""
     step, (height, width) = band.spacing, band.values.shape
     wrapped = np.pad(band.values, step, "wrap")
-    shifted = [wrapped[(1 + y) * step :, (1 + x) * step :][:height, :width] for y, x in _AROUND]
+    shifted = [wrapped[(1 + y) * step :, (1 + x) * step :][:height, :width] for y, x in _NEIGHBOURS]
     return np.stack(shifted + ([] if band.parent is None else [band.parent]))
 
 
@@ -40,14 +46,10 @@ def estimate_band(band: Band, noise: Doubles) -> Floats:
     powers, axes = np.linalg.eigh(noise)
     amplitudes = np.sqrt(np.maximum(powers, _RESOLUTION * powers[-1]))
     whiten = (axes / amplitudes).T
-    ratios, turn = np.linalg.eigh(whiten @ signal @ whiten.T)
-    to_centre = (axes * amplitudes)[0] @ turn
+    ratios, rotation = np.linalg.eigh(whiten @ signal @ whiten.T)
+    to_centre = (axes * amplitudes)[0] @ rotation
     variances = 1 + np.outer(MULTIPLIERS, np.maximum(ratios, 0))
-    tables = (
-        turn.T @ whiten,
-        -0.5 / variances,
-        to_centre * (1 - 1 / variances),
-    )
+    tables = (rotation.T @ whiten, -0.5 / variances, to_centre * (1 - 1 / variances))
     estimate = np.empty(band.values.shape, np.float32)
     _average_over_multipliers(
         observed.reshape(len(observed), -1),
@@ -73,12 +75,12 @@ def _without_negative_power(matrix: Doubles) -> Doubles:
 def _average_over_multipliers(
     observed: Floats,
     tables: tuple[Floats, ...],
-    log_heights: Floats,
+    log_normalisers: Floats,
     by_component: Floats,
     by_multiplier: Floats,
     estimate: Floats,
 ) -> None:
-    """Eight coefficients at a time. The count is a multiple of eight, as `extended` sees to."""
+    """Eight coefficients at a time. `extended` makes their count a multiple of eight."""
     basis, curvatures, gains = tables
     size, zero = len(basis), splat(0)
     for start in range(0, len(estimate) - LANES + 1, LANES):
@@ -90,7 +92,7 @@ def _average_over_multipliers(
             store(by_component, (1, n), component * component)
         highest = splat(-np.inf)
         for k in range(len(gains)):
-            log_likelihood, wiener = splat(log_heights[k]), zero
+            log_likelihood, wiener = splat(log_normalisers[k]), zero
             for n in range(size):
                 wiener += splat(gains[k, n]) * load(by_component, (0, n))
                 log_likelihood += splat(curvatures[k, n]) * load(by_component, (1, n))

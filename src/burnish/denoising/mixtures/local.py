@@ -10,18 +10,27 @@ from burnish.core.arrays import Floats
 from burnish.core.parameters import Control
 from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, SpectrumUse
-from burnish.denoising.mixtures.bands import Frame, HaarFrame, SteerablePyramid, extended
+from burnish.denoising.mixtures.bands import HaarFrame, SteerablePyramid, TightFrame, extended
 from burnish.denoising.mixtures.estimator import covariance, estimate_band, neighbourhoods
 from burnish.noise.spectrum import Spectrum
 
 IMPULSE_SHAPE = (128, 128)
 """Large enough to hold the coarsest filter."""
-_LEAST_POWER = 0.01  # A measured spectrum is not to be trusted below this share of its mean.
+_LEAST_POWER = 0.01  # of the mean power: a measured spectrum is unreliable below this
 
 
 @dataclass(frozen=True)
 class ScaleMixture(Denoiser):
-    """Bayesian shrinkage of oriented bands. For a natural look, with no patch pattern."""
+    """For a natural look, with no patch artefacts. Bayesian shrinkage of wavelet bands.
+
+    References
+    ----------
+    .. [1] Portilla, J., Strela, V., Wainwright, M. J. and Simoncelli, E. P. (2003). Image denoising
+           using scale mixtures of Gaussians in the wavelet domain. IEEE Transactions on Image
+           Processing 12, 1338-1351.
+    .. [2] Arun Kumar, K., Nandhini, R., Dhivya, S. and Logeshwari, M. (n.d.). A survey on image
+           denoising using different denoising methods.
+    """
 
     name: ClassVar[str] = "gsm"
     group: ClassVar[str] = "Wavelet and spectral"
@@ -46,7 +55,7 @@ class ScaleMixture(Denoiser):
 
 
 def local_estimate(
-    noisy: Floats, kind: type[Frame], spectrum: Spectrum | None, progress: Progress
+    noisy: Floats, kind: type[TightFrame], spectrum: Spectrum | None, progress: Progress
 ) -> Floats:
     """Estimate every band of an extended plane whose noise has a variance of 1."""
     frame = kind(noisy.shape)
@@ -69,5 +78,5 @@ def noise_power(spectrum: Spectrum | None, shape: tuple[int, ...]) -> Floats:
 
 
 def noise_impulse(spectrum: Spectrum | None) -> Floats:
-    """A plane whose second moments, under any filter, are exactly those expected of the noise."""
+    """An impulse with the noise's spectrum. Filtering it gives the noise's exact covariances."""
     return np.fft.irfft2(np.sqrt(noise_power(spectrum, IMPULSE_SHAPE)), norm="ortho")

@@ -1,12 +1,14 @@
 """The logarithms of a band's multipliers, as a Gaussian Markov field on a 3 x 3 stencil."""
 
 import numpy as np
+import scipy
 
 from burnish.core.arrays import Floats
 
+# Fisher scoring assumes a curvature of 1. Peaks have more, so steps are damped. Chosen by trial.
 _STEPS = 4
-# Scoring takes the likelihood's curvature for 1. Peaks have more, so steps are cut short.
-_CURVATURE, _STEEPEST = 1.5, 8
+_CURVATURE = 1.5
+_MOST_RATIO = 8  # caps `energy / z`, and so the gradient
 
 
 def precision(shape: tuple[int, ...], angle: float, across: float, along: float) -> Floats:
@@ -22,17 +24,16 @@ def precision(shape: tuple[int, ...], angle: float, across: float, along: float)
     return np.asarray(across * (xx + yy - on_contour) + along * on_contour)
 
 
-def most_probable(energy: Floats, stencil: Floats, steps: int = _STEPS) -> Floats:
+def most_probable(energy: Floats, stencil: Floats) -> Floats:
     """The multipliers `z = exp(l)` that minimise `sum(l + energy / z) + l Q l / 2`.
 
     The first term is the likelihood of coefficients whose squares are `energy`, and `Q` is the
     field's `precision`. The problem is convex, and each step of Fisher scoring is one filtering.
     """
-    from scipy import fft
-
-    logs = np.log(np.maximum(fft.irfft2(fft.rfft2(energy) / (1 + stencil)), energy.min()))
+    smoothed = scipy.fft.irfft2(scipy.fft.rfft2(energy) / (1 + stencil))
+    logs = np.log(np.maximum(smoothed, energy.min()))
     gain = 1 / (_CURVATURE + stencil)
-    for _ in range(steps):
-        surprise = np.minimum(energy * np.exp(-logs), _STEEPEST) - 1
-        logs = fft.irfft2(fft.rfft2(_CURVATURE * logs + surprise) * gain)
+    for _ in range(_STEPS):
+        score = np.minimum(energy * np.exp(-logs), _MOST_RATIO) - 1
+        logs = scipy.fft.irfft2(scipy.fft.rfft2(_CURVATURE * logs + score) * gain)
     return np.asarray(np.exp(logs))

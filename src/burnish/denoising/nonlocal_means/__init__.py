@@ -1,1 +1,1 @@
-"""Non-local means: one kernel, and the distances between pixels that the methods give it."""
+"""Non-local means: one averaging kernel, and a distance between pixels for each method."""

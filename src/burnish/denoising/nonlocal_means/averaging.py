@@ -11,21 +11,21 @@ import numpy as np
 
 from burnish.core.arrays import Floats, Indices
 from burnish.core.progress import Progress
-from burnish.denoising.nonlocal_means.distances import Features, measure
+from burnish.denoising.nonlocal_means.distances import PixelFeatures, pixel_distances
 from burnish.patches.canvas import aligned
 from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.elementary import decay
 from burnish.simd.lanes import LANES, load, maximum, splat, store
 
-_STRIP_ROWS = 56
-# A pixel weighs as much as its best match, but no less than this: one that has no look-alikes
-# keeps its own value.
+_STRIP_ROWS = 56  # rows done at a time, which bounds the scratch memory
+# A pixel's own weight is that of its best match, but at least this, so that a pixel with no similar
+# patches keeps its value. This and the falloff were chosen by trial.
 _LEAST_OWN_WEIGHT = 0.1
-_FALLOFF = 0.3  # Weights fall by exp(-0.3) from the middle of the window to its side.
+_FALLOFF = 0.3  # Weights fall by exp(-0.3) from the centre of the search window to its edge.
 
 
-class Window(NamedTuple):
-    """Where look-alikes are sought. Both are radii."""
+class Radii(NamedTuple):
+    """The radii of the patch and of the search window, in pixels."""
 
     patch: int
     search: int
@@ -47,23 +47,23 @@ class Window(NamedTuple):
 
 def average(
     values: Floats,
-    features: Features,
+    features: PixelFeatures,
     sharpness: Floats,
     allowed: float,
-    window: Window,
+    radii: Radii,
     progress: Progress,
 ) -> tuple[Floats, Floats]:
-    """The means of padded frames, and the share of the noise's variance that each keeps.
+    """The non-local means of padded frames, and the share of the noise variance left in each.
 
-    Two pixels whose patches lie a mean distance D apart weigh `exp(-max(D s - allowed, 0))`, where
-    s is the mean of their `sharpness`. The window reaches one frame to either side.
+    Two pixels whose patches are a mean distance D apart weigh `exp(-max(D s - allowed, 0))`, where
+    s is the mean of their `sharpness`, `1 / h^2`. The search includes the adjacent frames.
     """
     frames, height, pitch = values.shape
-    reach, margin = window.search, window.margins[0]
+    reach, margin = radii.search, radii.margins[0]
     maps = features.maps.reshape(len(features.maps), -1)
-    pixels = (values.ravel(), sharpness.ravel() / np.float32(2 * (2 * window.patch + 1) ** 2))
+    pixels = (values.ravel(), sharpness.ravel() / np.float32(2 * (2 * radii.patch + 1) ** 2))
     sums = aligned(4, -(-values.size // LANES) * LANES)
-    scratch = aligned(2, (_STRIP_ROWS + 2 * window.patch + 1) * pitch + 8 * LANES)
+    scratch = aligned(2, (_STRIP_ROWS + 2 * radii.patch + 1) * pitch + 8 * LANES)
     pairs = [(frame, lag) for frame in range(frames) for lag in (0, 1) if frame + lag < frames]
     for done, (frame, lag) in enumerate(pairs):
         offsets, penalties = _offsets(reach, lag, height, pitch)
@@ -72,13 +72,13 @@ def average(
             progress((done + top / end) / len(pairs))
             rows = (frame * height + top, frame * height + min(top + _STRIP_ROWS, end))
             start, stop = (row * pitch // LANES * LANES for row in rows)
-            strip = (start, stop - start, pitch, window.patch)
+            strip = (start, stop - start, pitch, radii.patch)
             form = int(features.form)
             _add_strip(form, maps, pixels, strip, offsets, penalties, float(allowed), sums, scratch)
-    total, weight, squares, best = window.crop(sums[:, : values.size].reshape(4, *values.shape))
+    total, weight, squares, best = radii.crop(sums[:, : values.size].reshape(4, *values.shape))
     own = np.maximum(best, np.float32(_LEAST_OWN_WEIGHT))
     weight = weight + own
-    return (total + own * window.crop(values)) / weight, (squares + own * own) / (weight * weight)
+    return (total + own * radii.crop(values)) / weight, (squares + own * own) / (weight * weight)
 
 
 def _offsets(reach: int, lag: int, height: int, pitch: int) -> tuple[Indices, Floats]:
@@ -102,23 +102,24 @@ def _add_strip(
     scratch: Floats,
 ) -> None:
     (values, sharpness), (start, count, pitch, radius) = pixels, strip
-    near, far, side = scratch[0], scratch[1], 2 * radius + 1
+    distances, partial, side = scratch[0], scratch[1], 2 * radius + 1
+    span = count + 2 * radius * (pitch + 1) + LANES
     for index in range(len(offsets)):
         offset, corner = offsets[index], start - radius * (pitch + 1)
-        measure(form, maps, corner, offset, count + 2 * radius * (pitch + 1) + LANES, near)
-        _add_up(near, pitch, side, count + 2 * radius, far)
-        _add_up(far, 1, side, count, near)
+        pixel_distances(form, maps, corner, offset, span, distances)
+        _box_sum(distances, pitch, side, count + 2 * radius, partial)
+        _box_sum(partial, 1, side, count, distances)
         for step in range(0, count, LANES):
             scale = load(sharpness, start + step) + load(sharpness, start + step + offset)
-            excess = maximum(load(near, step) * scale - splat(allowed), splat(0.0))
-            store(near, step, decay(excess + splat(penalties[index])))
-        _lend(near, count, values, start + offset, sums, start)
-        _lend(near, count, values, start, sums, start + offset)
+            excess = maximum(load(distances, step) * scale - splat(allowed), splat(0.0))
+            store(distances, step, decay(excess + splat(penalties[index])))
+        _accumulate(distances, count, values, start + offset, sums, start)
+        _accumulate(distances, count, values, start, sums, start + offset)
 
 
 @subroutine
-def _add_up(source: Floats, stride: int, terms: int, count: int, out: Floats) -> None:
-    """Four vectors at a time. A running sum would lose the small distances after a large one."""
+def _box_sum(source: Floats, stride: int, terms: int, count: int, out: Floats) -> None:
+    """Sum `terms` values `stride` apart. A running sum would lose small terms after a large one."""
     for step in range(0, count, 4 * LANES):
         a = b = c = d = splat(0.0)
         for term in range(terms):
@@ -132,12 +133,12 @@ def _add_up(source: Floats, stride: int, terms: int, count: int, out: Floats) ->
 
 
 @subroutine
-def _lend(
-    weights: Floats, count: int, values: Floats, giver: int, sums: Floats, taker: int
+def _accumulate(
+    weights: Floats, count: int, values: Floats, source: int, sums: Floats, target: int
 ) -> None:
     for step in range(0, count, LANES):
-        weight, at = load(weights, step), taker + step
-        store(sums, (0, at), load(sums, (0, at)) + weight * load(values, giver + step))
+        weight, at = load(weights, step), target + step
+        store(sums, (0, at), load(sums, (0, at)) + weight * load(values, source + step))
         store(sums, (1, at), load(sums, (1, at)) + weight)
         store(sums, (2, at), load(sums, (2, at)) + weight * weight)
         store(sums, (3, at), maximum(load(sums, (3, at)), weight))

@@ -1,4 +1,4 @@
-"""What the non-local methods share: their windows, and smoothing that suits the dose."""
+"""The base of the non-local means methods: their windows, and an `h` that suits the dose."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,11 +10,12 @@ from burnish.core.arrays import Doubles, Floats
 from burnish.core.parameters import Control, Quality
 from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser, Domain, check_odd
-from burnish.denoising.local import box_mean, polished, with_lost_detail
-from burnish.denoising.nonlocal_means.averaging import Window, average
-from burnish.denoising.nonlocal_means.distances import Features
+from burnish.denoising.local import box_mean, local_wiener, with_lost_detail
+from burnish.denoising.nonlocal_means.averaging import Radii, average
+from burnish.denoising.nonlocal_means.distances import PixelFeatures
 
 _WINDOWS: dict[Quality, int] = {"fast": 7, "balanced": 11, "best": 15}
+# The photon rates, and the side of the flat fields, on which the noise's distance is simulated.
 _RATES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 100, 1e4, 1e6, 1e8])
 _TRIAL_SIDE = 128
 
@@ -27,15 +28,15 @@ class NonLocal(Denoiser):
     domain: ClassVar[Domain] = "counts"
     matches_across: ClassVar[bool] = True
     allowed: ClassVar[float] = 0.0
-    """Patches this far apart still weigh 1. The unit is the distance that noise alone makes."""
+    """Patches up to this distance get full weight, in units of `noise_distance`."""
     tolerance: ClassVar[float] = 1.0
-    """The default `h ** 2`, in that unit."""
+    """The default `h ** 2`, in the same units. Each method's two values were chosen by trial."""
 
-    patch: Annotated[int, Control("The side of a patch, in pixels. Odd.", (1, 15))] = 7
-    window: Annotated[int | None, Control("The side of the search window. Odd.", (3, 41))] = None
+    patch: Annotated[int, Control("Patch width, in pixels. Must be odd.", (1, 15))] = 7
+    window: Annotated[int | None, Control("Search window width, in pixels. Odd.", (3, 41))] = None
     h: Annotated[
         float | None,
-        Control("Weights are exp(-distance / h^2). Left out, it follows the noise.", (1e-6, 1e6)),
+        Control("Higher smooths more. By default it is set from the noise.", (1e-6, 1e6)),
     ] = None
 
     def __post_init__(self) -> None:
@@ -43,17 +44,17 @@ class NonLocal(Denoiser):
         check_odd(patch=self.patch, window=self.window)
 
     @property
-    def radii(self) -> Window:
-        """Of the patch and of the search window."""
-        return Window(self.patch // 2, (self.window or _WINDOWS[self.quality or "balanced"]) // 2)
+    def radii(self) -> Radii:
+        """The radii of the patch and of the search window."""
+        return Radii(self.patch // 2, (self.window or _WINDOWS[self.quality or "balanced"]) // 2)
 
     @property
     def halo(self) -> int:
         """The context that a tile needs, in pixels."""
         return sum(self.radii) + 6
 
-    def features(self, frames: Floats, progress: Progress) -> Features:
-        """What the distance needs to know of each pixel in `(frames, rows, columns)`."""
+    def features(self, frames: Floats, progress: Progress) -> PixelFeatures:
+        """The values that the distance compares, for each pixel in `(frames, rows, columns)`."""
         raise NotImplementedError
 
     def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
@@ -74,13 +75,13 @@ class NonLocal(Denoiser):
         rest = progress.part(0.333, 1)
         means, kept = average(padded, features, sharpness, allowed, self.radii, rest)
         if self.domain != "counts":
-            return with_lost_detail(polished(means, kept), frames, 1)
+            return with_lost_detail(local_wiener(means, kept), frames, 1)
         variance = np.maximum(means, 0) * np.float32(boost**2)
-        # Lone photons in the dark are noise too, so its ceiling is never under half a count.
-        return with_lost_detail(polished(means, kept * variance), frames, variance + 0.5)
+        # Isolated photons in dark areas are noise too, so allow half a count more variance.
+        return with_lost_detail(local_wiener(means, kept * variance), frames, variance + 0.5)
 
     def noise_distance(self, frames: Floats) -> Floats:
-        """The mean distance that noise alone puts between pixels, at each one's count."""
+        """The mean distance between two pixels that differ by noise alone, at each pixel's rate."""
         rates = np.log(np.maximum(box_mean(box_mean(frames)), _RATES[0]))
         table = _noise_distances(replace(self, patch=7, window=None, quality=None))
         return np.asarray(np.exp(np.interp(rates, np.log(_RATES), table)), np.float32)
@@ -88,8 +89,8 @@ class NonLocal(Denoiser):
 
 @lru_cache(32)
 def _noise_distances(method: NonLocal) -> Doubles:
-    """The logarithm of the mean distance within even fields of counts, at each of some rates."""
+    """The log of the mean distance in a simulated flat field, at each of `_RATES`."""
     random, shape = np.random.default_rng(0), (1, _TRIAL_SIDE, _TRIAL_SIDE)
     fields = (random.poisson(rate, shape).astype(np.float32) for rate in _RATES)
     trials = (method.features(field, Progress()) for field in fields)
-    return np.log([trial.apart(8 * _TRIAL_SIDE).mean(dtype=float) for trial in trials])
+    return np.log([trial.distances(8 * _TRIAL_SIDE).mean(dtype=float) for trial in trials])

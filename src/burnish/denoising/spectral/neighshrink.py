@@ -1,9 +1,10 @@
-"""Wavelet shrinkage by the energy of neighbouring coefficients (Chen, Bui and Krzyzak, 2004)."""
+"""Wavelet shrinkage by the energy of neighbouring coefficients."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+import pywt
 
 from burnish.core.arrays import Floats
 from burnish.core.parameters import Control
@@ -13,17 +14,25 @@ from burnish.denoising.denoiser import Conditions, Denoiser
 
 @dataclass(frozen=True)
 class NeighShrink(Denoiser):
-    """A quick wavelet filter that keeps edges. Shrinks a coefficient by its neighbours' energy."""
+    """A quick wavelet filter that keeps edges. Shrinks a coefficient by its neighbours' energy.
+
+    References
+    ----------
+    .. [1] Chen, G. Y., Bui, T. D. and Krzyzak, A. (2004). Image denoising using neighbouring
+           wavelet coefficients.
+    .. [2] Biswas, M. and Om, H. (2016). A new adaptive image denoising method based on neighboring
+           coefficients. Journal of the Institution of Engineers (India) 97, 11-19.
+    """
 
     name: ClassVar[str] = "neighshrink"
     group: ClassVar[str] = "Wavelet and spectral"
 
     wavelet: Annotated[
-        Literal["haar", "db2", "sym4", "sym8"], Control("Longer ones suit smoother images.")
+        Literal["haar", "db2", "sym4", "sym8"], Control("The wavelet, from sharpest to smoothest.")
     ] = "db2"
-    levels: Annotated[int, Control("How many octaves are filtered.", (1, 5))] = 4
+    levels: Annotated[int, Control("How many wavelet scales are filtered.", (1, 5))] = 4
     threshold: Annotated[
-        float, Control("In sigmas. Noise alone gives nine coefficients a length of 3.", (0, 20))
+        float, Control("Higher removes more. In noise sigmas; pure noise is about 3.", (0, 20))
     ] = 3.8
 
     @property
@@ -33,8 +42,6 @@ class NeighShrink(Denoiser):
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """The transform is undecimated, which averages the published filter over every shift."""
-        import pywt
-
         lead, period = self.halo, 2**self.levels
         padded = np.pad(noisy, [(lead, lead + -size % period) for size in noisy.shape], "symmetric")
         coarsest, *octaves = pywt.swt2(padded, self.wavelet, self.levels, trim_approx=True)

@@ -12,7 +12,14 @@ def principal_axes(centred: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def noise_edge(dimensions: int, samples: float) -> float:
-    """The largest variance that noise alone gives a component (Marchenko and Pastur)."""
+    """The largest variance that noise alone gives a component: the Marchenko-Pastur edge.
+
+    References
+    ----------
+    .. [1] Marchenko, V. A. and Pastur, L. A. (1967). Distribution of eigenvalues for some sets of
+           random matrices. Mathematics of the USSR-Sbornik 1, 457-483.
+           doi:10.1070/SM1967v001n04ABEH001994
+    """
     return float((1 + np.sqrt(dimensions / samples)) ** 2)
 
 

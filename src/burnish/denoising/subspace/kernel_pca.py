@@ -1,4 +1,4 @@
-"""Kernel PCA of patches, with the pre-image step (Mika and others, 1999).
+"""Kernel PCA of patches, with the pre-image step.
 
 A patch is projected onto the leading components in the kernel's feature space. That point is a
 weighted sum of the training patches' features, and the pre-image is the patch nearest to it.
@@ -17,26 +17,36 @@ from burnish.denoising.local import with_lost_detail
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import noise_edge
 
-_REGION, _OVERLAP, _STRIDE = 36, 8, 2
-_TRAINING = 160  # patches
-_STEPS = 3
-_WIDTH = 8.0  # times the mean squared length of a centred patch
+# The constants in this module were chosen by trial.
+_REGION, _OVERLAP, _STRIDE = 36, 8, 2  # pixels
+_TRAINING = 160  # patches per region; the time grows with its cube
+_STEPS = 3  # of the pre-image iteration
+_WIDTH = 8.0  # the kernel's squared width, as a multiple of a centred patch's mean energy
 
 
 @dataclass(frozen=True)
 class KernelPCA(Denoiser):
-    """To compare kernels: PCA of patches in a curved space. Slower than pca, and seldom better."""
+    """To compare kernels: nonlinear PCA of patches. Slower than pca, and seldom better.
+
+    References
+    ----------
+    .. [1] Mika, S., Schölkopf, B., Smola, A., Müller, K.-R., Scholz, M. and Rätsch, G. (1999).
+           Kernel PCA and de-noising in feature spaces. Advances in Neural Information Processing
+           Systems 11, 536-542.
+    .. [2] Arun Kumar, K., Nandhini, R., Dhivya, S. and Logeshwari, M. (n.d.). A survey on image
+           denoising using different denoising methods.
+    """
 
     name: ClassVar[str] = "kpca"
     group: ClassVar[str] = "Subspace"
 
     kernel: Annotated[
-        Literal["radial", "polynomial", "linear"], Control("How alike two patches are.")
+        Literal["radial", "polynomial", "linear"], Control("How patches are compared.")
     ] = "radial"
-    degree: Annotated[int, Control("Of the polynomial kernel.", (2, 5))] = 2
-    patch: Annotated[int, Control("The side of a patch, in pixels.", (3, 9))] = 5
+    degree: Annotated[int, Control("The polynomial kernel's degree.", (2, 5))] = 2
+    patch: Annotated[int, Control("Patch width, in pixels.", (3, 9))] = 5
     components: Annotated[
-        int | None, Control("How many to keep. Left out, those above the noise.", (1, _TRAINING))
+        int | None, Control("How many to keep. By default, all above the noise.", (1, _TRAINING))
     ] = None
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
@@ -53,15 +63,15 @@ class KernelPCA(Denoiser):
         """Estimate `(pixels, patches)`, training on an even spread of them."""
         mean, count = patches.mean(1, keepdims=True), min(patches.shape[1], _TRAINING)
         lengths = np.square(patches - mean).sum(0)
-        # The kernel must reach the rarest patch, or that one would be pulled to the others.
+        # The kernel must be wide enough for the farthest patch, or that is pulled to the rest.
         unit = np.sqrt(max(_WIDTH * lengths.mean(), lengths.max(), 1))
         points = (patches - mean) / unit
         training = points[:, np.linspace(0, patches.shape[1] - 1, count).astype(int)]
         weights = self._feature_weights(training, points, unit)
         return np.asarray(mean + unit * self._pre_image(training, weights, points))
 
-    def _likeness(self, one: Doubles, other: Doubles) -> Doubles:
-        """The kernel between columns. Each is scaled to begin as their product."""
+    def _kernel_matrix(self, one: Doubles, other: Doubles) -> Doubles:
+        """The kernel between columns, scaled so that its linear term is their dot product."""
         products = one.T @ other
         if self.kernel == "radial":
             products -= np.square(one).sum(0)[:, None] / 2
@@ -71,7 +81,7 @@ class KernelPCA(Denoiser):
 
     def _feature_weights(self, training: Doubles, points: Doubles, unit: float) -> Doubles:
         """Each point's projection, as a weight for each training patch's feature."""
-        gram, count = self._likeness(training, training), training.shape[1]
+        gram, count = self._kernel_matrix(training, training), training.shape[1]
         means = gram.mean(1, keepdims=True)
         powers, axes = np.linalg.eigh(gram - means - means.T + means.mean())
         if self.components:
@@ -79,17 +89,18 @@ class KernelPCA(Denoiser):
         else:
             least = count * noise_edge(len(training), count) / unit**2
         axes = axes[:, powers >= least] / np.sqrt(powers[powers >= least])
-        return np.asarray(axes @ (axes.T @ (self._likeness(training, points) - means)) + 1 / count)
+        centred = self._kernel_matrix(training, points) - means
+        return np.asarray(axes @ (axes.T @ centred) + 1 / count)
 
     def _pre_image(self, training: Doubles, weights: Doubles, start: Doubles) -> Doubles:
         """Iterate the condition that the distance in feature space is stationary."""
         found = training @ weights
         for _ in range(0 if self.kernel == "linear" else _STEPS):
             if self.kernel == "radial":
-                pulls = weights * self._likeness(training, found)
-                total = pulls.sum(0)
+                terms = weights * self._kernel_matrix(training, found)
+                total = terms.sum(0)
             else:
-                pulls = weights * (1 + training.T @ found / self.degree) ** (self.degree - 1)
+                terms = weights * (1 + training.T @ found / self.degree) ** (self.degree - 1)
                 total = (1 + np.square(found).sum(0) / self.degree) ** (self.degree - 1)
-            found = np.divide(training @ pulls, total, out=found, where=total > 1e-3)
+            found = np.divide(training @ terms, total, out=found, where=total > 1e-3)
         return found

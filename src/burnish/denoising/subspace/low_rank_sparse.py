@@ -1,14 +1,15 @@
-"""Two-phase matrix decomposition (Li, Li, Lu, Lu and Li, 2014).
+"""Two-phase matrix decomposition.
 
 The first phase splits a matrix into a low-rank part, sparse errors and dense noise. The second
-looks in what was set aside for structure, by total variation, and gives that back. The paper's
-matrix is pixels by spectral bands; here the bands are the shifts within a patch.
+recovers structure from the residual by total-variation denoising. The paper's matrix is pixels by
+spectral bands; here the positions within a patch stand for the bands.
 """
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
+import scipy
 
 from burnish.core.arrays import Doubles, Floats
 from burnish.core.parameters import Control
@@ -17,24 +18,34 @@ from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import principal_axes, wiener_gains
 
-_REGION, _OVERLAP, _STRIDE = 32, 8, 2
-_ROUNDS, _TV_STEPS = 8, 30
-_SPARSE_FROM = 3.0  # sigmas
+# The constants in this module were chosen by trial.
+_REGION, _OVERLAP, _STRIDE = 32, 8, 2  # pixels
+_ROUNDS = 8  # of fitting the low-rank and the sparse part in turn
+_TV_STEPS = 30  # of Chambolle's algorithm
+_SPARSE_FROM = 3.0  # sigmas: a larger residual is an outlier
 
 
 @dataclass(frozen=True)
 class LowRankSparse(Denoiser):
-    """For noise with some outliers. Splits off sparse errors, then wins detail back from them."""
+    """For noise with some outliers. Separates them from the image, then restores lost detail.
+
+    References
+    ----------
+    .. [1] Li, Q., Li, H., Lu, Z., Lu, Q. and Li, W. (2014). Denoising of hyperspectral images
+           employing two-phase matrix decomposition. IEEE Journal of Selected Topics in Applied
+           Earth Observations and Remote Sensing 7, 3742-3754.
+    .. [2] Chambolle, A. (2004). An algorithm for total variation minimization and applications.
+           Journal of Mathematical Imaging and Vision 20, 89-97.
+    """
 
     name: ClassVar[str] = "lowrank-sparse"
     group: ClassVar[str] = "Subspace"
 
-    patch: Annotated[int, Control("The side of a patch, in pixels.", (3, 10))] = 6
-    recover: Annotated[bool, Control("Run the second, total-variation phase.")] = True
+    patch: Annotated[int, Control("Patch width, in pixels.", (3, 10))] = 6
+    recover: Annotated[bool, Control("Restore lost detail in a second pass.")] = True
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Both phases."""
-        from scipy import ndimage
         from skimage.restoration import denoise_tv_chambolle
 
         taper = np.ones((self.patch, self.patch))
@@ -47,10 +58,8 @@ class LowRankSparse(Denoiser):
             return smooth
         # A pixel that stands out from all its neighbours is an error, not structure.
         rest, ring = noisy - smooth, np.arange(9).reshape(3, 3) != 4
-        low, high = (
-            ndimage.minimum_filter(rest, footprint=ring, mode="mirror"),
-            ndimage.maximum_filter(rest, footprint=ring, mode="mirror"),
-        )
+        low = scipy.ndimage.minimum_filter(rest, footprint=ring, mode="mirror")
+        high = scipy.ndimage.maximum_filter(rest, footprint=ring, mode="mirror")
         detail = denoise_tv_chambolle(np.clip(rest, low, high), 1.0, eps=0, max_num_iter=_TV_STEPS)
         return np.asarray(smooth + detail)
 
@@ -67,5 +76,5 @@ def split(matrix: Doubles) -> tuple[Doubles, Doubles]:
         gains = wiener_gains(variances / floor, matrix.shape[1])
         low_rank = mean + axes * gains @ axes.T @ centred
         residual = matrix - low_rank
-        sparse = residual * (np.abs(residual) > _SPARSE_FROM * floor**0.5)
+        sparse = np.where(np.abs(residual) > _SPARSE_FROM * floor**0.5, residual, 0)
     return low_rank, sparse

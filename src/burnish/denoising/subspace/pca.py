@@ -12,33 +12,39 @@ from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.regions import by_patches, by_regions
 from burnish.denoising.subspace.components import principal_axes, wiener_gains
 
-_REGION, _OVERLAP = 48, 16
+# The constants in this module were chosen by trial.
+_REGION, _OVERLAP = 48, 16  # pixels
 _KNEE = 2.4  # sigmas: a coefficient of this size is halved
 
 
 @dataclass(frozen=True)
 class PCA(Denoiser):
-    """For even textures and stripes. Projects patches onto their region's principal components."""
+    """For uniform textures and stripes. Projects patches onto their local principal components.
+
+    References
+    ----------
+    .. [1] Jolliffe, I. T. (1986). Principal Component Analysis. Springer-Verlag.
+    .. [2] Arun Kumar, K., Nandhini, R., Dhivya, S. and Logeshwari, M. (n.d.). A survey on image
+           denoising using different denoising methods.
+    """
 
     name: ClassVar[str] = "pca"
     group: ClassVar[str] = "Subspace"
 
-    patch: Annotated[int, Control("The side of a patch, in pixels.", (2, 12))] = 7
+    patch: Annotated[int, Control("Patch width, in pixels.", (2, 12))] = 7
     components: Annotated[
         int | None,
-        Control("Keep this many whole. Left out, each is shrunk by its noise.", (1, 144)),
+        Control("How many to keep. By default, each is shrunk to suit the noise.", (1, 144)),
     ] = None
 
     def denoise_plane(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Region by region."""
         taper = np.ones((self.patch, self.patch))
-        return by_regions(
-            noisy,
-            _REGION,
-            _OVERLAP,
-            lambda region: by_patches(region, taper, self.project),
-            progress,
-        )
+
+        def estimate(region: Doubles) -> Doubles:
+            return by_patches(region, taper, self.project)
+
+        return by_regions(noisy, _REGION, _OVERLAP, estimate, progress)
 
     def project(self, patches: Doubles) -> Doubles:
         """Estimate `(pixels, patches)`."""
