@@ -1,5 +1,6 @@
 """Segmentation: a smooth background, the sparse foreground above it, its objects and their sizes.
 
-`survey` measures how an image models, `decomposition` takes the background away, `threshold` says
-what is left, and `numbering` joins that into objects.
+`model` estimates the structures' size and polarity, `decomposition` subtracts the background,
+`threshold` marks the foreground, `numbering` labels its connected objects, and `objects` measures
+them.
 """

@@ -1,4 +1,15 @@
-"""The smooth surface beneath bright structures, such that what is left over is sparse."""
+"""The smooth surface beneath bright structures, such that the residual is sparse.
+
+The ultrasound paper [1]_ segments by a smooth background plus a sparse foreground, which is the
+model of [2]_. Here B-splines replace its cosines in blocks, and the L1 norm is one-sided.
+
+References
+----------
+.. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+   splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
+.. [2] Minaee, S. and Wang, Y. (2016). Screen content image segmentation using sparse decomposition
+   and total variation minimization. IEEE International Conference on Image Processing, 3882-3886.
+"""
 
 from typing import NamedTuple
 
@@ -6,12 +17,18 @@ import numpy as np
 
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
-from burnish.segmentation.splines import Cells, Plane, Splines
+from burnish.segmentation.splines import BinnedPlane, MaskedPlane, Splines
 
-_QUANTILES = (0.3, 0.55, 0.55)  # of each round: first from below, then through the middle
-_STEPS = 16  # a round
-_STANDS_OUT = 2.5  # deviations above the surface, from which a cell counts as foreground
-_FOREGROUND_PULL, _UNKNOWN_PULL = 0.15, 0.02
+# Chosen by trial.
+_QUANTILES = (0.3, 0.55, 0.55)  # that each round fits: first from below, then through the middle
+_STEPS = 16  # of ADMM in each round
+_FOREGROUND_SIGMAS = 2.5  # above the surface, from which a bin counts as foreground
+_FOREGROUND_WEIGHT = 0.15  # of such a bin, relative to the background's
+_EMPTY_WEIGHT = 0.02  # of a bin with no usable pixel
+_BINS_PER_STRUCTURE = 4.5  # along a structure's width
+
+MAD_TO_SIGMA = 1.4826
+"""A normal distribution's standard deviation over its median absolute deviation."""
 
 
 class Background(NamedTuple):
@@ -20,49 +37,49 @@ class Background(NamedTuple):
     splines: Splines
     weights: Floats
 
-    def at_cells(self) -> Floats:
-        """Its values at the cells that it was fitted to."""
-        return self.splines.at_cells(self.weights)
+    def at_bins(self) -> Floats:
+        """Its values at the bins that it was fitted to."""
+        return self.splines.at_bins(self.weights)
 
     def at_pixels(self) -> Floats:
         """Its values at every pixel."""
         return self.splines.at_pixels(self.weights)
 
 
-def cells_for(plane: Plane, size: float) -> Cells:
-    """Cells small enough to lie between structures of this size."""
-    return Cells.of(plane, max(round(size / 4.5), 2))
+def bin_plane(plane: MaskedPlane, size: float) -> BinnedPlane:
+    """The plane in bins that are small enough to lie between structures of this size."""
+    return BinnedPlane.of(plane, max(round(size / _BINS_PER_STRUCTURE), 2))
 
 
-def fit_background(cells: Cells, spacing: float, progress: Progress) -> Background:
-    """Minimise a reweighted, one-sided L1 norm of `cells - surface` by ADMM.
+def fit_background(bins: BinnedPlane, spacing: float, progress: Progress) -> Background:
+    """Minimise a reweighted, one-sided L1 norm of `bins - surface` by ADMM.
 
-    The L1 norm leaves a sparse rest. Between rounds, cells that stand out lose most of their pull,
-    which brings it nearer to counting them, so that a large object does not lift the surface.
+    The L1 norm leaves a sparse residual. Between rounds, bins that stand out lose most of their
+    weight. That brings the norm nearer to L0, so that a large object does not lift the surface.
     """
-    splines, means, known = Splines(cells, spacing), cells.means, cells.known
+    splines, means, known = Splines(bins, spacing), bins.means, bins.known
     weights = splines.fit(means)
-    surface, dual = splines.at_cells(weights), np.zeros_like(means)
-    pull = np.where(known, 1, _UNKNOWN_PULL).astype(np.float32)
-    pull *= 2 * np.abs(means - surface)[known].mean()
-    upward = pull
+    surface, dual = splines.at_bins(weights), np.zeros_like(means)
+    cost = np.where(known, 1, _EMPTY_WEIGHT).astype(np.float32)
+    cost *= 2 * np.abs(means - surface)[known].mean()
+    cost_above = cost
     for done, quantile in enumerate(_QUANTILES):
         progress(done / len(_QUANTILES))
-        lowest, highest = (quantile - 1) * pull, quantile * upward
+        lowest, highest = (quantile - 1) * cost, quantile * cost_above
         for _ in range(_STEPS):
             before, dual = dual, np.minimum(np.maximum(means - surface + dual, lowest), highest)
             weights = splines.fit(surface + 2 * dual - before)
-            surface = splines.at_cells(weights)
-        rest = means - surface
-        stands_out = rest > _STANDS_OUT * deviation_below(rest[known])
-        upward = np.where(stands_out, _FOREGROUND_PULL * pull, pull)
+            surface = splines.at_bins(weights)
+        residual = means - surface
+        stands_out = residual > _FOREGROUND_SIGMAS * deviation_below(residual[known])
+        cost_above = np.where(stands_out, _FOREGROUND_WEIGHT * cost, cost)
     return Background(splines, weights)
 
 
 def deviation_below(values: Floats) -> float:
     """The standard deviation of noise around zero, from the side that has no structures."""
     below = values[values <= 0]
-    return -1.4826 * float(np.median(below)) if below.size else 0.0
+    return -MAD_TO_SIGMA * float(np.median(below)) if below.size else 0.0
 
 
 def typical_height(values: Floats, noise: float, share: float = 0.5) -> float:

@@ -1,4 +1,4 @@
-"""Taking the background away, as methods for the runner."""
+"""Subtracting the background, tile by tile, for the executor. `background` cites the method."""
 
 import math
 from collections.abc import Sequence
@@ -13,22 +13,26 @@ from burnish.core.arrays import Floats, float_type
 from burnish.core.contract import Footprint, Tile
 from burnish.core.image import Image, plane_axes
 from burnish.core.progress import Progress
-from burnish.segmentation.background import cells_for, fit_background
+from burnish.segmentation.background import bin_plane, fit_background
 from burnish.segmentation.model import BackgroundModel
 from burnish.segmentation.scale import FINEST
 from burnish.segmentation.smoothing import blurred, blurred_along
-from burnish.segmentation.splines import Plane
+from burnish.segmentation.splines import MaskedPlane
 
-_LARGEST_WHOLE = 2048 * 2048  # pixels
-_WIDEST_HALO = 768
-_LONGEST_BLUR = 3.0
-_SKIRT = 0.4  # of the highest value nearby, below which a pixel belongs to that value's blur
+# Chosen by trial.
+_MAX_UNTILED = 2048 * 2048  # pixels of a plane that is decomposed in one piece
+_MAX_HALO = 768  # pixels
+_MAX_ORIENTED_BLUR = 3.0  # pixels: the sigma along lines and edges
+_GAIN_LIMITS = (0.5, 2)  # of the correction for uneven illumination
+_MIN_PEAK_SHARE = 0.4  # A pixel below this share of a nearby peak is only that peak's blur.
+_MIN_BORDER_BLUR = 1.5  # pixels over which the height fades towards a border
 
 
 def whole_axes(image: Image) -> str:
     """The axes that are not split: a plane that is small enough is decomposed in one piece."""
     plane = plane_axes(image.axes)
-    return "S" + plane * (math.prod(image.sizes[axis] for axis in plane) <= _LARGEST_WHOLE)
+    is_small = math.prod(image.sizes[axis] for axis in plane) <= _MAX_UNTILED
+    return "S" + plane if is_small else "S"
 
 
 @dataclass(frozen=True)
@@ -36,26 +40,26 @@ class _Decomposing:
     dtype: ClassVar[DTypeLike | None] = None
 
     footprint: Footprint
-    places: tuple[int, int]
+    plane_indices: tuple[int, int]
     """Which of the image's axes are its rows and its columns."""
 
     @classmethod
     def of(cls, image: Image, axes: str, models: Sequence[BackgroundModel]) -> Self:
-        """The method for an image whose channels model so, on tiles with these axes."""
-        halo = min(math.ceil(3 * max(model.spacing for model in models)) + 16, _WIDEST_HALO)
+        """The method for an image with a model for each channel, on tiles with these axes."""
+        halo = min(math.ceil(3 * max(model.spacing for model in models)) + 16, _MAX_HALO)
         halos, dtype = dict.fromkeys(axes[:2], halo), cls.dtype
         footprint = Footprint(axes, halos, whole_axes(image), outputs=2, dtype=dtype)
         return cls(footprint, (image.axes.index(axes[0]), image.axes.index(axes[1])))
 
-    def _split(
+    def _fit_background(
         self, tile: Tile, model: BackgroundModel, progress: Progress
-    ) -> tuple[Plane, Floats]:
-        plane = model.plane(tile, (tile.origin[self.places[0]], tile.origin[self.places[1]]))
+    ) -> tuple[MaskedPlane, Floats]:
+        rows, columns = self.plane_indices
+        plane = model.plane(tile, (tile.origin[rows], tile.origin[columns]))
         if not plane.usable.any():
             return plane, np.zeros_like(plane.values)
-        return plane, fit_background(
-            cells_for(plane, model.size), model.spacing, progress
-        ).at_pixels()
+        background = fit_background(bin_plane(plane, model.size), model.spacing, progress)
+        return plane, background.at_pixels()
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Separation(_Decomposing):
         colours = min(pixels.shape[2], 3)
         for i in range(colours):
             one = Tile(pixels[..., i], usable[..., i], tile.origin)
-            surface = self._split(one, state, progress.step(i, colours))[1].astype(pixels.dtype)
+            _, fitted = self._fit_background(one, state, progress.step(i, colours))
+            surface = fitted.astype(pixels.dtype)
             np.copyto(background[..., i], surface * state.unit + state.offset, where=one.usable())
             foreground[..., i] = 0
             np.subtract(one.pixels, background[..., i], foreground[..., i], where=one.usable())
@@ -79,23 +84,25 @@ class Separation(_Decomposing):
 
 @dataclass(frozen=True)
 class Contrast(_Decomposing):
-    """Gives two cleaned foregrounds, in the units of `BackgroundModel.plane`, and NaN where unusable.
+    """Gives two smoothed maps of the foreground, with NaN where a pixel is unusable.
 
-    The height tells objects from noise. The contrast, which is sharper, gives their outlines.
+    The height tells objects from noise. The contrast, which is sharper, gives their outlines. Both
+    are in the units of `BackgroundModel.plane`.
     """
 
     dtype = np.float32
 
     def apply(self, tile: Tile, state: BackgroundModel, progress: Progress) -> NDArray[Any]:
         """The contrast and the height of one tile."""
-        plane, background = self._split(tile, state, progress.part(0, 0.333))
-        rest = (plane.values - background) * plane.usable
-        rest /= np.clip(1 + state.gain * (background - state.light), 0.5, 2)
-        seen = blurred(plane.usable.astype(np.float32), state.blur, zero_outside=True)
-        height: Floats = blurred(rest, state.blur, zero_outside=True) / np.maximum(seen, 0.01)
+        plane, background = self._fit_background(tile, state, progress.part(0, 0.333))
+        residual = (plane.values - background) * plane.usable
+        residual /= np.clip(1 + state.gain * (background - state.illumination), *_GAIN_LIMITS)
+        usable = plane.usable.astype(np.float32)
+        coverage = np.maximum(blurred(usable, state.blur, zero_outside=True), 0.01)
+        height: Floats = blurred(residual, state.blur, zero_outside=True) / coverage
         progress(0.4)
         if state.size > FINEST:
-            height = blurred_along(height, min((state.size - FINEST) / 3, _LONGEST_BLUR))
+            height = blurred_along(height, min((state.size - FINEST) / 3, _MAX_ORIENTED_BLUR))
         progress(0.7)
         window = 2 * max(int(state.size / 6), 1) + 1
         broad = ndimage.grey_opening(height, window)
@@ -104,7 +111,7 @@ class Contrast(_Decomposing):
         nearby = np.maximum(
             ndimage.maximum_filter(broad, window), ndimage.maximum_filter(height, 3)
         )
-        contrast *= height > _SKIRT * nearby
+        contrast *= height > _MIN_PEAK_SHARE * nearby
         # Fewer pixels are averaged at a border, so a height means less there.
-        near = blurred(plane.usable.astype(np.float32), max(state.blur, 1.5), zero_outside=True)
-        return np.where(plane.usable, np.stack([contrast, height * near]), np.float32("nan"))
+        fade = blurred(usable, max(state.blur, _MIN_BORDER_BLUR), zero_outside=True)
+        return np.where(plane.usable, np.stack([contrast, height * fade]), np.float32("nan"))

@@ -1,4 +1,4 @@
-"""Looking at a sample of a channel, once, for all that the decomposition needs to know."""
+"""The parameters of a channel's decomposition, estimated once from a sample of its tiles."""
 
 import math
 from collections.abc import Sequence
@@ -12,73 +12,92 @@ from burnish.core.arrays import Floats, Mask
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.progress import Progress
 from burnish.segmentation.background import (
+    MAD_TO_SIGMA,
     Background,
-    cells_for,
+    bin_plane,
     deviation_below,
     fit_background,
     typical_height,
 )
 from burnish.segmentation.scale import FINEST, find_structures
 from burnish.segmentation.smoothing import blurred
-from burnish.segmentation.splines import Cells, Plane
+from burnish.segmentation.splines import BinnedPlane, MaskedPlane
 
-_USUAL_SIZE = 32.0
-_SPACINGS = (6, 4, 2.5, 1.6, 1.1)  # sizes between knots, stiffest first
-_WIDEST_SPACING = 112  # pixels, unless the structures need more. It sets the tiles' halo.
-_TOLERANCE = 1.12  # how much more a stiffer background may leave over than the best
-_WANTED_CONTRAST = 8  # deviations of the noise, after the blur
-_LEAST_BLUR = 0.4
-_BAND_GAIN = 0.189  # of white noise, between Gaussians of 1 and 2 pixels
-_GAIN_TRUST = 0.7
+_BAND_GAIN = 0.189  # the sigma of unit white noise, between Gaussians of 1 and 2 pixels
+
+# The others were chosen by trial.
+_DEFAULT_SIZE = 32.0  # pixels, where no structure shows
+_MIN_OBJECT, _MAX_OBJECT = 3, 50  # limits on the default of `min_size`, in pixels
+# For the background:
+_SPACINGS = (6, 4, 2.5, 1.6, 1.1)  # between knots, in structure sizes, stiffest first
+_MAX_SPACING = 112  # pixels, unless the structures need more. It sets the tiles' halo.
+_MIN_STIFFEST_SPACING = 2.5  # structure sizes, which is what large structures need
+_MISFIT_QUANTILE = 0.35  # of the absolute residuals. It is low, so that the foreground is left out.
+_TOLERANCE = 1.12  # how much larger the misfit of a stiffer background may be than the best
+# For the blur before thresholding:
+_TARGET_CONTRAST = 8  # sigmas of the noise, after the blur
+_MIN_BLUR = 0.4  # pixels
+# For the growth of contrast with illumination:
+_GAIN_SHRINKAGE = 0.7  # Only this share of the measured growth is corrected.
+_MIN_GAIN_BINS = 800  # With fewer bins it is not measured,
+_MIN_GAIN_RANGE = 0.05  # nor where the background varies by less of the image's range.
+# For recognising constant padding around a field of view:
+_MIN_PADDING = 0.03  # the share of the pixels that must have the lowest value
+_MAX_PADDING = 0.72  # With more, it is taken for the background of sparse objects.
+_MIN_CONNECTED = 0.8  # the share of the field that its largest part must hold
+_MIN_FIELD = 0.25  # the share of the tile that this part must cover
+_MIN_TEXTURE = 0.3  # the share of the field's pixels that differ from their neighbour
+_RIM_QUANTILE = 0.7  # of the field's rim, which must stand above the padding
+_MIN_RIM_STEP = 0.1  # by this share of the range
 
 
 @dataclass(frozen=True)
 class BackgroundModel:
-    """How a channel models. Thresholds are in the units of `plane`."""
+    """A channel's background, structures and noise. Intensities are in the units of `plane`."""
 
     offset: float
     unit: float
     """The sample's range, negative for dark structures."""
-    size: float = _USUAL_SIZE
+    size: float = _DEFAULT_SIZE
     is_sparse: bool = False
-    """The structures are clearly no noise."""
-    spacing: float = _USUAL_SIZE
+    """The structures are sparse, and clearly distinct from noise."""
+    spacing: float = _DEFAULT_SIZE
     """Pixels between the background's knots."""
-    blur: float = _LEAST_BLUR
+    blur: float = _MIN_BLUR
     noise: float = 0.0
-    """The least deviation that the blur can have left."""
-    light: float = 0.0
-    """The background's usual level."""
+    """A lower bound on the noise's sigma after the blur."""
+    illumination: float = 0.0
+    """The background's median level."""
     gain: float = 0.0
-    """How contrast grows with the background, as it does under uneven light."""
+    """How contrast grows with the background, as it does under uneven illumination."""
     padding: float | None = None
     """The value around the field of view, as around an ultrasound sector."""
 
     @property
     def least_object(self) -> int:
         """The fewest pixels that an object is expected to have."""
-        return int(min(max((self.size / 5) ** 2, 3), 50))
+        return int(min(max((self.size / 5) ** 2, _MIN_OBJECT), _MAX_OBJECT))
 
     def record(self) -> dict[str, Any]:
-        """The arguments that stand for it."""
+        """The arguments of `segment` that would give this model, for provenance."""
         return {"polarity": "bright" if self.unit > 0 else "dark", "size": self.size}
 
     def enlarged(self, stride: int) -> "BackgroundModel":
-        """The model of the image of which this one saw every `stride`-th row and column."""
+        """The model at full size, if this one was fitted to every `stride`-th row and column."""
         return replace(self, size=self.size * stride, spacing=self.spacing * stride)
 
-    def plane(self, tile: Tile, corner: tuple[int, int] = (0, 0)) -> Plane:
+    def plane(self, tile: Tile, corner: tuple[int, int] = (0, 0)) -> MaskedPlane:
         """A tile of about unit range, in which the structures are bright."""
         usable = tile.usable()
         if self.padding is not None:
             usable &= ~_filled_with(tile, self.padding)
         values = (np.where(usable, tile.pixels, np.float64(self.offset)) - self.offset) / self.unit
-        return Plane(values.clip(-1e6, 1e6).astype(np.float32), usable, corner)
+        return MaskedPlane(values.clip(-1e6, 1e6).astype(np.float32), usable, corner)
 
 
 @dataclass(frozen=True)
 class BackgroundEstimator:
-    """Finds whatever of a `BackgroundModel` is not given."""
+    """Estimates a `BackgroundModel`. The polarity and the size may be given."""
 
     footprint: Footprint
     sign: int | None
@@ -89,23 +108,23 @@ class BackgroundEstimator:
         """Measure one channel."""
         tiles = [tile for tile in sample if tile.usable().any()]
         if not tiles:
-            return BackgroundModel(0.0, self.sign or 1, self.size or _USUAL_SIZE)
-        model = BackgroundModel(*level_and_range(tiles), padding=_padding(tiles[0]))
+            return BackgroundModel(0.0, self.sign or 1, self.size or _DEFAULT_SIZE)
+        model = BackgroundModel(*level_and_range(tiles), padding=_find_padding(tiles[0]))
         planes = [model.plane(tile) for tile in tiles]
         sign, size, sparse = find_structures(
             planes, self.sign, self.size, self.progress.part(0, 0.5)
         )
-        size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _USUAL_SIZE)
+        size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _DEFAULT_SIZE)
         planes = [plane._replace(values=sign * plane.values) for plane in planes]
         model = replace(model, unit=sign * model.unit, size=size, is_sparse=sparse)
-        return _completed(model, planes, self.progress.part(0.5, 1))
+        return _fit_remaining_fields(model, planes, self.progress.part(0.5, 1))
 
 
 def level_and_range(tiles: Sequence[Tile]) -> tuple[float, float]:
     """The median of the usable pixels, and a range that is never zero and ignores stray values."""
     values = np.concatenate([tile.pixels[tile.usable()] for tile in tiles])
     low, middle, high = np.quantile(
-        values[:: _step(values.size)].astype(float), (0.001, 0.5, 0.999)
+        values[:: _sampling_stride(values.size)].astype(float), (0.001, 0.5, 0.999)
     )
     return float(middle), float(high - low) or float(values.max()) - float(values.min()) or 1.0
 
@@ -116,74 +135,87 @@ def _filled_with(tile: Tile, value: float) -> Mask:
     return np.asarray(ndimage.maximum_filter(broad, 13))
 
 
-def _padding(tile: Tile) -> float | None:
+def _find_padding(tile: Tile) -> float | None:
     """The least value, if it surrounds one large, textured field that has a sharp rim."""
     if tile.pixels.dtype == bool:  # Its background is no margin around a field of view.
         return None
     least = tile.pixels[tile.usable()].min()
-    if tile.mask is not None or not 0.03 < np.mean(tile.pixels == least) < 0.72:
+    if tile.mask is not None or not _MIN_PADDING < np.mean(tile.pixels == least) < _MAX_PADDING:
         return None
     field = ~_filled_with(tile, least)
     sizes = np.bincount(ndimage.label(field)[0].ravel(), minlength=2)
-    is_one = sizes[0] and sizes[1:].max() > max(0.8 * field.sum(), 0.25 * field.size)
-    is_textured = is_one and (tile.pixels[1:] != tile.pixels[:-1])[field[1:]].mean() > 0.3
-    rim = tile.pixels[field & ~ndimage.minimum_filter(field, 5)] if is_textured else [least]
+    needed = max(_MIN_CONNECTED * field.sum(), _MIN_FIELD * field.size)
+    if not sizes[0] or sizes[1:].max() <= needed:
+        return None
+    if (tile.pixels[1:] != tile.pixels[:-1])[field[1:]].mean() <= _MIN_TEXTURE:
+        return None
+    rim = tile.pixels[field & ~ndimage.minimum_filter(field, 5)]
     span = float(np.quantile(tile.pixels[tile.usable()], 0.99)) - float(least)
-    return float(least) if np.quantile(rim, 0.7) - least > 0.1 * span else None
+    return float(least) if np.quantile(rim, _RIM_QUANTILE) - least > _MIN_RIM_STEP * span else None
 
 
-def _completed(
-    model: BackgroundModel, planes: Sequence[Plane], progress: Progress
+def _fit_remaining_fields(
+    model: BackgroundModel, planes: Sequence[MaskedPlane], progress: Progress
 ) -> BackgroundModel:
-    cells = [cells_for(plane, model.size) for plane in planes]
-    spacing, backgrounds = _stiffest(cells, model.size, progress)
-    pairs = list(zip(cells, backgrounds, strict=True))
-    lights = np.concatenate([fitted.at_cells()[each.known] for each, fitted in pairs])
-    rests = np.concatenate([each.means[each.known] for each in cells]) - lights
-    height, white = typical_height(rests, 4 * deviation_below(rests)), _white_noise(planes)
+    bins = [bin_plane(plane, model.size) for plane in planes]
+    spacing, backgrounds = _choose_spacing(bins, model.size, progress)
+    pairs = list(zip(bins, backgrounds, strict=True))
+    illuminations = np.concatenate([fitted.at_bins()[each.known] for each, fitted in pairs])
+    residuals = np.concatenate([each.means[each.known] for each in bins]) - illuminations
+    height, white = typical_height(residuals, 4 * deviation_below(residuals)), _white_noise(planes)
     # A Gaussian of s pixels leaves 1 / (2 sqrt(pi) s) of white noise.
-    wanted = _WANTED_CONTRAST * white / (2 * math.sqrt(math.pi) * height) if height else math.inf
-    blur = min(max(wanted, _LEAST_BLUR), max(model.size / 8, 1))
+    wanted = _TARGET_CONTRAST * white / (2 * math.sqrt(math.pi) * height) if height else math.inf
+    blur = min(max(wanted, _MIN_BLUR), max(model.size / 8, 1))
     noise = white / (2 * math.sqrt(math.pi) * math.sqrt(blur * math.hypot(blur, 3)))
-    light = float(np.median(lights))
-    gain = _GAIN_TRUST * _gain(lights - light, rests)
-    return replace(model, spacing=spacing, blur=blur, noise=noise, light=light, gain=gain)
+    illumination = float(np.median(illuminations))
+    gain = _GAIN_SHRINKAGE * _contrast_gain(illuminations - illumination, residuals)
+    return replace(
+        model, spacing=spacing, blur=blur, noise=noise, illumination=illumination, gain=gain
+    )
 
 
-def _stiffest(
-    cells: Sequence[Cells], size: float, progress: Progress
+def _choose_spacing(
+    bins: Sequence[BinnedPlane], size: float, progress: Progress
 ) -> tuple[float, list[Background]]:
-    """The fewest bases that follow the background about as well as many do."""
-    widest = max(_WIDEST_SPACING, 2.5 * size)
+    """The widest knot spacing that fits about as well as the best, and its backgrounds."""
+    widest = max(_MAX_SPACING, _MIN_STIFFEST_SPACING * size)
     spacings = sorted({min(sizes * size, widest) for sizes in _SPACINGS}, reverse=True)
     fits, misfits = [], []
     for done, spacing in enumerate(spacings):
-        fits.append([fit_background(c, spacing, progress.step(done, len(spacings))) for c in cells])
-        rests = [
-            (c.means - fit.at_cells())[c.known] for c, fit in zip(cells, fits[-1], strict=True)
+        fits.append(
+            [fit_background(each, spacing, progress.step(done, len(spacings))) for each in bins]
+        )
+        residuals = [
+            (each.means - fit.at_bins())[each.known]
+            for each, fit in zip(bins, fits[-1], strict=True)
         ]
-        misfits.append(np.quantile(np.abs(np.concatenate(rests)), 0.35) + 1e-4)
+        misfits.append(np.quantile(np.abs(np.concatenate(residuals)), _MISFIT_QUANTILE) + 1e-4)
     chosen = int(np.argmax(np.array(misfits) <= _TOLERANCE * min(misfits)))
     return spacings[chosen], fits[chosen]
 
 
-def _white_noise(planes: Sequence[Plane]) -> float:
-    """The deviation of white noise that is as strong as this noise, at a few pixels' scale."""
+def _white_noise(planes: Sequence[MaskedPlane]) -> float:
+    """The sigma of white noise that is as strong as this noise, at a few pixels' scale."""
     bands = [(blurred(p.values, 1) - blurred(p.values, 2))[p.usable] for p in planes]
     values = np.concatenate(bands)
-    return 1.4826 * float(np.median(np.abs(values[:: _step(values.size)]))) / _BAND_GAIN
+    sampled = values[:: _sampling_stride(values.size)]
+    return MAD_TO_SIGMA * float(np.median(np.abs(sampled))) / _BAND_GAIN
 
 
-def _gain(lights: Floats, rests: Floats) -> float:
-    """The relative growth with light that both the clutter and the structures show."""
-    if lights.size < 800 or np.ptp(lights) < 0.05:
+def _contrast_gain(illuminations: Floats, residuals: Floats) -> float:
+    """The relative growth of contrast with the background, if noise and structures both show it."""
+    if illuminations.size < _MIN_GAIN_BINS or np.ptp(illuminations) < _MIN_GAIN_RANGE:
         return 0.0
-    groups = np.array_split(np.argsort(lights), 8)
-    levels = np.array([np.median(lights[group]) for group in groups])
-    spreads = np.array([np.diff(np.quantile(rests[group], (0.1, 0.4, 0.97))) for group in groups])
-    usual, away = np.median(spreads, 0) + 1e-4, levels - levels.mean()
-    return float(np.median([0, *(away @ (spreads / usual) / (away @ away + 1e-6))]))
+    groups = np.array_split(np.argsort(illuminations), 8)
+    levels = np.array([np.median(illuminations[group]) for group in groups])
+    # Two spreads at each level: a low one that is the noise's, and a high one that is the objects'.
+    spreads = np.array(
+        [np.diff(np.quantile(residuals[group], (0.1, 0.4, 0.97))) for group in groups]
+    )
+    usual, offsets = np.median(spreads, 0) + 1e-4, levels - levels.mean()
+    return float(np.median([0, *(offsets @ (spreads / usual) / (offsets @ offsets + 1e-6))]))
 
 
-def _step(count: int) -> int:
+def _sampling_stride(count: int) -> int:
+    """An odd stride that leaves about 100,000 of `count` values."""
     return count // 100_000 | 1

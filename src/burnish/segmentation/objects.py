@@ -12,11 +12,15 @@ from burnish.core.arrays import Doubles
 from burnish.noise.holes import fill_holes
 from burnish.segmentation.smoothing import blurred
 
-HALO = 12
+HALO = 12  # pixels of context for the slopes: four sigmas of the coarse blur
 Sums = dict[str, NDArray[Any]]
 """Columns, with a row for each label in each tile, or for each object once they are merged."""
 
-_FINE, _COARSE, _FOCUS = 1.0, 3.0, 8  # two blurs, and the power of the slope that weighs a pixel
+# For edge widths. The first three were chosen by trial.
+_FINE, _COARSE = 1.0, 3.0  # the sigmas of two blurs, in pixels
+_SLOPE_POWER = 8  # Pixels are weighted by this power of the slope, so the strongest edges dominate.
+_RISE_IN_SIGMAS = 2.563  # from 10 to 90% of a step under a Gaussian blur
+
 _EXTREMES: dict[str, Any] = {"min": np.fmin, "max": np.fmax, "on_border": np.maximum}
 
 
@@ -27,7 +31,7 @@ def tile_sums(
     corner: Sequence[int],
     extent: Sequence[int],
 ) -> Sums:
-    """Of the `inner` part of a plane. That starts at `corner`, in a volume of this `extent`."""
+    """Sum the `inner` part of a plane, which starts at `corner` in a volume of this `extent`."""
     names, which = np.unique(labels[inner].ravel(), return_inverse=True)
     flat = values[inner].ravel().astype(float)
     known = np.isfinite(flat)
@@ -92,9 +96,9 @@ def edge_widths(sums: Sums) -> Doubles:
     two blurs gives its own. Noise averages out of both.
     """
     ratio = np.square(sums["coarse slope"] / sums["fine slope"])
-    blurred_again = (_COARSE**2 - _FINE**2) / ((1 + 1 / _FOCUS) * (1 - ratio))
-    own = blurred_again - _COARSE**2 - 1 / 3  # A central difference blurs by a third.
-    return np.where(ratio < 1, 2.563 * np.sqrt(own.clip(0)), np.nan)
+    blurred_again = (_COARSE**2 - _FINE**2) / ((1 + 1 / _SLOPE_POWER) * (1 - ratio))
+    own = blurred_again - _COARSE**2 - 1 / 3  # A central difference adds a variance of 1/3.
+    return np.where(ratio < 1, _RISE_IN_SIGMAS * np.sqrt(own.clip(0)), np.nan)
 
 
 def _weighted_slopes(values: NDArray[Any]) -> tuple[Doubles, Doubles]:
@@ -107,5 +111,5 @@ def _weighted_slopes(values: NDArray[Any]) -> tuple[Doubles, Doubles]:
         for sigma in (_FINE, _COARSE)
     )
     power = np.square(coarse).sum(0)
-    weight = power ** ((_FOCUS - 1) / 2)
+    weight = power ** ((_SLOPE_POWER - 1) / 2)
     return weight * (fine * coarse).sum(0), weight * power

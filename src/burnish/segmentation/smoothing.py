@@ -1,4 +1,4 @@
-"""Blurring a plane: alike in all directions, and along its structures."""
+"""Blurring a plane: isotropically, and along its structures."""
 
 import math
 
@@ -7,13 +7,13 @@ import numpy as np
 from burnish.core.arrays import Floats
 from burnish.simd.compiler import kernel
 
-_RUN = 2048  # pixels that stay in the cache while every tap is added
-_ORIENTATION_BLUR = 2.5
+_CACHE_RUN = 2048  # pixels that stay in the cache while every tap is added
+_ORIENTATION_BLUR = 2.5  # pixels over which the structure tensor is averaged, chosen by trial
 
 
 def blurred(plane: Floats, sigma: float, *, zero_outside: bool = False) -> Floats:
     """A Gaussian blur, some five times as fast as scipy's. The plane is mirrored at its border."""
-    weights = _bell(sigma, 3)
+    weights = _gaussian_weights(sigma, truncate=3)
     reach = len(weights) // 2
     padded = np.pad(
         plane.astype(np.float32, copy=False), reach, "constant" if zero_outside else "symmetric"
@@ -26,21 +26,21 @@ def blurred(plane: Floats, sigma: float, *, zero_outside: bool = False) -> Float
 
 
 def blurred_along(plane: Floats, sigma: float) -> Floats:
-    """A blur along lines and edges, which mends them and does not widen them."""
+    """A blur along lines and edges, which closes their gaps and does not widen them."""
     soft = np.pad(blurred(plane, 1), 1, "edge")
     down, across = soft[2:, 1:-1] - soft[:-2, 1:-1], soft[1:-1, 2:] - soft[1:-1, :-2]
     # The structure tensor, as the sine and cosine of twice the gradient's angle.
     sine = blurred(2 * down * across, _ORIENTATION_BLUR)
     cosine = blurred(across * across - down * down, _ORIENTATION_BLUR)
-    angle, weights = np.arctan2(sine, cosine) / 2, _bell(sigma, 2)
+    angle, weights = np.arctan2(sine, cosine) / 2, _gaussian_weights(sigma, truncate=2)
     padded = np.ascontiguousarray(np.pad(plane, len(weights) // 2 + 1, "edge"))
     result = np.empty(plane.shape, np.float32)
-    _follow(padded, np.cos(angle), -np.sin(angle), weights, result)
+    _correlate_along(padded, np.cos(angle), -np.sin(angle), weights, result)
     return result
 
 
-def _bell(sigma: float, sigmas: float) -> Floats:
-    reach = math.ceil(sigmas * sigma)
+def _gaussian_weights(sigma: float, truncate: float) -> Floats:
+    reach = math.ceil(truncate * sigma)
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     return np.asarray(weights / weights.sum(), np.float32)
 
@@ -48,8 +48,8 @@ def _bell(sigma: float, sigmas: float) -> Floats:
 @kernel
 def _correlate(source: Floats, weights: Floats, stride: int, result: Floats) -> None:
     length = len(source) - (len(weights) - 1) * stride
-    for start in range(0, length, _RUN):
-        run = result[start : min(start + _RUN, length)]
+    for start in range(0, length, _CACHE_RUN):
+        run = result[start : min(start + _CACHE_RUN, length)]
         run[:] = 0
         for tap in range(len(weights)):
             shifted, weight = source[start + tap * stride :], weights[tap]
@@ -58,12 +58,15 @@ def _correlate(source: Floats, weights: Floats, stride: int, result: Floats) -> 
 
 
 @kernel
-def _follow(padded: Floats, down: Floats, across: Floats, weights: Floats, result: Floats) -> None:
+def _correlate_along(
+    padded: Floats, down: Floats, across: Floats, weights: Floats, result: Floats
+) -> None:
     reach, one = len(weights) // 2, np.uint64(1)
     for row in range(result.shape[0]):
         for column in range(result.shape[1]):
             total = 0.0
             for tap in range(len(weights)):
+                # Just under the padding's 1, so that the next pixel is always inside the array.
                 y = row + reach + 0.9999 + (tap - reach) * down[row, column]
                 x = column + reach + 0.9999 + (tap - reach) * across[row, column]
                 i, j = np.uint64(int(y)), np.uint64(int(x))

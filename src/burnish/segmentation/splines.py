@@ -1,4 +1,4 @@
-"""The background's few bases: cubic B-splines. They overlap, so they leave no block edges."""
+"""Cubic B-splines, the basis of the background. They overlap, so they leave no block edges."""
 
 from typing import NamedTuple
 
@@ -8,29 +8,29 @@ from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
 
-_STIFFNESS = 1e-3  # just enough to settle the bases that hang over the border
+_STIFFNESS = 1e-3  # just enough to determine the splines that overhang the border
 
 
-class Plane(NamedTuple):
+class MaskedPlane(NamedTuple):
     """Pixels of about unit range, zero where they are not usable."""
 
     values: Floats
     usable: Mask
     origin: tuple[int, int] = (0, 0)
-    """Cells and knots are counted from the image's corner, so that tiles agree."""
+    """Bins and knots are counted from the image's corner, so that tiles agree."""
 
 
-class Cells(NamedTuple):
-    """A plane's means over squares. A cell with no usable pixel has its nearest neighbour's."""
+class BinnedPlane(NamedTuple):
+    """A plane's means over square bins. A bin with no usable pixel takes its nearest one's."""
 
     means: Floats
     known: Mask
     bounds: list[NDArray[np.int64]]
-    """Where each cell starts and the last one ends, in the image's rows and columns."""
+    """Where each bin starts and the last one ends, in the image's rows and columns."""
 
     @classmethod
-    def of(cls, plane: Plane, side: int, *, filled: bool = True) -> "Cells":
-        """The cells of a plane that has usable pixels. Unless `filled`, unknown ones are zero."""
+    def of(cls, plane: MaskedPlane, side: int, *, filled: bool = True) -> "BinnedPlane":
+        """Bin a plane that has usable pixels. Unless `filled`, empty bins are zero."""
         spans = [(at, at + n) for at, n in zip(plane.origin, plane.values.shape, strict=True)]
         margins = [(start % side, -stop % side) for start, stop in spans]
 
@@ -42,25 +42,28 @@ class Cells(NamedTuple):
         counts = sums(plane.usable.astype(np.float32))
         means, known = sums(plane.values) / np.maximum(counts, 1), counts > 0
         if filled and not known.all():
-            means = means[tuple(ndimage.distance_transform_edt(~known, None, False, True))]
+            nearest = ndimage.distance_transform_edt(
+                ~known, return_distances=False, return_indices=True
+            )
+            means = means[tuple(nearest)]
         bounds = [np.arange(a - a % side, b + side, side).clip(a, b) for a, b in spans]
         return cls(means, known, bounds)
 
 
 class Splines:
-    """A grid of bases, with knots `spacing` pixels apart, to be fitted to cells."""
+    """A grid of bases, with knots `spacing` pixels apart, to be fitted to bins."""
 
-    def __init__(self, cells: Cells, spacing: float) -> None:
-        self._spacing, self._bounds = spacing, cells.bounds
-        self._down, self._across = (self._bases((b[:-1] + b[1:]) / 2, b) for b in cells.bounds)
+    def __init__(self, bins: BinnedPlane, spacing: float) -> None:
+        self._spacing, self._bounds = spacing, bins.bounds
+        self._down, self._across = (self._bases((b[:-1] + b[1:]) / 2, b) for b in bins.bounds)
         self._solve_down, self._solve_across = _solver(self._down), _solver(self._across)
 
     def fit(self, means: Floats) -> Floats:
         """The bases' weights that come closest in least squares."""
         return self._solve_down @ means @ self._solve_across.T
 
-    def at_cells(self, weights: Floats) -> Floats:
-        """The surface at the cells' centres."""
+    def at_bins(self, weights: Floats) -> Floats:
+        """The surface at the bins' centres."""
         return self._down @ (weights @ self._across.T)
 
     def at_pixels(self, weights: Floats) -> Floats:
@@ -70,8 +73,8 @@ class Splines:
 
     def _bases(self, places: NDArray[np.floating], bounds: NDArray[np.int64]) -> Floats:
         knots = np.arange(bounds[0] // self._spacing - 1, bounds[-1] / self._spacing + 2)
-        away = np.abs(places[:, None] / self._spacing - knots).astype(np.float32)
-        outer, inner = np.maximum(2 - away, 0), np.maximum(1 - away, 0)
+        distance = np.abs(places[:, None] / self._spacing - knots).astype(np.float32)
+        outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
         return np.asarray((outer * outer * outer - 4 * inner * inner * inner) / 6)
 
 

@@ -17,15 +17,20 @@ from burnish.segmentation.model import BackgroundModel
 SURE = 2
 """Marks a pixel that noise cannot explain. 1 marks one that is merely above the threshold."""
 
-_OUTLINE = 0.42  # of the objects' mean contrast
-_LEAST_THRESHOLD = 0.45  # of the sure height
-_LEAST_NOISE = 5e-4  # of the image's range: rounding, and what the bases cannot follow
-_MOST_LEAN = 0.3
-_BINS = 32
+# Chosen by trial.
+_OUTLINE = 0.42  # the share of the objects' mean contrast at which their outline is drawn
+_MIN_THRESHOLD = 0.45  # the least threshold, as a share of `Thresholds.sure`
+_MIN_NOISE = 5e-4  # of the image's range: rounding, and what the splines cannot follow
+_MIN_PIXELS = 10**5  # A smaller image gets the margin over noise of one this large.
+_EXTRA_SIGMAS = 0.1  # are added to the universal threshold, sqrt(2 ln N)
+_MAX_NOISE_SKEW = 0.3  # Heights whose quantiles are more asymmetric than this are not noise.
+_BINS = 32  # of the histogram in which a valley is sought
+_CROWDED_VALLEY = 1.1  # a mode over the valley below it, in an image that is crowded with objects
+_DIM_VALLEY = 2  # the same, for a population of dim objects beside bright ones
 
 
 class Thresholds(NamedTuple):
-    """Where objects begin, in the units of `BackgroundModel.plane`."""
+    """The two levels of hysteresis thresholding, in the units of `BackgroundModel.plane`."""
 
     threshold: float
     sure: float
@@ -44,20 +49,20 @@ def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
 
 @dataclass(frozen=True)
 class ThresholdEstimator:
-    """Finds the levels in a sample of the stacked contrast and height."""
+    """Finds the `Thresholds` from a sample of the stacked contrast and height."""
 
     axes: str
     """Of that stack. T stands for its first axis."""
     footprint: Footprint
     models: Sequence[BackgroundModel]
     pixels: int
-    """In a channel. The more there are, the higher noise reaches."""
+    """The number in a channel. The more there are, the higher the peaks of noise reach."""
 
     @classmethod
     def of(
         cls, image: Image, tiles: Footprint, models: Sequence[BackgroundModel]
     ) -> "ThresholdEstimator":
-        """The survey of the maps that were made from an image in such tiles."""
+        """The estimator for the maps that were made from an image in such tiles."""
         axes = "T" + "".join(axis if axis in tiles.axes + "C" else "Q" for axis in image.axes)
         footprint = Footprint("T" + tiles.axes, whole="T" + tiles.whole)
         return cls(axes, footprint, models, math.prod(image.shape) // len(models))
@@ -66,33 +71,37 @@ class ThresholdEstimator:
         """Measure one channel."""
         known = [[each[np.isfinite(each)] for each in tile.pixels] for tile in sample]
         contrast, height = np.concatenate([np.empty((2, 0), np.float32), *known], 1)
-        return _levels(contrast, height, self.models[sample.channel], self.pixels)
+        return _thresholds(contrast, height, self.models[sample.channel], self.pixels)
 
 
-def _levels(contrast: Floats, height: Floats, model: BackgroundModel, pixels: int) -> Thresholds:
+def _thresholds(
+    contrast: Floats, height: Floats, model: BackgroundModel, pixels: int
+) -> Thresholds:
     if not height.size:
         return Thresholds(1.0, 1.0)
-    z = math.sqrt(2 * math.log(max(pixels, 10**5))) + 0.1
-    # The dips tell of the noise, since no structure disturbs them.
+    z = math.sqrt(2 * math.log(max(pixels, _MIN_PIXELS))) + _EXTRA_SIGMAS
+    # The noise is measured below the background, where there are no structures.
     middle = float(np.clip(np.median(height), 0, model.noise))
-    sure = middle + z * max(deviation_below(height - middle), model.noise, _LEAST_NOISE)
-    crowd = _valley(height, 0, float(np.quantile(height, 0.97)), model.size**2 / 16, 1.1)
-    if crowd is not None:
-        sure = min(sure, float(np.median(height[height > crowd])))
+    sure = middle + z * max(deviation_below(height - middle), model.noise, _MIN_NOISE)
+    # In a crowded image that is too high, but the histogram has a valley below the objects.
+    top = float(np.quantile(height, 0.97))
+    valley = _valley(height, low=0, high=top, grain=model.size**2 / 16, depth=_CROWDED_VALLEY)
+    if valley is not None:
+        sure = min(sure, float(np.median(height[height > valley])))
     elif not model.is_sparse:
         sure = max(sure, _speckle_ceiling(height, z + 1))
-    least = _LEAST_THRESHOLD * sure
+    least = _MIN_THRESHOLD * sure
     outline = max(_OUTLINE * typical_height(contrast, sure, _OUTLINE), least)
-    dim = _valley(height[contrast > 0], least, outline, 1, 2)
+    dim = _valley(height[contrast > 0], low=least, high=outline, grain=1, depth=_DIM_VALLEY)
     return Thresholds(outline if dim is None else min(outline, max(dim, sure)), sure)
 
 
 def _speckle_ceiling(height: Floats, z: float) -> float:
     """The height that skewed noise stays under, or 0 if the heights are too skewed to be noise."""
     low, middle, high = map(float, np.quantile(height, (0.159, 0.5, 0.841)))
-    deviation, lean = (high - low) / 2, max((high + low) / 2 - middle, 0)
+    deviation, skew = (high - low) / 2, max((high + low) / 2 - middle, 0)
     # Cornish and Fisher's expansion of a quantile.
-    return middle + deviation * z + lean * z**2 if lean < _MOST_LEAN * deviation else 0.0
+    return middle + deviation * z + skew * z**2 if skew < _MAX_NOISE_SKEW * deviation else 0.0
 
 
 def _valley(heights: Floats, low: float, high: float, grain: float, depth: float) -> float | None:

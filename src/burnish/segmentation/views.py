@@ -1,4 +1,20 @@
-"""The ultrasound paper's other two views of an image: its edges, and its regions of one level."""
+"""Edge-based and region-based segmentation, the two other kinds in the ultrasound paper [1]_.
+
+Edges are Canny's [2]_, with the upper threshold from Otsu's method [3]_. Classes of intensity come
+from multilevel Otsu thresholds [4]_, or from k-means.
+
+References
+----------
+.. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+   splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
+.. [2] Canny, J. (1986). A computational approach to edge detection. IEEE Transactions on Pattern
+   Analysis and Machine Intelligence 8, 679-714. doi:10.1109/TPAMI.1986.4767851
+.. [3] Otsu, N. (1979). A threshold selection method from gray-level histograms. IEEE Transactions
+   on Systems, Man, and Cybernetics 9, 62-66. doi:10.1109/TSMC.1979.4310076
+.. [4] Liao, P.-S., Chen, T.-S. and Chung, P.-C. (2001). A fast algorithm for multilevel
+   thresholding. Journal of Information Science and Engineering 17, 713-727.
+   doi:10.6688/JISE.2001.17.5.1
+"""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,7 +30,7 @@ from burnish.core.progress import Progress
 from burnish.noise.holes import fill_holes
 
 _ABOVE_NOISE = 4.5  # times the median slope, which noise passes once in a million pixels
-_BINS = 128
+_BINS = 128  # of the histogram that classes are found in
 
 
 @dataclass(frozen=True)
@@ -38,13 +54,14 @@ class Edges(_Smoothed):
     """Canny's detector, with one threshold for a whole channel."""
 
     def fit(self, sample: Sample) -> float:
-        """The slope from which an edge is sure."""
+        """The upper threshold of the hysteresis, on the gradient's magnitude."""
         slopes = np.concatenate([[0.0], *(self._slope(tile)[tile.usable()] for tile in sample)])
         return float(max(filters.threshold_otsu(slopes), _ABOVE_NOISE * np.median(slopes), 1e-300))
 
     def apply(self, tile: Tile, state: float, progress: Progress) -> NDArray[Any]:
         """1 on edges."""
-        found = feature.canny(self._plane(tile) / state, 0, 0.5, 1, mode="nearest")
+        plane = self._plane(tile) / state
+        found = feature.canny(plane, sigma=0, low_threshold=0.5, high_threshold=1, mode="nearest")
         return np.asarray(found & tile.usable())
 
     def _slope(self, tile: Tile) -> Doubles:
@@ -65,10 +82,8 @@ class Regions(_Smoothed):
         if not values.size or np.ptp(values) <= 1e-12 * abs(values).max():
             return []
         counts, edges = np.histogram(values, _BINS)
-        middles, classes = (
-            (edges[1:] + edges[:-1]) / 2,
-            min(self.classes, int(np.count_nonzero(counts))),
-        )
+        middles = (edges[1:] + edges[:-1]) / 2
+        classes = min(self.classes, int(np.count_nonzero(counts)))
         if self.by == "thresholds":
             last_bins = filters.threshold_multiotsu(None, classes, hist=(counts, np.arange(_BINS)))
             return list(edges[np.asarray(last_bins, int) + 1].tolist())
@@ -81,5 +96,5 @@ class Regions(_Smoothed):
         return list(((means[1:] + means[:-1]) / 2).tolist())
 
     def apply(self, tile: Tile, state: list[float], progress: Progress) -> NDArray[Any]:
-        """From 1, and 0 where a pixel is not usable."""
+        """Each pixel's class, from 1, and 0 where a pixel is not usable."""
         return np.asarray((np.digitize(self._plane(tile), state) + 1) * tile.usable())

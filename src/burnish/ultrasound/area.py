@@ -12,27 +12,37 @@ from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
 from burnish.denoising.local import box_mean
-from burnish.ultrasound.screen import Frame, Screen, brightness, step_down
+from burnish.ultrasound.screen import Screen, ScreenFrame, brightness, step_down
 
 Box = tuple[slice, slice]
 
-# Shares of the screen's range of grey.
-_FAINT = 0.002  # half a grey level
-_DIM = 0.03  # Tissue that returns no echo is this close to the surround, and a banner is not.
-_MOST_SURROUND_NOISE = 0.02  # A frame grabber adds about 0.012, and tissue has several times more.
+# Shares of the screen's range of grey. Those without a measured reason were chosen by trial.
+_FAINT = 0.002  # half a grey level of 8 bits
+_DIM = 0.03  # Anechoic tissue is this close to the surround, and a banner is not.
+_MAX_SURROUND_NOISE = 0.02  # A frame grabber adds about 0.012, and tissue has several times more.
+_TEXT_STEP = 0.1  # a step between neighbours, as at the edge of faint text
+_PLAIN = 0.015  # how far the background of a banner strays from its own grey
 
-_SHEER = 0.1  # a step between neighbours, as at the edge of faint text
-_PLAIN = 0.015  # how far the ground of a banner strays from its own grey
-
-# Shares of the screen's shorter side. Text is thinner than the first, and banners than the second.
-_THIN, _THICK = 1 / 24, 1 / 6
+# Shares of the screen's shorter side.
+_TEXT_THICKNESS = 1 / 24  # Text is thinner than this.
+_BANNER_THICKNESS = 1 / 6  # Banners and menus are thinner than this.
 
 # Shares of pixels. All were set by eye, on the screens of eight scanners.
-_LEAST_SURROUND = 0.2  # of the border
-_LEAST_PART = 0.02  # of the scan
-_MOST_PLAIN, _MOST_TEXT = 0.4, 0.02  # of a thin part, or it is a banner or a menu
-_LEAST_FILLED = 0.8  # of the area, or its shape is not that of a scan
-_MOST_AREA, _MOST_AREA_IN_NOISE = 0.97, 0.85  # of the screen, or it has no surround to speak of
+_MIN_SURROUND = 0.2  # of the border, or there is no surround
+_MIN_PART = 0.02  # of the scan, or a connected part is ignored
+_MAX_PLAIN = 0.4  # of a thin part, or it is a banner
+_MAX_TEXT = 0.02  # of a thin part, or it is a menu
+_MIN_FILLED = 0.8  # of the area, or its shape is not that of a scan
+_MAX_AREA = 0.97  # of the screen, or it has no surround to speak of
+_MAX_AREA_IN_NOISE = 0.85  # the same, where the surround is noisy
+
+# Chosen by trial.
+_MIN_ECHO_DENSITY = 0.6  # the share of a window that echoes fill, and text does not
+_TEXTURE_RANGE = 7  # sigmas of the surround's noise that tissue spans within a small window
+_TEXT_STEP_SIGMAS = 4  # added to `_TEXT_STEP`, so that noise does not pass for text
+_RANSAC_TRIALS = 60
+
+_LOWER_QUARTILE = 0.32  # of the absolute value of a standard normal variable
 
 
 class Area(NamedTuple):
@@ -40,33 +50,31 @@ class Area(NamedTuple):
 
     pixels: Mask
     doubt: str = ""
-    """Why what lies outside it may not be all of the surround, if there is a reason."""
+    """Why the area may include some of the surround, or empty if there is no such reason."""
 
 
-def find_area(frames: Sequence[Frame], screen: Screen, stated: Sequence[Box] = ()) -> Area:
+def find_area(frames: Sequence[ScreenFrame], screen: Screen, stated: Sequence[Box] = ()) -> Area:
     """Where any frame shows echoes, in one pane or several, within any boxes that were stated."""
     greys, span = [brightness(frame) for frame in frames], screen.white - screen.black
     allowed = np.full(greys[0].shape, not stated)
     for box in stated:
         allowed[box] = True
-    fallback = "" if allowed.mean() <= _MOST_AREA else "no plain surround was found"
-    if not span or (surround := _surround(greys[0], span)) is None:
-        return Area(allowed, fallback)
+    doubt = "" if allowed.mean() <= _MAX_AREA else "no plain surround was found"
+    if not span or (surround := _fit_surround(greys[0], span)) is None:
+        return Area(allowed, doubt)
 
     level, sigma = surround
     excess: list[Floats] = [grey - level for grey in greys]
-    # Two means leave a quarter of the noise, so what then passes sigma is no noise.
+    # Two box filters leave a quarter of the noise, so what still exceeds sigma is signal.
     excess = [box_mean(box_mean(each)) for each in excess] if sigma > _FAINT * span else excess
     lit = np.any([np.abs(each) > max(sigma, _FAINT * span) for each in excess], 0)
     is_dim = np.all([np.abs(each) < _DIM * span for each in excess], 0)
-    varied = np.any([_range_nearby(grey) > 7 * sigma for grey in greys], 0)
-    tissue, strokes, colours = (
-        lit & (varied | is_dim),
-        screen.strokes(frames[0]),
-        screen.colours(frames[0]),
-    )
+    varied = np.any([_local_range(grey) > _TEXTURE_RANGE * sigma for grey in greys], 0)
+    tissue = lit & (varied | is_dim)
+    strokes, colours = screen.strokes(frames[0]), screen.colours(frames[0])
     # What is drawn over tissue belongs to the area, and what is drawn on the surround does not.
-    drawn = strokes | colours | (step_down(greys[0]) > _SHEER * span + 4 * sigma)
+    is_abrupt = step_down(greys[0]) > _TEXT_STEP * span + _TEXT_STEP_SIGMAS * sigma
+    drawn = strokes | colours | is_abrupt
     in_margin = drawn & ndimage.maximum_filter(~tissue, 7)
     echoes = tissue & allowed & ~ndimage.maximum_filter(in_margin, 5)
 
@@ -74,64 +82,61 @@ def find_area(frames: Sequence[Frame], screen: Screen, stated: Sequence[Box] = (
         values = excess[0][part]
         is_plain = np.abs(values - np.median(values)) < _PLAIN * span
         return bool(
-            (is_plain & ~is_dim[part]).mean() > _MOST_PLAIN or strokes[part].mean() > _MOST_TEXT
+            (is_plain & ~is_dim[part]).mean() > _MAX_PLAIN or strokes[part].mean() > _MAX_TEXT
         )
 
     panes = _panes(echoes, is_graphic)
     if not panes:
-        return Area(allowed, fallback and "no scan stands out from its surround")
+        return Area(allowed, doubt and "no scan stands out from its surround")
     rims = (
         ndimage.binary_dilation(pane, iterations=5, mask=pane | (lit & ~strokes)) for pane in panes
     )
-    area = np.any([_convex(rim) for rim in rims], 0) & allowed
+    area = np.any([_convex_hull(rim) for rim in rims], 0) & allowed
     area &= np.maximum.accumulate(area & (lit | colours), 0)  # Above the first echo lies the probe.
     # Labels stand so close to the scan that they can lie within its shape.
     is_solid = ndimage.grey_opening(np.abs(excess[0]), 7) > _DIM * span
     near_solid = ndimage.maximum_filter(is_solid & area, 17)  # A sector's tips are thin too.
-    words = _reaching_out(drawn & ~near_solid, area) & ~near_solid
-    if fallback and ((np.any(panes, 0) | colours | is_dim) & ~words)[area].mean() < _LEAST_FILLED:
+    words = _words_at_edge(drawn & ~near_solid, area) & ~near_solid
+    if doubt and ((np.any(panes, 0) | colours | is_dim) & ~words)[area].mean() < _MIN_FILLED:
         return Area(allowed, "the echoes make no sector or rectangle")
     # The dark corners of a cropped scan can pass for a noisy surround, but not for an exact one.
-    is_all = area.mean() > (_MOST_AREA if sigma == 0 else _MOST_AREA_IN_NOISE)
-    return Area(allowed, fallback) if is_all else Area(area & ~words)
+    fills_screen = area.mean() > (_MAX_AREA if sigma == 0 else _MAX_AREA_IN_NOISE)
+    return Area(allowed, doubt) if fills_screen else Area(area & ~words)
 
 
-def _surround(grey: Floats, span: float) -> tuple[Floats, float] | None:
+def _fit_surround(grey: Floats, span: float) -> tuple[Floats, float] | None:
     """The level around the scan, which may slope, and the sigma of its noise. A crop has none."""
     is_border = np.ones(grey.shape, bool)
     is_border[2:-2, 2:-2] = False
     rows, columns = np.nonzero(is_border)
     values = grey[rows, columns].astype(float)
     terms = np.column_stack([np.ones(len(rows)), rows / len(grey), columns / grey.shape[1]])
-    # Of many level planes through one point, and sloping ones through three, the most agreed with.
-    picks = np.random.default_rng(0).integers(len(values), size=(60, 3))
+    # RANSAC: the candidates are level planes through one point and sloping ones through three.
+    picks = np.random.default_rng(0).integers(len(values), size=(_RANSAC_TRIALS, 3))
     sloping = np.einsum("nij,nj->ni", np.linalg.pinv(terms[picks]), values[picks])
     planes = np.concatenate([np.outer(np.sort(values[picks[:, 0]]), (1, 0, 0)), sloping])
     levels = np.einsum("nk,pk->np", planes, terms)
-    sides = np.where(
-        (rows < 2) | (rows >= len(grey) - 2), len(grey), grey.shape[1]
-    )  # Each counts alike.
+    # Weighted so that each side of the border counts alike, whatever its length.
+    sides = np.where((rows < 2) | (rows >= len(grey) - 2), len(grey), grey.shape[1])
     disagreement = np.average(np.minimum(np.abs(values - levels) / (_PLAIN * span), 1), 1, sides)
-    lightness = (
-        np.abs(levels - values.min()).mean(1) / span
-    )  # A banner is lighter than the surround.
+    # Prefer the darker plane, since a banner is lighter than the surround.
+    lightness = np.abs(levels - values.min()).mean(1) / span
     plane = planes[(disagreement + lightness).argmin()]
-    misses = values - np.einsum("k,pk->p", plane, terms)
-    near = np.abs(misses) <= 3 * _MOST_SURROUND_NOISE * span
-    sigma = (
-        float(np.quantile(np.abs(misses[near]), 0.25)) / 0.32
-    )  # A second plain grey is no noise.
+    residuals = values - np.einsum("k,pk->p", plane, terms)
+    near = np.abs(residuals) <= 3 * _MAX_SURROUND_NOISE * span
+    # A low quantile, so that a second plain grey on the border is not taken for noise.
+    sigma = float(np.quantile(np.abs(residuals[near]), 0.25)) / _LOWER_QUARTILE
     if np.abs(plane[1:]).max() > _FAINT * span:
-        sigma = max(sigma, 2 * _FAINT * span)  # A slope is rounded to steps.
+        sigma = max(sigma, 2 * _FAINT * span)  # A gradient is quantised, which acts as noise.
     if sigma > _FAINT * span:
         plane = np.linalg.lstsq(terms[near], values[near])[0]
-    if near.mean() < _LEAST_SURROUND or sigma > _MOST_SURROUND_NOISE * span:
+    if near.mean() < _MIN_SURROUND or sigma > _MAX_SURROUND_NOISE * span:
         return None
     down, across = (np.arange(side) / side for side in grey.shape)
     return (plane[0] + np.add.outer(plane[1] * down, plane[2] * across)).astype(grey.dtype), sigma
 
 
-def _range_nearby(grey: Floats) -> Floats:
+def _local_range(grey: Floats) -> Floats:
     return np.asarray(ndimage.maximum_filter(grey, 7) - ndimage.minimum_filter(grey, 7))
 
 
@@ -141,8 +146,11 @@ def _panes(echoes: Mask, is_graphic: Callable[[Mask], bool]) -> list[Mask]:
     Text is too thin, and too far from other text, to fill a window. Banners and menus do fill one,
     so a part that is no thicker than they are must not look like one.
     """
-    thin, thick = (max(round(min(echoes.shape) * share), 5) | 1 for share in (_THIN, _THICK))
-    dense = ndimage.uniform_filter(echoes.astype(np.float32), thin) > 0.6
+    thin, thick = (
+        max(round(min(echoes.shape) * share), 5) | 1
+        for share in (_TEXT_THICKNESS, _BANNER_THICKNESS)
+    )
+    dense = ndimage.uniform_filter(echoes.astype(np.float32), thin) > _MIN_ECHO_DENSITY
     body = ndimage.maximum_filter(_opened(dense, thick), thin) & dense
     parts, graphics = _large_parts(body, body.sum()), np.zeros_like(dense)
     for part in _large_parts(_opened(dense & ~body, thin), body.sum() or dense.sum()):
@@ -153,7 +161,7 @@ def _panes(echoes: Mask, is_graphic: Callable[[Mask], bool]) -> list[Mask]:
     if not parts:
         return []
     marked = np.any(parts, 0)
-    # The openings have cut off their corners.
+    # Restore the corners that the openings cut off.
     marked = ndimage.binary_dilation(
         marked, iterations=2 * thin, mask=marked | (echoes & ~graphics)
     )
@@ -161,9 +169,9 @@ def _panes(echoes: Mask, is_graphic: Callable[[Mask], bool]) -> list[Mask]:
     return [marked & (columns == number) for number in range(1, count + 1)]
 
 
-def _reaching_out(text: Mask, area: Mask) -> Mask:
+def _words_at_edge(text: Mask, area: Mask) -> Mask:
     """The words that touch the edge of an area, or lie beyond it."""
-    words = ndimage.maximum_filter(text, (5, max(round(min(text.shape) * _THIN), 5) | 1))
+    words = ndimage.maximum_filter(text, (5, max(round(min(text.shape) * _TEXT_THICKNESS), 5) | 1))
     return np.asarray(ndimage.binary_propagation(words & ~area, mask=words))
 
 
@@ -175,13 +183,13 @@ def _opened(marked: Mask, side: int) -> Mask:
 
 def _large_parts(marked: Mask, total: int) -> list[Mask]:
     labels, _ = ndimage.label(marked)
-    large = np.flatnonzero(np.bincount(labels.ravel())[1:] > _LEAST_PART * total) + 1
+    large = np.flatnonzero(np.bincount(labels.ravel())[1:] > _MIN_PART * total) + 1
     return [labels == number for number in large]
 
 
-def _convex(pane: Mask) -> Mask:
-    """Its convex hull, from the ends of its rows."""
-    from scipy.spatial import ConvexHull
+def _convex_hull(pane: Mask) -> Mask:
+    """The pane's convex hull, from the ends of its rows."""
+    from scipy.spatial import ConvexHull  # Slow to import, and a given mask needs no hull.
 
     rows = np.flatnonzero(pane.any(1))
     left, right = pane[rows].argmax(1), pane.shape[1] - 1 - pane[rows, ::-1].argmax(1)

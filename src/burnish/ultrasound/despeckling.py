@@ -1,4 +1,4 @@
-"""Despeckling as a method for the runner: survey a loop once, then filter its tissue."""
+"""Despeckling, for the executor: measure a cine loop once, then filter the tissue of each frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,23 +18,26 @@ from burnish.denoising.volumes import as_volume
 from burnish.noise.estimation import Crop, measure_speckle
 from burnish.noise.model import NoiseModel
 from burnish.ultrasound.area import Area, Box, find_area
-from burnish.ultrasound.screen import Frame, Screen, brightness
+from burnish.ultrasound.screen import Screen, ScreenFrame, brightness
 
-_MOST_FRAMES = 6
-_COARSE_HALO = 40
-_DEEPEST = 1.5  # sigmas
-# These two were tuned on four fetal scans, for the texture removed and the edges kept. The margin
-# was then eased for the error on simulated B-mode.
-_MARGIN = 1.27  # Real speckle has patches that are coarser than its grain.
-_WALL = (3.5, 8.0)  # sigmas of rise over one grain, from which an edge is partly and wholly kept
+# Chosen by trial.
+_MAX_FRAMES = 6  # that are measured, of a whole cine loop
+_MIN_HALO = 40  # pixels of context around a tile
+_NULL_DEPTH = 1.5  # sigmas below its surroundings, from which a pixel is a null of the speckle
+
+# These were tuned on four fetal scans, for the texture removed and the edges kept. The margin was
+# then lowered, to reduce the error on simulated B-mode.
+_STRENGTH_MARGIN = 1.27  # Real speckle has patches that are coarser than its grain.
+_WALL_ONSET = 3.5  # sigmas of rise over one grain, from which an edge is partly left unfiltered
+_WALL_FULL = 8.0  # and from which it is wholly left unfiltered
 
 
 class SpeckleEstimate(NamedTuple):
-    """What is known of a loop."""
+    """What was measured of one channel of a scan, and holds for all its frames."""
 
     screen: Screen
     area: Area | None
-    """None where the user's mask stands for it."""
+    """None if the user gave a mask."""
     noise: NoiseModel
 
 
@@ -55,24 +58,22 @@ class SpeckleEstimator:
 
     def fit(self, sample: Sample) -> SpeckleEstimate:
         """Measure a few frames."""
-        tiles = sample[:_MOST_FRAMES]
+        tiles = sample[:_MAX_FRAMES]
         if not tiles:  # The mask marks nothing.
-            return SpeckleEstimate(Screen(0, 0, (1,), 0, 0), None, NoiseModel.white(0))
+            blank = Screen(black=0, white=0, tint=(1,), stroke_step=0, stroke_height=0)
+            return SpeckleEstimate(blank, None, NoiseModel.white(0))
         frames = [_finite(as_volume(tile.pixels, self.axes)[:, 0]) for tile in tiles]
         screen = Screen.of(frames)
         area = find_area(frames, screen, self.boxes) if tiles[0].mask is None else None
         if self.stated:
             return SpeckleEstimate(screen, area, self.stated[sample.channel])
-        planes = []
+        crops = []
         for tile, frame in zip(tiles[:3], frames, strict=False):
             tissue = as_volume(tile.usable(), self.axes)[:, 0].all(0) & ~screen.graphics(frame)
-            planes.append(
-                Crop(
-                    brightness(frame)[None],
-                    (tissue if area is None else tissue & area.pixels)[None],
-                )
-            )
-        return SpeckleEstimate(screen, area, measure_speckle(planes))
+            if area is not None:
+                tissue &= area.pixels
+            crops.append(Crop(brightness(frame)[None], tissue[None]))
+        return SpeckleEstimate(screen, area, measure_speckle(crops))
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Despeckling:
     def footprint(self) -> Footprint:
         """Speckle is coarse, so it takes a wider halo than other noise."""
         inner = self.denoising.footprint
-        halo = {axis: n if axis in "TZ" else max(n, _COARSE_HALO) for axis, n in inner.halo.items()}
+        halo = {axis: n if axis in "TZ" else max(n, _MIN_HALO) for axis, n in inner.halo.items()}
         return replace(inner, halo=halo)
 
     def apply(self, tile: Tile, state: SpeckleEstimate, progress: Progress) -> NDArray[Any]:
@@ -95,57 +96,57 @@ class Despeckling:
         volume = as_volume(result, axes)
         tissue = np.asarray(as_volume(tile.usable(), axes).all(0))
         if self.denoising.strength and tissue.any():
-            box = np.s_[..., _span(tissue.any((0, 2))), _span(tissue.any((0, 1)))]
-            volume[box] += self._change(volume[box], tissue[box], state, progress)
+            box = np.s_[..., _marked_range(tissue.any((0, 2))), _marked_range(tissue.any((0, 1)))]
+            volume[box] += self._correction(volume[box], tissue[box], state, progress)
         if self.blank_outside and tile.mask is not None:
             volume[~as_volume(tile.mask, axes)] = state.screen.black
         return result
 
-    def _change(
-        self, volume: NDArray[Any], area: Mask, scan: SpeckleEstimate, progress: Progress
+    def _correction(
+        self, volume: NDArray[Any], area: Mask, speckle: SpeckleEstimate, progress: Progress
     ) -> NDArray[Any]:
         frames = [_finite(frame) for frame in volume.swapaxes(0, 1)]
-        tissue = area & ~np.array([scan.screen.graphics(frame, scan.noise) for frame in frames])
+        screen, noise = speckle.screen, speckle.noise
+        tissue = area & ~np.array([screen.graphics(frame, noise) for frame in frames])
         grey = np.array([brightness(frame) for frame in frames])
         smooth, strength = grey.copy(), self.denoising.strength
         boost = max(strength, 1)
-        stronger = replace(
-            self.denoising, strength=boost * _MARGIN**self.denoising.denoiser.wants_margin
-        )
+        margin = _STRENGTH_MARGIN if self.denoising.denoiser.wants_margin else 1.0
+        stronger = replace(self.denoising, strength=boost * margin)
 
         def despeckled(echoes: NDArray[Any]) -> NDArray[Any]:
-            estimate = stronger.estimate(_without_nulls(echoes, scan.noise), scan.noise, progress)
-            if scan.noise.sigma and not stronger.denoiser.is_fixed:
-                estimate = estimate + _reflections(estimate, scan.noise, boost) * (
-                    echoes - estimate
-                )
-            return np.asarray(np.maximum(estimate, min(scan.screen.black, echoes.min())))
+            estimate = stronger.estimate(_without_nulls(echoes, noise), noise, progress)
+            if noise.sigma and not stronger.denoiser.is_fixed:
+                walls = _wall_weights(estimate, noise, boost)
+                estimate = estimate + walls * (echoes - estimate)
+            return np.asarray(np.maximum(estimate, min(screen.black, echoes.min())))
 
         filter_acquired(
             smooth[None], tissue[None], despeckled, drops_repeats=not stronger.denoiser.is_fixed
         )
         change = (smooth - grey) * np.float32(min(strength, 1))
-        return np.asarray(np.multiply.outer(np.array(scan.screen.tint, np.float32), change))
+        return np.asarray(np.multiply.outer(np.array(screen.tint, np.float32), change))
 
 
-def _span(marked: Any) -> slice:
-    """What is marked and a margin, from a multiple of 4, so that coarser scales line up."""
+def _marked_range(marked: Any) -> slice:
+    """The marked range with a margin. It starts at a multiple of 4, so coarser scales line up."""
     places = np.flatnonzero(marked)
     return slice(max(places[0] - 8, 0) // 4 * 4, places[-1] + 9)
 
 
 def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
-    """Where echoes cancel, the logarithm digs deep pits, which a filter would take for structure.
+    """Fill the nulls where echoes cancel, which a filter would take for structure.
 
-    They are filled, and their depth is shared out among their surroundings, so means stay.
+    Log compression makes them deep. What is added is taken from their surroundings, so that the
+    local mean stays.
     """
     nearby = lowest(box_mean(box_mean(frames)), 3)
-    depth = np.maximum(nearby - _DEEPEST * noise.sigma - frames, 0)
+    depth = np.maximum(nearby - _NULL_DEPTH * noise.sigma - frames, 0)
     return np.asarray(frames + depth - ndimage.uniform_filter(depth, 15, axes=(-2, -1)))
 
 
-def _reflections(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
-    """From 0 to 1: how far the echo is that of a wall, which reflects and has little speckle."""
+def _wall_weights(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
+    """From 0 to 1: how much of the echo is a wall's specular reflection, with little speckle."""
 
     def blurred(values: Any) -> Floats:
         """Two box filters stand in for a Gaussian."""
@@ -160,9 +161,9 @@ def _reflections(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
     down, across = np.gradient(blurred(smooth), axis=(-2, -1))
     unit = float(noise.sigma * boost**2 / np.sqrt(np.prod(noise.grain)))
     rise = np.sqrt(np.maximum(blurred((down / unit) ** 2 + (across / unit) ** 2), 0))
-    return np.clip((rise - _WALL[0]) / (_WALL[1] - _WALL[0]), 0, 1)
+    return np.clip((rise - _WALL_ONSET) / (_WALL_FULL - _WALL_ONSET), 0, 1)
 
 
-def _finite(frame: Frame) -> Frame:
+def _finite(frame: ScreenFrame) -> ScreenFrame:
     values, known = frame.astype(float_type(frame)), np.isfinite(frame)
     return values if known.all() else np.where(known, values, values[known].min(initial=0))

@@ -16,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Reference:
-    """The mean threshold of clean scans (the paper's Algorithm 1)."""
+    """The mean Otsu threshold of clean scans (the paper's Algorithm 1)."""
 
     threshold: float
     images: int
@@ -26,7 +26,7 @@ class Reference:
             raise ValueError("it needs a finite threshold, from one image or more.")
 
     def text(self) -> str:
-        """What `load` reads."""
+        """The JSON that `load` reads."""
         return json.dumps({"format": FORMAT} | vars(self))
 
     @classmethod
@@ -51,24 +51,33 @@ class Reference:
 
 
 def parse_threshold(text: str) -> float:
-    """A number, or the one in a saved file, whose path thus stays out of provenance."""
+    """A number, or the one in a saved file. Reading it here keeps the path out of provenance."""
     return Reference.load(text).threshold if text.lower().endswith(".json") else float(text)
 
 
 @dataclass(frozen=True)
 class SpliceLoop(LowRank):
-    """To repeat the ultrasound paper. Denoises, decomposes and tests, until the image passes."""
+    """To repeat the ultrasound paper. Denoises, decomposes and tests, until the image passes.
+
+    References
+    ----------
+    .. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+       splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
+    """
 
     name: ClassVar[str] = "loop"
     group: ClassVar[str] = "Papers"
     matches_across: ClassVar[bool] = False
 
-    rounds: Annotated[int, Control("The most rounds, since a test may never pass.", (1, 20))] = 4
+    rounds: Annotated[
+        int, Control("The maximum number of rounds, in case the test never passes.", (1, 20))
+    ] = 4
     threshold: Annotated[
         float | None,
         Control(
-            "The paper's test: a number, or the .json file of burnish learn. "
-            "Left out, the test is on the noise that remains.",
+            "Stop once the image's Otsu threshold is no higher than this, as the paper does. "
+            "Give a number, or a .json file from `burnish learn`. "
+            "Left out, it stops once a quarter of the noise remains.",
             parse=parse_threshold,
         ),
     ] = None
