@@ -1,4 +1,4 @@
-"""Pixels that were never measured, from those that were. To add an upscaler, list it here."""
+"""Upscaling and inpainting, which estimate unmeasured pixels. To add an upscaler, list it here."""
 
 from burnish.resolution.baselines import BackProjection, Bicubic, Bilinear, Nearest
 from burnish.resolution.lowrank import LowRankUpscaler

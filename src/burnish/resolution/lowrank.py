@@ -1,4 +1,4 @@
-"""`y = DHx` solved with the low-rank denoiser as the prior."""
+"""Upscaling as an inverse problem, with the low-rank denoiser as the prior."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -13,14 +13,35 @@ from burnish.resolution.resampling import LANCZOS
 from burnish.resolution.sensor import Projection, Sensor
 from burnish.resolution.upscaler import Upscaler
 
-# Point samples alias, which takes larger patches and groups to see through.
-_POINT = Schedule(40, (22, 2), 1.9, 0.3, 0.8), LowRankPrior(Search(6, 36, 32, 6, nearness=0.01))
-_AREA = Schedule(44, (15, 1), 1.5, 0.8), LowRankPrior(Search(5, 24, 48, 5, nearness=0.03), 1.5)
+# All were chosen by trial. Point samples alias, so they need larger patches and groups.
+_POINT = (
+    Schedule(rounds=40, sigmas=(22, 2), overshoot=1.9, momentum=0.3, feedback=0.8),
+    LowRankPrior(Search(patch=6, group=36, window=32, stride=6, nearness=0.01)),
+)
+_AREA = (
+    Schedule(rounds=44, sigmas=(15, 1), overshoot=1.5, momentum=0.8),
+    LowRankPrior(Search(patch=5, group=24, window=48, stride=5, nearness=0.03), blur=1.5),
+)
+_FAST_FIRST_SIGMA = 22
+# Where the samples have an error of their own, the denoiser's sigma stays above it.
+_NOISY_FIRST_SIGMA = 25
+_NOISY_MIN_SIGMA = 3
+_SIGMA_OVER_ERROR = 1.5
 
 
 @dataclass(frozen=True)
 class LowRankUpscaler(Upscaler):
-    """The best for most images. Finds the likeliest fine image that gives the acquired one."""
+    """The best for most images. Finds the likeliest fine image that gives the acquired one.
+
+    The iteration follows [1]_, with the low-rank filter of [2]_ as its denoiser.
+
+    References
+    ----------
+    .. [1] Tirer, T. and Giryes, R. (2019). Image restoration by iterative denoising and backward
+       projections. IEEE Transactions on Image Processing 28, 1220-1234.
+    .. [2] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+       splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
+    """
 
     name: ClassVar[str] = "lowrank"
     group: ClassVar[str] = "Recommended"
@@ -30,8 +51,9 @@ class LowRankUpscaler(Upscaler):
         fine = Projection(sensor, samples)(sensor.interpolate(samples, LANCZOS))
         solved = slice(1 if self.quality == "fast" else None)
         project = Projection(sensor, samples[solved])
-        # Other patch sizes err in other ways, so their mean is better than any.
-        plans = [self._plan(sensor, n) for n in ((-1, 0, 1, 2) if self.quality == "best" else (0,))]
+        # Each patch size makes different errors, so their mean is better than any one of them.
+        patch_offsets = (-1, 0, 1, 2) if self.quality == "best" else (0,)
+        plans = [self._plan(sensor, offset) for offset in patch_offsets]
         solutions = [
             schedule.solve(fine[solved], project, prior, progress.step(done, len(plans)))
             for done, (schedule, prior) in enumerate(plans)
@@ -39,15 +61,19 @@ class LowRankUpscaler(Upscaler):
         fine[solved] = np.mean(solutions, 0)
         return fine
 
-    def _plan(self, sensor: Sensor, wider: int) -> tuple[Schedule, LowRankPrior]:
-        aliases, coarser = sensor.sampling == "point" and not sensor.blur, sensor.factor / 2
-        schedule, prior = _POINT if aliases else _AREA
-        (first, last), patch = schedule.sigmas, prior.search.patch + sensor.factor // 3 + wider
+    def _plan(self, sensor: Sensor, patch_offset: int) -> tuple[Schedule, LowRankPrior]:
+        is_aliased = sensor.sampling == "point" and not sensor.blur
+        scale = sensor.factor / 2  # The constants are for a factor of 2.
+        schedule, prior = _POINT if is_aliased else _AREA
+        first, last = schedule.sigmas
+        patch = prior.search.patch + sensor.factor // 3 + patch_offset
         search = replace(prior.search, patch=patch, stride=patch)
         if self.quality == "fast":
-            search, first, last = replace(search, group=24, window=24, skip=2), 22, 2 * last
+            search = replace(search, group=24, window=24, skip=2)
+            first, last = _FAST_FIRST_SIGMA, 2 * last
             schedule = replace(schedule, rounds=9, overshoot=1.9)
-        sigmas = (first, last * coarser) if aliases else (first * coarser, last)
-        if sensor.error:  # Speeding up would fit the error too.
-            schedule, sigmas = Schedule(schedule.rounds, sigmas), (25, max(1.5 * sensor.error, 3))
-        return replace(schedule, sigmas=sigmas), LowRankPrior(search, prior.blur * coarser)
+        sigmas = (first, last * scale) if is_aliased else (first * scale, last)
+        if sensor.error:  # Acceleration would fit the error too.
+            sigmas = (_NOISY_FIRST_SIGMA, max(_SIGMA_OVER_ERROR * sensor.error, _NOISY_MIN_SIGMA))
+            schedule = Schedule(schedule.rounds, sigmas)
+        return replace(schedule, sigmas=sigmas), LowRankPrior(search, prior.blur * scale)

@@ -14,12 +14,15 @@ from burnish.core.contract import Footprint, Sample
 from burnish.denoising.volumes import as_volume
 from burnish.noise.model import NoiseModel
 
-_DOUBTFUL, _CERTAIN = 0.015, 0.035  # sigmas, as shares of the range
+# Chosen by trial. The two sigmas are shares of the image's range.
+_WEAK_SIGMA = 0.015  # Noise below this may be all aliasing.
+_STRONG_SIGMA = 0.035  # Noise above this is real, and is removed in full.
+_DISCOUNT_EXPONENT = 0.75  # from the share that is trusted to the factor on the noise
 
 
 @dataclass(frozen=True)
 class AliasingDiscount:
-    """Lowers a model, unless its noise is most of the finest detail, or is strong everywhere."""
+    """Lowers the measured noise, unless it is most of the finest detail or strong everywhere."""
 
     footprint: Footprint
     measured: Sequence[NoiseModel]
@@ -36,13 +39,13 @@ class AliasingDiscount:
         variances, span = model.curve(values), np.ptp(np.quantile(values, (0.001, 0.999)))
         share = min(variances.mean() / np.square(finest, dtype=float).mean(), 1)
         floor = np.interp(
-            np.quantile(variances, 0.1) ** 0.5 / (span or 1), (_DOUBTFUL, _CERTAIN), (0, 1)
+            np.quantile(variances, 0.1) ** 0.5 / (span or 1), (_WEAK_SIGMA, _STRONG_SIGMA), (0, 1)
         )
-        return _lowered(model, float(max(share, floor)) ** 0.75)
+        return _lowered(model, float(max(share, floor)) ** _DISCOUNT_EXPONENT)
 
 
 def under_blur(model: NoiseModel) -> NoiseModel:
-    """The model at the low end of its doubt, two typical errors down.
+    """The noise model at the low end of its uncertainty, two typical errors down.
 
     A blur leaves no aliasing, but it makes texture look like coarse noise.
     """
@@ -50,6 +53,6 @@ def under_blur(model: NoiseModel) -> NoiseModel:
 
 
 def _lowered(model: NoiseModel, factor: float) -> NoiseModel:
-    # Local estimates would raise what is lowered here, so they give way too.
+    # Local estimates would raise what is lowered here, so their range is narrowed too.
     variation = tuple(each * factor**4 for each in model.variation)
     return replace(model.scaled(factor), variation=variation)

@@ -1,4 +1,4 @@
-"""What every upscaler needs around it, as a method for the runner."""
+"""The steps before and after any upscaler, which the executor applies to each tile."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,12 +23,14 @@ from burnish.resolution.sensor import Sensor
 from burnish.resolution.upscaler import Upscaler
 from burnish.resolution.value_scale import ValueScale
 
-_LEAST_ERROR = 0.4  # on the priors' scale, since a real blur is never quite the one stated
+# A real blur is never quite the one stated, so the samples always have some error. This floor is on
+# the scale of `prior.RANGE`, and was chosen by trial.
+_MIN_ERROR = 0.4
 
 
 @dataclass(frozen=True)
 class Upscaling:
-    """Holes, noise, colour and the range of values, around any upscaler."""
+    """Fills holes, denoises and rescales the values, then upscales and restores the scale."""
 
     upscaler: Upscaler
     sensor: Sensor
@@ -43,8 +45,8 @@ class Upscaling:
     def apply(
         self, tile: Tile, state: tuple[NoiseModel, ValueScale], progress: Progress
     ) -> NDArray[Any]:
-        """Upscale one tile. Holes, padding and alpha grow as blocks."""
-        (noise, levels), pixels = state, tile.pixels.astype(float_type(tile.pixels))
+        """Upscale one tile. Holes, padding and alpha are enlarged by repeating pixels."""
+        (noise, value_scale), pixels = state, tile.pixels.astype(float_type(tile.pixels))
         samples, known = (as_volume(each, self.axes)[:, 0] for each in (pixels, tile.usable()))
         measured = known & ~find_padding(samples)
         samples = np.array(list(map(fill_holes, samples, known)))
@@ -54,13 +56,12 @@ class Upscaling:
             denoising = Denoising(LowRank(quality=quality), self.axes)
             denoised = partial(denoising.estimate, noise=noise, progress=progress.part(0, 0.05))
             filter_acquired(samples[:, None], known[:, None], denoised)
-            components = levels.components(samples)
+            components = value_scale.components(samples)
             sensor = self.sensor
             if sensor.blur and not noise.is_silent:
-                left = float(np.median(noise.level(samples[..., ::4, ::4]))) / levels.unit
-                sensor = replace(sensor, error=max(left, _LEAST_ERROR))
+                sigma = float(np.median(noise.level(samples[..., ::4, ::4]))) / value_scale.unit
+                sensor = replace(sensor, error=max(sigma, _MIN_ERROR))
             fine = self.upscaler.upscale(components, sensor, progress.part(0.05, 1))
-            np.copyto(
-                blocks[:3], levels.values(fine, pixels.dtype), where=self.sensor.nearest(measured)
-            )
+            values = value_scale.values(fine, pixels.dtype)
+            np.copyto(blocks[:3], values, where=self.sensor.nearest(measured))
         return np.moveaxis(blocks, 0, 2) if pixels.ndim == 3 else blocks[0]

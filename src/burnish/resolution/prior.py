@@ -1,7 +1,12 @@
 """A denoiser as the prior of an inverse problem.
 
-What the measurements leave open is wrong in a way that looks like noise. So denoising and
-restoring the measurements alternate, at a falling noise level (Tirer and Giryes, 2019).
+The error in the part of an image that the measurements do not determine looks like noise. So
+denoising alternates with projection onto the measurements, at a falling noise level [1]_.
+
+References
+----------
+.. [1] Tirer, T. and Giryes, R. (2019). Image restoration by iterative denoising and backward
+   projections. IEEE Transactions on Image Processing 28, 1220-1234.
 """
 
 from collections.abc import Callable
@@ -22,21 +27,21 @@ RANGE = 200.0
 Prior = Callable[[Floats, int, float, Progress], Floats]
 """Denoises planes of unit noise, given the round's number and the share of rounds still to come."""
 
-_PLAIN_ROUNDS = 3  # at the end, so that nothing is left overshot
+_PLAIN_ROUNDS = 3  # The last rounds are not over-relaxed, so that the result settles.
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How the rounds go. Without the last three fields they would need to be several times more."""
+    """The rounds of the iteration. The last three fields cut their number several times over."""
 
     rounds: int
     sigmas: tuple[float, float]
-    """The first and the last."""
+    """The denoiser's noise level in the first round and in the last."""
     overshoot: float = 1.0
-    """Multiplies what the denoiser changes."""
+    """Over-relaxation: multiplies what the denoiser changes."""
     momentum: float = 0.0
-    memory: float = 0.0
-    """The share of the running disagreement with the measurements that is fed back, as in ADMM."""
+    feedback: float = 0.0
+    """The share of the accumulated residual that is fed back, as in ADMM."""
 
     def solve(
         self,
@@ -46,16 +51,16 @@ class Schedule:
         progress: Progress,
     ) -> Floats:
         """Planes that fit the measurements, which `project` restores at a given noise level."""
-        estimate = ahead = start
+        estimate = extrapolated = start
         residual = np.zeros_like(start)
         for done, sigma in enumerate(np.geomspace(*self.sigmas, self.rounds).tolist()):
-            left, share = 1 - done / (self.rounds - 1), progress.step(done, self.rounds)
-            denoised = sigma * prior((ahead + residual) / sigma, done, left, share)
+            remaining, share = 1 - done / (self.rounds - 1), progress.step(done, self.rounds)
+            denoised = sigma * prior((extrapolated + residual) / sigma, done, remaining, share)
             if done < self.rounds - _PLAIN_ROUNDS:
-                denoised = ahead + self.overshoot * (denoised - ahead)
+                denoised = extrapolated + self.overshoot * (denoised - extrapolated)
             previous, estimate = estimate, project(denoised, sigma)
-            residual = self.memory * (residual + estimate - denoised)
-            ahead = estimate + self.momentum * (estimate - previous)
+            residual = self.feedback * (residual + estimate - denoised)
+            extrapolated = estimate + self.momentum * (estimate - previous)
         return estimate
 
 
@@ -65,9 +70,11 @@ class LowRankPrior:
 
     search: Search
     blur: float = 1.0
-    """Of the image on which the first round matches, since aliasing misleads. It falls to zero."""
+    """The sigma that hides aliasing from patch matching in the first round. It falls to zero."""
 
-    def __call__(self, planes: Floats, number: int, left: float, progress: Progress) -> Floats:
+    def __call__(
+        self, planes: Floats, round_index: int, remaining: float, progress: Progress
+    ) -> Floats:
         """One pass of the patch engine, with groups from the first plane."""
         from scipy import ndimage
 
@@ -76,8 +83,10 @@ class LowRankPrior:
         padded = np.pad(planes, [(0, 0), *short], "symmetric")
         canvas = Canvas(1, *padded.shape[1:])
         unit, flats = canvas.flatten(1), map(canvas.flatten, padded)
-        guide = canvas.flatten(ndimage.gaussian_filter(padded[0], self.blur * left, truncate=3))
+        guide = canvas.flatten(
+            ndimage.gaussian_filter(padded[0], self.blur * remaining, truncate=3)
+        )
         channels = [Channel(flat, flat, unit) for flat in flats]
-        search = replace(self.search, phase=number)
+        search = replace(self.search, phase=round_index)
         results = filter_groups(canvas, guide, channels, search, Shrinkage("pixels"), progress)
         return np.array([canvas.view(result)[0, :height, :width] for result in results])

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from burnish.core.arrays import Doubles, Floats
 
-Matrix = Any
-"""A NumPy or sparse SciPy matrix."""
+AxisMatrix = Any
+"""A NumPy or sparse SciPy matrix that acts along one axis of an image."""
 
 
 class Kernel(NamedTuple):
@@ -39,12 +39,14 @@ def box(width: float) -> Kernel:
     return Kernel(np.ones_like, width / 2)
 
 
-def reading(kernel: Kernel, positions: Floats, size: int, dtype: DTypeLike = float) -> Matrix:
-    """The sparse matrix that reads a line of `size` pixels at `positions`.
+def resampling_matrix(
+    kernel: Kernel, positions: Floats, size: int, dtype: DTypeLike = float
+) -> AxisMatrix:
+    """The sparse matrix that resamples a line of `size` pixels at `positions`.
 
     Examples
     --------
-    >>> reading(LINEAR, np.array([-0.25, 0.25, 2]), 3) @ np.array([0, 4, 6])
+    >>> resampling_matrix(LINEAR, np.array([-0.25, 0.25, 2]), 3) @ np.array([0, 4, 6])
     array([0., 1., 6.])
     """
     from scipy import sparse
@@ -62,8 +64,8 @@ def reading(kernel: Kernel, positions: Floats, size: int, dtype: DTypeLike = flo
 class Separable(NamedTuple):
     """One matrix for the rows and one for the columns."""
 
-    rows: Matrix
-    columns: Matrix
+    rows: AxisMatrix
+    columns: AxisMatrix
 
     def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
         """Map each of `(planes, rows, columns)`."""

@@ -1,4 +1,4 @@
-"""How a fine image becomes the acquired one, `y = DHx`, and the way back."""
+"""The forward model `y = DHx`, a blur H and then downsampling D, and the projection onto it."""
 
 import math
 from dataclasses import dataclass
@@ -8,13 +8,21 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from burnish.core.arrays import Doubles, Indices
-from burnish.resolution.resampling import Kernel, Matrix, Separable, box, gaussian, reading
+from burnish.resolution.resampling import (
+    AxisMatrix,
+    Kernel,
+    Separable,
+    box,
+    gaussian,
+    resampling_matrix,
+)
 
 Sampling = Literal["area", "point"]
 
 # Detail that a blur has weakened below this share of its power is lost to float32's rounding.
-_LEAST_RIDGE = 1e-7
-_USUAL_DOUBT = 6.0
+_MIN_RIDGE = 1e-7
+# The error assumed of an estimate, where the caller gives none. It was chosen by trial.
+_DEFAULT_SIGMA = 6.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Sensor:
     blur: float = 0.0
     """The sigma, in fine pixels."""
     error: float = 0.0
-    """The sigma of the samples' own error. Undoing a blur would magnify it without bound."""
+    """The sigma of the samples' error. It regularises deblurring, which would magnify it."""
 
     @property
     def offset(self) -> float:
@@ -36,7 +44,7 @@ class Sensor:
 
     @property
     def reach(self) -> int:
-        """How many samples away the blur is felt."""
+        """How many samples away the blur reaches."""
         return math.ceil(4 * self.blur / self.factor)
 
     def positions(self, samples: int) -> Doubles:
@@ -49,20 +57,22 @@ class Sensor:
         return planes.take(rows, -2).take(columns, -1)
 
     def interpolate(self, planes: NDArray[Any], kernel: Kernel) -> NDArray[Any]:
-        """The fine pixels, read from between the samples."""
-        lines = (reading(kernel, self.positions(n), n, planes.dtype) for n in planes.shape[1:])
+        """The fine pixels, interpolated between the samples."""
+        lines = (
+            resampling_matrix(kernel, self.positions(n), n, planes.dtype) for n in planes.shape[1:]
+        )
         return Separable(*lines)(planes)
 
     def observing(self, shape: tuple[int, ...], dtype: DTypeLike) -> Separable:
         """`DH` for a fine plane."""
-        return Separable(*(self._line(size).astype(dtype) for size in shape))
+        return Separable(*(self._axis_matrix(size).astype(dtype) for size in shape))
 
-    def _line(self, size: int) -> Matrix:
+    def _axis_matrix(self, size: int) -> AxisMatrix:
         width = self.factor if self.sampling == "area" else 1
-        sample = reading(box(width), np.arange(0, size, self.factor) + self.offset, size)
+        sample = resampling_matrix(box(width), np.arange(0, size, self.factor) + self.offset, size)
         if not self.blur:
             return sample
-        return sample @ reading(gaussian(self.blur), np.arange(size, dtype=float), size)
+        return sample @ resampling_matrix(gaussian(self.blur), np.arange(size, dtype=float), size)
 
     def _nearest(self, samples: int) -> Indices:
         return np.ceil(self.positions(samples) - 0.5).clip(0, samples - 1).astype(np.int32)
@@ -74,27 +84,27 @@ class Projection:
     def __init__(self, sensor: Sensor, samples: NDArray[Any]) -> None:
         fine = tuple(size * sensor.factor for size in samples.shape[1:])
         self.samples, self.observe = samples, sensor.observing(fine, samples.dtype)
-        self._spread = self.observe.adjoint()
-        self._modes: Separable | None = None
-        self._power: Any = sensor.factor**-2 if sensor.sampling == "area" else 1
+        self._adjoint = self.observe.adjoint()
+        self._eigenvectors: Separable | None = None
+        self._eigenvalues: Any = sensor.factor**-2 if sensor.sampling == "area" else 1
         self._error = sensor.error
         if sensor.blur:  # Samples now overlap, so `DH (DH)^T` has to be diagonalised.
             lines = sensor.observing(fine, float)
             powers, modes = zip(*(np.linalg.eigh((a @ a.T).toarray()) for a in lines), strict=True)
             power = np.outer(*powers)
-            self._power = (power + _LEAST_RIDGE * power.max()).astype(samples.dtype)
-            self._modes = Separable(*(each.astype(samples.dtype) for each in modes))
+            self._eigenvalues = (power + _MIN_RIDGE * power.max()).astype(samples.dtype)
+            self._eigenvectors = Separable(*(each.astype(samples.dtype) for each in modes))
 
-    def __call__(self, fine: NDArray[Any], doubt: float = _USUAL_DOUBT) -> NDArray[Any]:
-        """`x + A^T (A A^T + (error / doubt)^2)^-1 (y - A x)`, for `A = DH` and x's own `doubt`."""
-        return np.asarray(fine + self._explaining(self.samples - self.observe(fine), doubt))
+    def __call__(self, fine: NDArray[Any], sigma: float = _DEFAULT_SIGMA) -> NDArray[Any]:
+        """`x + A^T (A A^T + (error / sigma)^2)^-1 (y - A x)`, for `A = DH` and x's error sigma."""
+        return np.asarray(fine + self._pseudo_inverse(self.samples - self.observe(fine), sigma))
 
-    def unseen(self, fine: NDArray[Any]) -> NDArray[Any]:
-        """The part of a fine image that no sample sees."""
-        return np.asarray(fine - self._explaining(self.observe(fine), _USUAL_DOUBT))
+    def null_component(self, fine: NDArray[Any]) -> NDArray[Any]:
+        """The part of a fine image that no sample depends on."""
+        return np.asarray(fine - self._pseudo_inverse(self.observe(fine), _DEFAULT_SIGMA))
 
-    def _explaining(self, samples: NDArray[Any], doubt: float) -> NDArray[Any]:
-        gain = 1 / (self._power + (self._error / doubt) ** 2)
-        if self._modes is None:
-            return self._spread(samples * gain)
-        return self._spread(self._modes(self._modes.adjoint()(samples) * gain))
+    def _pseudo_inverse(self, samples: NDArray[Any], sigma: float) -> NDArray[Any]:
+        gain = 1 / (self._eigenvalues + (self._error / sigma) ** 2)
+        if self._eigenvectors is None:
+            return self._adjoint(samples * gain)
+        return self._adjoint(self._eigenvectors(self._eigenvectors.adjoint()(samples) * gain))

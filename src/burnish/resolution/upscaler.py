@@ -16,7 +16,7 @@ class Upscaler:
     name: ClassVar[str]
     group: ClassVar[str]
     sampling: ClassVar[Sampling] = "area"
-    """What it takes a pixel to be, unless it is told."""
+    """The sampling that it assumes, unless the user states one."""
     denoises: ClassVar[bool] = True
     """Noise is measured and removed first, or it would be sharpened like any detail."""
 
@@ -32,5 +32,5 @@ class Upscaler:
         return 16
 
     def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
-        """The fine `(components, rows, columns)`. The first is brightness, of about `RANGE`."""
+        """The fine `(components, rows, columns)`. The first is brightness, scaled to `RANGE`."""
         raise NotImplementedError

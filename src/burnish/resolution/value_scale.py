@@ -14,7 +14,7 @@ from burnish.resolution.prior import RANGE
 
 
 class ValueScale(NamedTuple):
-    """There and back, between `(samples, rows, columns)` and components of about `RANGE`."""
+    """Converts between `(samples, rows, columns)` and components that span about `RANGE`."""
 
     middle: float
     unit: float

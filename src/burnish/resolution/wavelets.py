@@ -15,31 +15,46 @@ from burnish.resolution.narm import NARM
 from burnish.resolution.sensor import Sensor
 
 Selection = Literal["R", "RA", "RZ1", "RZ2", "RZ3", "R1", "R2", "R3"]
-Wavelet = Annotated[str, Control("Any discrete wavelet of PyWavelets, such as db4.", parse=str)]
+Wavelet = Annotated[
+    str, Control("A discrete wavelet by its PyWavelets name, such as db4.", parse=str)
+]
 
 _LEVELS = (1, 2, 3)  # 1 is the finest.
 
 
 @dataclass(frozen=True)
 class WaveletNARM(NARM):
-    """To repeat the paper. Drops wavelet bands before NARM, which measures worse than none."""
+    """To repeat the paper. Drops wavelet bands before NARM, which measures worse than none.
+
+    References
+    ----------
+    .. [1] Sushma, M., Nath, M. K., Lokeshwari, R., Premalatha, T. and Santhini, J. V. (2015).
+       Wavelet-NARM based sparse representation for bio medical images. International Journal of
+       Image, Graphics and Signal Processing 7(3).
+    .. [2] Dong, W., Zhang, L., Lukac, R. and Shi, G. (2013). Sparse representation based image
+       interpolation with nonlocal autoregressive modeling. IEEE Transactions on Image Processing
+       22(4).
+    """
 
     name: ClassVar[str] = "wavelet-narm"
 
     selection: Annotated[
         Selection,
-        Control("R keeps all, RA no detail, RZk all but level k's, and Rk only level k's."),
+        Control(
+            "Which wavelet detail to keep. R: all. RA: none. RZ1 to RZ3: all but that level. "
+            "R1 to R3: only that level. Level 1 is the finest."
+        ),
     ] = "R"
     wavelet: Wavelet = "haar"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        reach_of(self.wavelet)
+        wavelet_reach(self.wavelet)
 
     @property
     def halo(self) -> int:
         """The wavelet needs context of its own."""
-        return super().halo + reach_of(self.wavelet)
+        return super().halo + wavelet_reach(self.wavelet)
 
     def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
         """NARM, of the selected bands."""
@@ -48,7 +63,7 @@ class WaveletNARM(NARM):
 
 @dataclass(frozen=True)
 class Selections:
-    """All eight selections of a plane, as a method for the runner."""
+    """All eight selections of a plane, which the executor computes tile by tile."""
 
     axes: str
     wavelet: str
@@ -56,7 +71,7 @@ class Selections:
     @property
     def footprint(self) -> Footprint:
         """Planes."""
-        halo = dict.fromkeys(self.axes, reach_of(self.wavelet))
+        halo = dict.fromkeys(self.axes, wavelet_reach(self.wavelet))
         return Footprint(self.axes, halo, outputs=len(get_args(Selection)))
 
     def apply(self, tile: Tile, state: None, progress: Progress) -> NDArray[Any]:
@@ -89,7 +104,7 @@ def selected(planes: Floats, wavelet: str, selection: Selection) -> Floats:
     return rebuilt(planes, 1)
 
 
-def reach_of(wavelet: str) -> int:
+def wavelet_reach(wavelet: str) -> int:
     """How far the coarsest level's filters reach, in whole cells of that level."""
     import pywt
 

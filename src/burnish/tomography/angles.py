@@ -5,19 +5,23 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles, Floats
 
-_SAME = 4  # Angles that agree to this many decimals are one direction.
+_DECIMALS = 4  # Angles that agree to this many decimals are one direction.
+# A gap in the angles is a missing wedge if it exceeds both of these. They were chosen by trial.
+_WEDGE_RATIO = 3  # times the next widest gap
+_MIN_WEDGE = 2  # degrees
 
 
 def _gaps(angles: Doubles, turn: float) -> tuple[Doubles, Doubles, NDArray[np.intp]]:
     """The distinct directions in order, the step after each, and which of them each view has."""
-    directions, which = np.unique((angles % turn).round(_SAME) % turn, return_inverse=True)
+    directions, which = np.unique((angles % turn).round(_DECIMALS) % turn, return_inverse=True)
     return directions, np.diff(directions, append=directions[0] + turn), which
 
 
 def missing_wedge(angles: Doubles, turn: float = 180) -> float:
-    """The widest range without a view, in degrees, if it is no mere step. Otherwise 0."""
+    """The widest range without a view, in degrees, or 0 if it is an ordinary step."""
     *steps, widest = np.sort(_gaps(angles, turn)[1])
-    return float(widest) if not steps or widest > max(3 * steps[-1], 2) else 0.0
+    is_wedge = not steps or widest > max(_WEDGE_RATIO * steps[-1], _MIN_WEDGE)
+    return float(widest) if is_wedge else 0.0
 
 
 def is_full_turn(angles: Doubles) -> bool:
@@ -34,20 +38,20 @@ def view_weights(angles: Doubles) -> Doubles:
     return np.radians(shares[which])
 
 
-def view_numbers(angles: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Doubles]:
+def view_positions(angles: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Doubles]:
     """The views in order around the circle, and where each wanted angle falls in that order.
 
     The order runs on past both ends, so that any angle has a view on either side.
     """
-    directions, first = np.unique((angles % 360).round(_SAME) % 360, return_index=True)
+    directions, first = np.unique((angles % 360).round(_DECIMALS) % 360, return_index=True)
     around = np.concatenate([directions[-1:] - 360, directions, directions[:1] + 360])
     order = np.concatenate([first[-1:], first, first[:1]])
     return order, np.interp(wanted % 360, around, np.arange(len(around)))
 
 
 def opposite_views(views: Floats, angles: Doubles) -> Floats:
-    """The views half a turn on, interpolated."""
-    order, places = view_numbers(angles, angles + 180)
+    """The views from 180 degrees further on, interpolated."""
+    order, places = view_positions(angles, angles + 180)
     before = np.minimum(places.astype(int), len(order) - 2)
     share = (places - before).astype(np.float32)[:, None]
     return np.asarray(views[order[before]] * (1 - share) + views[order[before + 1]] * share)

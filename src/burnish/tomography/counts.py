@@ -7,7 +7,26 @@ from burnish.core.arrays import Floats, Mask
 from burnish.simd.compiler import kernel
 from burnish.tomography.gaps import bridged
 
-_WIDEST_STUCK, _VIEWS_TO_TELL = 8, 32
+_MAX_LINE_INTEGRAL = 20  # No real ray is measured through more attenuation lengths than this.
+_MEDIAN_CURVATURE = 1.65  # the median absolute second difference of white noise of unit sigma
+
+# The others were chosen by trial.
+# For telling counts from line integrals:
+_SAMPLED_VIEWS = 32
+_LIT_EDGE = 0.1  # the share of the peak that both edges of the detector exceed in counts
+_OPEN_EDGE = 0.8  # or that one of them exceeds, where the object covers the other
+_MIN_OPEN_COUNTS = 16  # that the latter share must come to
+_TRANSMISSION_TOLERANCE = 0.1  # Air within this of 1 means counts that were divided by the beam.
+# For the open beam:
+_AIR_LEVEL = 0.9  # the share of the brightest column from which a column may see only air
+_AIR_SIGMAS = 2.5  # Columns this close to the estimate are averaged into it.
+# For stuck columns:
+_MAX_STUCK_WIDTH = 8  # A wider run of constant columns is taken for air or padding.
+_MAX_STUCK_SHARE = 0.1  # If more of the columns are constant, none is taken for stuck.
+# For zingers:
+_ZINGER_RATIO = 1.2  # A pixel is tested only above this multiple of the views on either side.
+_ZINGER_RANGES = 3  # It must exceed its neighbours by this many times their range,
+_ZINGER_SIGMAS = 6  # and by this many sigmas of Poisson noise.
 
 
 def one_count(open_beam: float) -> float:
@@ -16,24 +35,26 @@ def one_count(open_beam: float) -> float:
 
 
 def finite(sinograms: Floats) -> Floats:
-    """With zero for what is no number."""
+    """The sinograms with zero in place of NaN and infinity."""
     return np.nan_to_num(sinograms, posinf=0, neginf=0)
 
 
 def look_like_counts(sinograms: Floats) -> bool:
     """Whether the object is darker than the air, in `(row, angle, column)`."""
-    sinograms = finite(sinograms[:, :: max(sinograms.shape[1] // _VIEWS_TO_TELL, 1)])
+    sinograms = finite(sinograms[:, :: max(sinograms.shape[1] // _SAMPLED_VIEWS, 1)])
     profile = np.median(sinograms, axis=(0, 1))
     rim, peak = max(len(profile) // 50, 1), float(np.quantile(sinograms, 0.999))
     ends = float(np.median(profile[:rim])), float(np.median(profile[-rim:]))
-    # No ray is measured through 20 attenuation lengths, but a simulation in pixels gets there.
-    shadowed = min(ends) > 0.1 * peak and max(ends) > np.mean(sinograms)
-    whole = bool((sinograms == np.rint(sinograms)).all()) and sinograms.min() >= 0
-    if whole and sinograms[..., np.r_[:rim, -rim:0]].mean() > sinograms.mean():
+    # Line integrals that were simulated in pixels can be as large as counts, so the edges decide.
+    shadowed = min(ends) > _LIT_EDGE * peak and max(ends) > np.mean(sinograms)
+    are_integers = bool((sinograms == np.rint(sinograms)).all()) and sinograms.min() >= 0
+    if are_integers and sinograms[..., np.r_[:rim, -rim:0]].mean() > sinograms.mean():
         return True
-    if (shadowed and peak > 20) or (max(ends) > 0.8 * peak > 16 and min(ends) > 0):
+    has_open_edge = max(ends) > _OPEN_EDGE * peak > _MIN_OPEN_COUNTS and min(ends) > 0
+    if (shadowed and peak > _MAX_LINE_INTEGRAL) or has_open_edge:
         return True
-    is_transmission = abs(max(ends) - 1) < 0.1 and np.mean(sinograms) < max(ends)
+    edge = max(ends)
+    is_transmission = abs(edge - 1) < _TRANSMISSION_TOLERANCE and np.mean(sinograms) < edge
     return bool(is_transmission and _has_air(sinograms))
 
 
@@ -46,12 +67,12 @@ def open_beam(sinograms: Floats) -> tuple[float, bool]:
     for views in sinograms:
         profile = views.mean(axis=0, dtype=float)
         top = ndimage.median_filter(profile, 3, mode="nearest").max()
-        noise = np.diff(views[:, profile >= 0.9 * top], axis=0)
+        noise = np.diff(views[:, profile >= _AIR_LEVEL * top], axis=0)
         error = np.sqrt(np.mean(noise**2) / 2 / len(views)) if noise.size else 0
-        bends = abs(np.diff(profile, 2))[profile[1:-1] >= 0.9 * top]
-        ripple = np.median(bends) / 1.65 if len(bends) >= 16 else 0
-        for _ in range(5):  # Slide down to where the bright columns crowd.
-            air = abs(profile - top) <= 2.5 * max(error, ripple) + 1e-6 * abs(top)
+        curvature = abs(np.diff(profile, 2))[profile[1:-1] >= _AIR_LEVEL * top]
+        ripple = np.median(curvature) / _MEDIAN_CURVATURE if len(curvature) >= 16 else 0
+        for _ in range(5):  # Mean shift, down to the mode of the bright columns.
+            air = abs(profile - top) <= _AIR_SIGMAS * max(error, ripple) + 1e-6 * abs(top)
             top = profile[air].mean() if air.any() else top
         levels.append(top)
     return float(np.median(levels)), _has_air(sinograms)
@@ -61,18 +82,19 @@ def _has_air(sinograms: Floats) -> bool:
     """Whether one edge is about as bright as anything, in most views."""
     smooth = ndimage.uniform_filter(sinograms, (1, 9, 1))
     edge = np.median(smooth[..., [0, -1]], axis=1).max()
-    return bool(
-        edge > 0.9 * np.median(ndimage.median_filter(smooth[:, ::9], (1, 1, 3)).max(axis=2))
-    )
+    brightest = np.median(ndimage.median_filter(smooth[:, ::9], (1, 1, 3)).max(axis=2))
+    return bool(edge > _AIR_LEVEL * brightest)
 
 
 def dead_columns(counts: Floats) -> Mask:
-    """Those that never count, and short runs that are stuck among columns that change."""
+    """Columns that never count, and short runs that are stuck among columns that change."""
     highest = counts.max(axis=0)
-    still = highest == counts.min(axis=0)
-    broad = ndimage.binary_opening(np.pad(still, _WIDEST_STUCK, "edge"), np.ones(_WIDEST_STUCK + 1))
-    stuck = still & ~broad[_WIDEST_STUCK:-_WIDEST_STUCK]
-    return np.asarray((highest <= 0) | (stuck & (still.mean() < 0.1)))
+    constant = highest == counts.min(axis=0)
+    broad = ndimage.binary_opening(
+        np.pad(constant, _MAX_STUCK_WIDTH, "edge"), np.ones(_MAX_STUCK_WIDTH + 1)
+    )
+    stuck = constant & ~broad[_MAX_STUCK_WIDTH:-_MAX_STUCK_WIDTH]
+    return np.asarray((highest <= 0) | (stuck & (constant.mean() < _MAX_STUCK_SHARE)))
 
 
 def without_zingers(counts: Floats, count: float) -> Floats:
@@ -89,7 +111,7 @@ def _replace_zingers(padded: Floats, count: float, cleaned: Floats) -> None:
         for column in range(cleaned.shape[1]):
             value = padded[view + 1, column + 1]
             before, after = padded[view, column + 1], padded[view + 2, column + 1]
-            if 0 < value <= 1.2 * max(before, after):
+            if 0 < value <= _ZINGER_RATIO * max(before, after):
                 continue
             least, high, highest, total = np.inf, -np.inf, -np.inf, 0.0
             for place in (0, 1, 2, 3, 5, 6, 7, 8):
@@ -97,11 +119,12 @@ def _replace_zingers(padded: Floats, count: float, cleaned: Floats) -> None:
                 high, highest = max(high, min(other, highest)), max(other, highest)
                 least, total = min(least, other), total + other
             # The brightest neighbour is left out, since a zinger can span two pixels.
-            margin = max(3 * (high - least), 6 * np.sqrt(count * (abs(high) + count)))
+            sigma = np.sqrt(count * (abs(high) + count))
+            margin = max(_ZINGER_RANGES * (high - least), _ZINGER_SIGMAS * sigma)
             if value > high + margin or value <= 0 < least - margin:
                 cleaned[view, column] = (total - highest) / 7
 
 
 def line_integrals(counts: Floats, beam: Floats, missing: Mask, count: float) -> Floats:
-    """Beer and Lambert's law. A pixel that counted nothing is taken to have half a count."""
+    """The Beer-Lambert law. A pixel that counted nothing is taken to have half a count."""
     return bridged(np.log(beam / np.maximum(counts, count / 2)), missing)

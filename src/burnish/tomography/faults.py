@@ -2,7 +2,7 @@
 
 Only what is centred on the axis stays in one column all through a scan, and that shows in the
 mirrored column as well. So a run is a fault if it lasts longer than a passing feature could, and
-has no twin across the axis.
+has no mirror image across the axis.
 """
 
 import numpy as np
@@ -11,8 +11,21 @@ from scipy import ndimage
 from burnish.core.arrays import Floats, Mask
 from burnish.tomography.gaps import bridged
 
-_BLOCKS, _FEWEST_VIEWS, _WIDEST = 32, 12, 10
-_SIGNIFICANT = (7.5, 4)  # times the median jump nearby: about four and two deviations
+# All were chosen by trial. A jump is the difference between two neighbouring columns.
+_BLOCKS = 32  # The views are averaged in this many runs, to lower the noise.
+_MIN_VIEWS = 12
+_MAX_WIDTH = 10  # columns of one fault
+_MAX_ERRATIC_WIDTH = 3  # A wider run is a fault only if its offset is steady.
+_CLEAR_JUMP = 7.5  # times the median jump nearby, which is about four standard deviations
+_LIKELY_JUMP = 4  # and about two, which is enough for a single column
+_MAX_EDGE_RATIO = 3  # between the jumps at the two edges of a run
+_MIRROR_STRENGTH = 0.4  # the share of an edge's jump that must show across the axis to spare it
+# The share of the scan for which a run must last. Near the axis it rises, since features linger.
+_MIN_DURATION = 0.6
+_MIN_DURATION_SINGLE = 0.15  # for a single column
+_MIN_DURATION_SINGLE_NO_AXIS = 0.2  # for a single column, while the axis is unknown
+_MAX_DURATION = 0.9
+_DURATION_MARGIN = 1.3  # over the longest that a feature can linger
 
 
 def block_means(views: Floats, most: int) -> Floats:
@@ -21,49 +34,53 @@ def block_means(views: Floats, most: int) -> Floats:
 
 
 def without_faults(views: Floats, center: float | None) -> tuple[Floats, Mask]:
-    """The mended views, and the faulty columns. Without a `center`, twins are not spared."""
+    """The repaired views, and the faulty columns. A `center` spares what is symmetric about it."""
     faulty = np.zeros(views.shape[1], bool)
-    if len(views) < _FEWEST_VIEWS or views.shape[1] < 2 * _WIDEST:
+    if len(views) < _MIN_VIEWS or views.shape[1] < 2 * _MAX_WIDTH:
         return views, faulty
     jumps = np.diff(block_means(views, _BLOCKS))
     jumps -= _running_median(jumps, 9)
     usual = np.maximum(_running_median(abs(jumps), 31), 1e-4 * np.ptp(views[:: len(views) // 8]))
     # The median of nine leaves many jumps at exactly zero, so it is a low measure of noise.
-    clear, likely = (np.where(abs(jumps) > times * usual, jumps, 0) for times in _SIGNIFICANT)
+    clear = np.where(abs(jumps) > _CLEAR_JUMP * usual, jumps, 0)
+    likely = np.where(abs(jumps) > _LIKELY_JUMP * usual, jumps, 0)
     erratic, taken = faulty.copy(), np.zeros(jumps.shape[1], bool)
-    for width in range(1, _WIDEST + 1):
+    for width in range(1, _MAX_WIDTH + 1):
         marked = likely if width == 1 else clear  # No object is as sharp as one column.
         up, down = marked[:, :-width], -marked[:, width:]
-        paired = (up * down > 0) & (abs(up) < 3 * abs(down)) & (abs(down) < 3 * abs(up))
+        similar = (abs(up) < _MAX_EDGE_RATIO * abs(down)) & (abs(down) < _MAX_EDGE_RATIO * abs(up))
+        paired = (up * down > 0) & similar
         middles = np.arange(up.shape[1]) + (width + 1) / 2
-        lasting = paired.mean(axis=0) > _least_share(middles, center, width)
+        lasting = paired.mean(axis=0) > _min_duration(middles, center, width)
         for start in np.flatnonzero(lasting & ~taken[:-width] & ~taken[width:]).tolist():
             heights = (jumps[:, start] - jumps[:, start + width]) / 2
             steady = np.ptp(np.quantile(heights, (0.1, 0.9))) < abs(np.median(heights))
-            if center is None or not _has_twin(jumps, start, width, center, bool(steady)):
-                faulty[start + 1 : start + width + 1] |= steady or width <= 3
-                erratic[start + 1 : start + width + 1] |= not steady and width <= 3
+            if center is None or not _is_mirrored(jumps, start, width, center, bool(steady)):
+                run, is_narrow = slice(start + 1, start + width + 1), width <= _MAX_ERRATIC_WIDTH
+                faulty[run] |= steady or is_narrow
+                erratic[run] |= not steady and is_narrow
             taken[[start, start + width]] = True
     if not faulty.any():
         return views, faulty
     # A column with the wrong gain still holds its own detail.
-    mended, shifted = bridged(views, faulty), faulty & ~erratic
-    excess = views[:, shifted] - mended[:, shifted]
-    mended[:, shifted] += excess - np.median(excess, axis=0)
-    return mended, faulty
+    repaired, shifted = bridged(views, faulty), faulty & ~erratic
+    excess = views[:, shifted] - repaired[:, shifted]
+    repaired[:, shifted] += excess - np.median(excess, axis=0)
+    return repaired, faulty
 
 
-def _least_share(columns: Floats, center: float | None, width: int) -> Floats | float:
-    """More of a half turn than a point can spend at the turn of its path, with a margin."""
+def _min_duration(columns: Floats, center: float | None, width: int) -> Floats | float:
+    """The share of a half turn that a run must last: more than a point can stay in one column."""
     if center is None:
-        return 0.2 if width == 1 else 0.6
+        return _MIN_DURATION_SINGLE_NO_AXIS if width == 1 else _MIN_DURATION
     radius = np.maximum(abs(columns - center), 2)
     lingering = 2 * np.arccos(1 - 2 / radius) / np.pi
-    return np.asarray(np.clip(1.3 * lingering, 0.15 if width == 1 else 0.6, 0.9))
+    least = _MIN_DURATION_SINGLE if width == 1 else _MIN_DURATION
+    return np.asarray(np.clip(_DURATION_MARGIN * lingering, least, _MAX_DURATION))
 
 
-def _has_twin(jumps: Floats, start: int, width: int, center: float, steady: bool) -> bool:
-    """Whether the run's edges show across the axis too. A tube a little off it wobbles."""
+def _is_mirrored(jumps: Floats, start: int, width: int, center: float, steady: bool) -> bool:
+    """Whether the run's edges show across the axis too. An off-centre tube's edges wander."""
     slack = 1 if steady else 3
     for edge in (start, start + width):
         place = 2 * center - 1 - edge
@@ -71,12 +88,8 @@ def _has_twin(jumps: Floats, start: int, width: int, center: float, steady: bool
             :, max(int(np.floor(place)) - slack, 0) : max(int(np.ceil(place)) + slack + 1, 0)
         ]
         own = jumps[:, edge]
-        if steady:
-            near = -np.sign(np.median(own)) * near
-        if (
-            near.size
-            and np.mean((near if steady else abs(near)).max(axis=1)) > 0.4 * abs(own).mean()
-        ):
+        near = -np.sign(np.median(own)) * near if steady else abs(near)
+        if near.size and np.mean(near.max(axis=1)) > _MIRROR_STRENGTH * abs(own).mean():
             return True
     return False
 

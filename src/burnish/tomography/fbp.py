@@ -1,4 +1,4 @@
-"""Filtered back-projection."""
+"""Filtered back-projection, with the back-projection done by Fourier gridding."""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,11 +26,11 @@ def fbp(views: Floats, angles: Doubles, center: float, size: int, window: str) -
     frequencies = projector.frequencies
     # The squared sinc is what linear interpolation does to a direct back-projection.
     response = _ramp(projector.period) * _WINDOWS[window](frequencies) * np.sinc(frequencies) ** 2
-    padded = _continued(views, projector.period)
+    padded = _extrapolated(views, projector.period)
     padded *= view_weights(angles).astype(np.float32)[:, None]
     spectra = fft.rfft(padded)
     spectra *= response.astype(np.float32)
-    image = projector.smear(spectra)
+    image = projector.back_project_spectra(spectra)
     image *= disc(size)
     return image
 
@@ -59,8 +59,8 @@ def _ramp(period: int) -> Doubles:
     return np.asarray(fft.rfft(taps).real)
 
 
-def _continued(views: Floats, period: int) -> Floats:
-    """Views that fade out beyond the detector. A cliff there would give a bright rim."""
+def _extrapolated(views: Floats, period: int) -> Floats:
+    """Views that fade out beyond the detector. A step there would give a bright rim."""
     width, profile = views.shape[1], views.mean(axis=0)
     padded = np.zeros((len(views), period), np.float32)
     padded[:, :width] = views

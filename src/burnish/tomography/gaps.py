@@ -7,7 +7,7 @@ from burnish.simd.compiler import kernel
 
 
 def bridged(views: Floats, missing: Mask) -> Floats:
-    """The views with straight lines across what is missing. A view with nothing left is zero."""
+    """The views, interpolated linearly across missing pixels. A wholly missing view is zero."""
     if not missing.any():
         return views
     filled = np.array(views, np.float32, order="C")

@@ -1,7 +1,14 @@
-"""Moving values between lines through the origin and a square grid of frequencies.
+"""Fourier gridding: interpolation between radial lines and a square grid of frequencies.
 
 `spread` and `gather` are each other's transpose. The grid holds the half plane of positive column
-frequencies, with `MARGIN` more columns on either side, as `(real, imaginary)` pairs.
+frequencies, with `MARGIN` more columns on either side, as `(real, imaginary)` pairs. The kernel
+is a Kaiser-Bessel window, whose shape follows [1]_.
+
+References
+----------
+.. [1] Beatty, P. J., Nishimura, D. G. and Pauly, J. M. (2005). Rapid gridding reconstruction with a
+   minimal oversampling ratio. IEEE Transactions on Medical Imaging 24, 799-808.
+   doi:10.1109/TMI.2005.848376
 """
 
 import math
@@ -14,10 +21,12 @@ from burnish.core.arrays import Doubles, Floats
 from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import load, splat, store
 
-OVERSAMPLING, MARGIN = 1.75, 2
-_TAPS, _PHASES = 4, 1024  # Four complex taps fill the eight lanes.
-# Beatty, Nishimura and Pauly's shape for a Kaiser-Bessel window.
-_SHAPE = math.pi * math.sqrt((_TAPS * (1 - 0.5 / OVERSAMPLING)) ** 2 - 0.8)
+OVERSAMPLING = 1.75  # the grid's side over the image's, chosen by trial
+MARGIN = 2  # half the window's width
+_TAPS = 4  # the window's width in cells. Four complex values fill a vector of eight lanes.
+_PHASES = 1024  # positions between two cells, at which the window is tabulated
+# The window's beta, by the formula of Beatty et al.
+_BETA = math.pi * math.sqrt((_TAPS * (1 - 0.5 / OVERSAMPLING)) ** 2 - 0.8)
 
 
 @cache
@@ -27,14 +36,14 @@ def window() -> Floats:
     The last two rows pick the real and the imaginary lanes.
     """
     offsets = np.arange(_TAPS) - 1 - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
-    weights = np.i0(_SHAPE * np.sqrt(1 - (2 * offsets / _TAPS) ** 2)) / np.i0(_SHAPE)
+    weights = np.i0(_BETA * np.sqrt(1 - (2 * offsets / _TAPS) ** 2)) / np.i0(_BETA)
     return np.vstack([weights.repeat(2, axis=1), np.tile(np.eye(2), _TAPS)]).astype(np.float32)
 
 
-def shading(positions: Doubles) -> Doubles:
+def apodisation(positions: Doubles) -> Doubles:
     """What the window multiplies the image by, at positions given as shares of the grid's side."""
-    root = np.sqrt(_SHAPE**2 - (np.pi * _TAPS * positions) ** 2)
-    return np.asarray(_TAPS * np.sinh(root) / root / np.i0(_SHAPE))
+    root = np.sqrt(_BETA**2 - (np.pi * _TAPS * positions) ** 2)
+    return np.asarray(_TAPS * np.sinh(root) / root / np.i0(_BETA))
 
 
 @subroutine

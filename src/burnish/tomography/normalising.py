@@ -14,11 +14,13 @@ from burnish.tomography.counts import dead_columns, line_integrals, one_count, w
 from burnish.tomography.gaps import bridged
 from burnish.tomography.stripes import without_stripes
 
-_BEAM_SMOOTHNESS = 8  # columns
+# Variation of the flat field over fewer columns than this is taken for the pixels' gain, and the
+# rest for the beam's profile. It is a Gaussian's sigma, chosen by trial.
+_BEAM_SMOOTHNESS = 8
 
 
 class Counts(NamedTuple):
-    """Rows of a detector whose pixels all had the same gain."""
+    """Counts of some detector rows, corrected as if all pixels had the same gain."""
 
     values: Floats
     beam: Floats
@@ -34,26 +36,29 @@ class Normalising:
 
     dark: Floats
     beam: Floats
-    """Like `dark`, it is `(row, column)`. The dark level is subtracted from it."""
+    """Like `dark`, it is `(row, column)`. The dark level has been subtracted from it."""
     zingers: bool = True
     denoise: Callable[[Floats, Progress], Floats] | None = None
     stripes: bool = False
     spared_center: float | None = None
 
     def counts(self, raw: NDArray[Any], rows: Any) -> Counts:
-        """Darks and zingers. Each pixel's gain goes too: a denoiser would smooth it into rings."""
+        """Correct for darks, dead columns, zingers and each pixel's gain.
+
+        The gain is evened out before denoising, which would otherwise smooth it into rings.
+        """
         beam, values = self.beam[rows, None], raw.astype(np.float32) - self.dark[rows, None]
-        step, blind = one_count(float(np.median(beam))), ~(beam > 0)
-        missing = ~np.isfinite(values) | blind
-        beam = np.where(blind, np.median(beam[~blind]) if not blind.all() else 1, beam)
-        even = ndimage.gaussian_filter1d(beam, _BEAM_SMOOTHNESS, mode="nearest")
-        values *= even / beam
+        step, unlit = one_count(float(np.median(beam))), ~(beam > 0)
+        missing = ~np.isfinite(values) | unlit
+        beam = np.where(unlit, np.median(beam[~unlit]) if not unlit.all() else 1, beam)
+        smooth_beam = ndimage.gaussian_filter1d(beam, _BEAM_SMOOTHNESS, mode="nearest")
+        values *= smooth_beam / beam
         for views, gaps in zip(values, missing, strict=True):
             gaps[:, dead_columns(np.where(gaps, 0, views))] = True
             views[:] = bridged(views, gaps)
             if self.zingers:
                 views[:] = without_zingers(views, step)
-        return Counts(values, even, missing, step)
+        return Counts(values, smooth_beam, missing, step)
 
     def __call__(self, raw: NDArray[Any], held: Any, wanted: slice, progress: Progress) -> Floats:
         """The line integrals of the `wanted` part of a slab that holds the rows `held`."""
@@ -65,5 +70,5 @@ class Normalising:
             progress(0.9 if self.denoise else done / len(rows))
             views[:] = line_integrals(views, *rest, step)  # type: ignore[call-arg]
             if self.stripes:
-                views[:] = without_stripes(views, self.spared_center)[0]
+                views[:] = without_stripes(views, self.spared_center)
         return values[wanted]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from burnish.core.arrays import Doubles, Floats
-from burnish.tomography.gridding import MARGIN, OVERSAMPLING, gather, shading, spread, window
+from burnish.tomography.gridding import MARGIN, OVERSAMPLING, apodisation, gather, spread, window
 
 Spectra = NDArray[np.complex64]
 
@@ -36,16 +36,16 @@ class Projector:
         turn = 2 * np.pi * shift / self.period
         self._lines = np.stack([-sign * sin * step, sign * cos * step, turn, sign], axis=1)
         offsets = np.arange(size, dtype=float) - self._middle
-        self._unshade = (1 / shading(offsets / self._side)).astype(np.float32)
+        self._deapodise = (1 / apodisation(offsets / self._side)).astype(np.float32)
         # A detector pixel takes the mean over its width.
         self._aperture = np.sinc(self.frequencies).astype(np.float32)
 
     def project(self, image: Floats) -> Floats:
         """The line integrals, in pixels."""
-        rows = fft.rfft(self._around_origin(image * self._unshade, 1))
-        rows *= self._unshade[:, None]
+        rows = fft.rfft(self._pad_and_shift(image * self._deapodise, 1))
+        rows *= self._deapodise[:, None]
         before, after = rows[:, MARGIN:0:-1].conj(), rows[:, -2 : -2 - MARGIN : -1].conj()
-        padded = self._around_origin(np.hstack([before, rows, after]), 0)
+        padded = self._pad_and_shift(np.hstack([before, rows, after]), 0)
         grid = np.ascontiguousarray(fft.fft(padded, axis=0, overwrite_x=True))
         spectra = np.empty((len(self._lines), len(self.frequencies)), np.complex64)
         gather(grid.view(np.float32), self._lines, window(), spectra, np.empty(8, np.float32))
@@ -54,31 +54,31 @@ class Projector:
 
     def back_project(self, views: Floats) -> Floats:
         """The transpose of `project`."""
-        return self.smear(fft.rfft(views, self.period) * self._aperture)
+        return self.back_project_spectra(fft.rfft(views, self.period) * self._aperture)
 
-    def smear(self, spectra: Spectra) -> Floats:
-        """The sum of the views that have these spectra, each drawn along its rays."""
+    def back_project_spectra(self, spectra: Spectra) -> Floats:
+        """The sum of the views that have these spectra, each spread along its rays."""
         spectra[:, [0, -1]] /= 2  # The others stand for their negative frequency too.
         grid = np.zeros((self._side, self._side // 2 + 1 + 2 * MARGIN), np.complex64)
         spread(spectra, self._lines, window(), grid.view(np.float32))
-        padded = self._from_origin(fft.ifft(grid, axis=0, norm="forward", overwrite_x=True), 0)
+        padded = self._unshift_and_crop(fft.ifft(grid, axis=0, norm="forward", overwrite_x=True), 0)
         rows = padded[:, MARGIN:-MARGIN]
         rows[:, MARGIN:0:-1] += padded[:, :MARGIN].conj()
         rows[:, -2 : -2 - MARGIN : -1] += padded[:, -MARGIN:].conj()
         rows[:, [0, -1]] *= 2
-        image = self._from_origin(fft.irfft(rows, norm="forward"), 1)
-        image *= self._unshade
-        image *= self._unshade[:, None] / self.period
+        image = self._unshift_and_crop(fft.irfft(rows, norm="forward"), 1)
+        image *= self._deapodise
+        image *= self._deapodise[:, None] / self.period
         return image
 
-    def _around_origin(self, array: NDArray[Any], axis: int) -> NDArray[Any]:
+    def _pad_and_shift(self, array: NDArray[Any], axis: int) -> NDArray[Any]:
         """Padded to the grid's side, with the middle pixel first."""
         before, after = np.split(array, [self._middle], axis)
         gap = list(array.shape)
         gap[axis] = self._side - self.size
         return np.concatenate([after, np.zeros(gap, array.dtype), before], axis)
 
-    def _from_origin(self, array: NDArray[Any], axis: int) -> NDArray[Any]:
+    def _unshift_and_crop(self, array: NDArray[Any], axis: int) -> NDArray[Any]:
         cuts = [self.size - self._middle, self._side - self._middle]
         after, _, before = np.split(array, cuts, axis)
         return np.concatenate([before, after], axis)

@@ -1,69 +1,90 @@
-"""The stripes that become rings: faulty columns, and the ripple of gain that flats leave behind."""
+"""Removing the stripes of a sinogram, which become rings in the slice.
+
+They come from faulty columns, and from the ripple of gain that flat-field correction leaves. The
+ripple is estimated in bands of spatial frequency, as what is constant over the views and is not
+symmetric about the axis. It follows no one paper. For the kinds of stripe, and the usual filters,
+see [1]_.
+
+References
+----------
+.. [1] Vo, N. T., Atwood, R. C. and Drakopoulos, M. (2018). Superior techniques for eliminating ring
+   artifacts in X-ray micro-tomography. Optics Express 26, 28396-28412. doi:10.1364/OE.26.028396
+"""
 
 import numpy as np
 from scipy import ndimage
 
-from burnish.core.arrays import Floats, Mask
+from burnish.core.arrays import Floats
 from burnish.tomography.faults import block_means, without_faults
 
-_BLOCKS, _FEWEST = 64, 16
-_STEADINESS = 10  # the evidence that it takes to believe in a drift
-_SCALES = (1, 2, 4, 8)  # columns; a band lies between each and the one before
+# Chosen by trial.
+_BLOCKS = 64  # The views are averaged in this many runs, to lower the noise.
+_MIN_SIDE = 16  # views and columns, below which no ripple is estimated
+_SCALES = (1, 2, 4, 8)  # columns. A band lies between each and the one before.
+_DRIFT_PRIOR = 10  # the weight of the prior that the ripple is equally strong in all views
+_NOISE_MARGIN = 1.5  # The noise's variance is subtracted this many times from the ripple's.
+_STRONG_STRIPE = 9  # times the mirrored energy and the error, above which a stripe stands alone
+_OBJECT_FLOOR = 3  # times the ripple's power, above which symmetric energy is the object's
+_OBJECT_WEIGHT = 4  # how strongly that energy is protected
+_MAX_SIGMAS = 4  # of the ripple, to which the correction is clipped
+_MIRROR_VARIANCE = 1.7  # of a profile less its interpolated mirror image, over its own
+
+_MEDIAN_CHI_SQUARED = 0.455  # of one degree of freedom
 
 
-def without_stripes(views: Floats, center: float | None) -> tuple[Floats, Mask]:
-    """The cleaned views, and the faulty columns. A `center` spares what is centred on the axis."""
-    mended, faulty = without_faults(views, center)
-    if faulty.any():  # One fault can hide another, by passing for its twin.
-        mended, hidden = without_faults(mended, center)
-        faulty |= hidden
-    if min(views.shape) < _FEWEST:
-        return mended, faulty
-    finer, ripple = block_means(mended, _BLOCKS), np.zeros(views.shape[1], np.float32)
-    drift, most = np.zeros((2, len(finer))), np.inf
+def without_stripes(views: Floats, center: float | None) -> Floats:
+    """The cleaned views. A `center` spares what is centred on the axis."""
+    repaired, faulty = without_faults(views, center)
+    if faulty.any():  # One fault can hide another, by passing for its mirror image.
+        repaired, _ = without_faults(repaired, center)
+    if min(views.shape) < _MIN_SIDE:
+        return repaired
+    finer, ripple = block_means(repaired, _BLOCKS), np.zeros(views.shape[1], np.float32)
+    drift, max_power = np.zeros((2, len(finer))), np.inf
     for scale in _SCALES:
         # Twice, so that the curve of a broad object stays out of the band.
         band = finer - _blurred(finer, scale)
         band -= _blurred(band, scale)
         moving = _blurred((band - np.median(band, axis=0)) ** 2, 2 * scale)
         weights = 1 / (moving + np.quantile(moving, 0.25) + 1e-6 * moving.mean() + 1e-20)
-        # Pixels differ one by one, so a broader band has no more ripple than the one before.
-        found, most = _ripple(band, weights, scale, center, most)
+        # Gains are independent, so a broader band has no more ripple than the one before.
+        found, max_power = _ripple(band, weights, scale, center, max_power)
         drift += [(weights * found * band).sum(1), (weights * found**2).sum(1)]
         ripple += found
         finer = finer - band
-    return mended - _strengths(drift, len(views))[:, None] * ripple, faulty
+    return repaired - _strengths(drift, len(views))[:, None] * ripple
 
 
 def _strengths(drift: Floats, count: int) -> Floats:
     """How much of the ripple each view has. It grows as the beam drifts away from its flats."""
-    shown, expected = _blurred(drift, drift.shape[1] / 16)
-    shares = (shown + _STEADINESS) / (expected + _STEADINESS)
+    observed, expected = _blurred(drift, drift.shape[1] / 16)
+    shares = (observed + _DRIFT_PRIOR) / (expected + _DRIFT_PRIOR)
     blocks = np.linspace(0, len(shares) - 1, count)
     return np.asarray(np.interp(blocks, np.arange(len(shares)), shares.clip(0, 2)), np.float32)
 
 
 def _ripple(
-    band: Floats, weights: Floats, scale: float, center: float | None, most: float
+    band: Floats, weights: Floats, scale: float, center: float | None, max_power: float
 ) -> tuple[Floats, float]:
-    """Wiener's estimate of what is the same in every view, and its power, up to `most`."""
+    """The Wiener estimate of what is the same in every view, and its power, up to `max_power`."""
     sums = zip(np.array_split(band * weights, 4), np.array_split(weights, 4), strict=True)
-    quarters, trust = np.array([(part.sum(0), total.sum(0)) for part, total in sums]).swapaxes(0, 1)
-    mean, quarters = quarters.sum(axis=0) / trust.sum(axis=0), quarters / trust
-    doubt = _blurred(np.average((quarters - mean) ** 2, 0, trust) / 3, 2 * scale)
+    stacked = np.array([(part.sum(0), total.sum(0)) for part, total in sums])
+    quarters, totals = stacked.swapaxes(0, 1)
+    mean, quarters = quarters.sum(axis=0) / totals.sum(axis=0), quarters / totals
+    error = _blurred(np.average((quarters - mean) ** 2, 0, totals) / 3, 2 * scale)
     # Stripes are in both sets of views and on one side only; neither noise nor the object is.
-    one, other = (_lopsided(quarters[start::2].mean(axis=0), center) for start in (0, 1))
-    power = min(max(_variance(one + other) - 1.5 * _variance(one - other), 0) / 4, most)
+    one, other = (_antisymmetric(quarters[start::2].mean(axis=0), center) for start in (0, 1))
+    excess = _robust_variance(one + other) - _NOISE_MARGIN * _robust_variance(one - other)
+    power = min(max(excess, 0) / 4, max_power)
     steady = np.where(quarters.min(0) * quarters.max(0) > 0, abs(quarters).min(axis=0), 0)
     energy = _blurred(mean**2, scale)
-    # Where the detector has no twin to ask, anything strong gets the benefit of the doubt.
-    twin = _mirrored(ndimage.maximum_filter1d(energy, 7), center, energy.max())
-    local = np.maximum(power, _blurred(steady**2, scale) - 9 * (twin + doubt))
-    real = np.maximum(np.minimum(energy, twin) - 3 * power, 0)
-    limit = 4 * np.sqrt(local)
-    return np.asarray(
-        np.clip(mean * local / (local + doubt + 4 * real + 1e-30), -limit, limit)
-    ), power
+    # Where the mirrored column is off the detector, a strong stripe may be the object, so it stays.
+    mirror = _mirrored(ndimage.maximum_filter1d(energy, 7), center, energy.max())
+    local = np.maximum(power, _blurred(steady**2, scale) - _STRONG_STRIPE * (mirror + error))
+    symmetric = np.maximum(np.minimum(energy, mirror) - _OBJECT_FLOOR * power, 0)
+    limit = _MAX_SIGMAS * np.sqrt(local)
+    estimate = mean * local / (local + error + _OBJECT_WEIGHT * symmetric + 1e-30)
+    return np.asarray(np.clip(estimate, -limit, limit)), power
 
 
 def _blurred(values: Floats, scale: float) -> Floats:
@@ -78,10 +99,10 @@ def _mirrored(profile: Floats, center: float | None, beyond: float = 0) -> Float
     return np.asarray(np.interp(2 * center - columns, columns, profile, beyond, beyond), np.float32)
 
 
-def _lopsided(profile: Floats, center: float | None) -> Floats:
-    twin = _mirrored(profile, center)
-    return np.asarray((profile - twin) / np.where(twin, np.sqrt(1.7), 1))
+def _antisymmetric(profile: Floats, center: float | None) -> Floats:
+    mirror = _mirrored(profile, center)
+    return np.asarray((profile - mirror) / np.where(mirror, np.sqrt(_MIRROR_VARIANCE), 1))
 
 
-def _variance(values: Floats) -> float:
-    return float(np.median(values**2)) / 0.455
+def _robust_variance(values: Floats) -> float:
+    return float(np.median(values**2)) / _MEDIAN_CHI_SQUARED
