@@ -20,13 +20,13 @@ _MILLIMETRES = ("millimeter", "millimeter")
 def noisy_retina() -> Layers:
     """The green channel of a fundus photograph, around the optic disc, with white noise."""
     green = data.retina()[400:912, 100:612, 1].astype(np.float32)
-    return _shown(Image(add_noise(green, 12, seed=0)), "retina", contrast_limits=(30, 230))
+    return _as_layers(Image(add_noise(green, 12, seed=0)), "retina", contrast_limits=(30, 230))
 
 
 def fundus() -> Layers:
     """The whole photograph, in colour, at half its size."""
     small = transform.downscale_local_mean(data.retina(), (2, 2, 1))
-    return _shown(Image(small.round().astype(np.uint8)), "fundus")
+    return _as_layers(Image(small.round().astype(np.uint8)), "fundus")
 
 
 def ultrasound_loop() -> Layers:
@@ -36,9 +36,11 @@ def ultrasound_loop() -> Layers:
     sector = (depth > 60) & (depth < 380) & (abs(x - 240) < 0.75 * (y + 30))
     frames = []
     for pulse in np.sin(np.linspace(0, 2 * np.pi, 16, endpoint=False)):
-        beyond = np.hypot(y - 190, (x - 215) / 1.25) - 48 - 5 * pulse
+        outside_lumen = np.hypot(y - 190, (x - 215) / 1.25) - 48 - 5 * pulse
         scene = np.select(
-            [beyond < 0, beyond < 7, np.hypot(y - 265, x - 330) < 22], [35, 200, 150], 110
+            [outside_lumen < 0, outside_lumen < 7, np.hypot(y - 265, x - 330) < 22],
+            [35, 200, 150],
+            110,
         )
         scene = ndimage.gaussian_filter(scene - depth / 12 + 60 * (abs(depth - 105) < 4), 1.5)
         echoes = ndimage.gaussian_filter(random.normal(size=(2, *y.shape)), (0, 0.8, 1.6))
@@ -47,7 +49,7 @@ def ultrasound_loop() -> Layers:
     loop = Image(
         np.array(frames, np.uint8), "TYX", (0.0625, 0.2, 0.2), units=("second", *_MILLIMETRES)
     )
-    return _shown(loop, "ultrasound", contrast_limits=(0, 255))
+    return _as_layers(loop, "ultrasound", contrast_limits=(0, 255))
 
 
 def fluorescence() -> Layers:
@@ -55,42 +57,42 @@ def fluorescence() -> Layers:
     random, (y, x) = np.random.default_rng(0), np.mgrid[:512, :512]
     nuclei = np.zeros(y.shape)
     for centre in np.indices((7, 7)).reshape(2, -1).T * 70 + random.uniform(20, 66, (49, 2)):
-        turned = ((y - centre[0]) + 1j * (x - centre[1])) * np.exp(1j * random.uniform(0, np.pi))
-        inside = np.hypot(turned.real, turned.imag / 1.35) < random.uniform(11, 16)
+        rotated = ((y - centre[0]) + 1j * (x - centre[1])) * np.exp(1j * random.uniform(0, np.pi))
+        inside = np.hypot(rotated.real, rotated.imag / 1.35) < random.uniform(11, 16)
         nuclei[inside] = random.uniform(0.7, 1.3)
     grain = 1 + 2 * ndimage.gaussian_filter(random.normal(size=y.shape), 2.5)
     photons = ndimage.gaussian_filter(2 + 10 * nuclei * grain.clip(0), 1.2) * (0.7 + x / 800)
     counts = random.normal(100 + 4 * random.poisson(photons), 3).round().astype(np.uint16)
     image = Image(counts, scale=(0.3, 0.3), units=("micrometer",) * 2)
-    return _shown(image, "nuclei", contrast_limits=(95, 190))
+    return _as_layers(image, "nuclei", contrast_limits=(95, 190))
 
 
 def low_dose_sinogram() -> Layers:
     """Photon counts through the Shepp-Logan phantom."""
-    return _scanned(_head(1), "sinogram")
+    return _simulated_scan(_phantom(1), "sinogram")
 
 
 def low_dose_stack() -> Layers:
     """The same for a phantom that narrows towards both ends."""
-    return _scanned(
-        np.array([_head(np.sqrt(1 - z**2)) for z in np.linspace(-0.3, 0.3, 32)]), "projections"
+    return _simulated_scan(
+        np.array([_phantom(np.sqrt(1 - z**2)) for z in np.linspace(-0.3, 0.3, 32)]), "projections"
     )
 
 
-def _head(zoom: float) -> Any:
+def _phantom(zoom: float) -> Any:
     phantom = transform.resize(data.shepp_logan_phantom(), (256, 256))
     return 0.06 * ndimage.affine_transform(
         phantom, np.eye(2) / zoom, 127.5 * (1 - 1 / zoom), order=1
     )
 
 
-def _scanned(slices: Any, name: str) -> Layers:
+def _simulated_scan(slices: Any, name: str) -> Layers:
     angles = np.arange(360) / 2
     rates = 1000 * np.exp(-ct.project(slices, angles, center=130.5))
     counts = np.random.default_rng(0).poisson(rates).astype(np.uint16)
-    return _shown(Image(counts, "AYX" if counts.ndim == 3 else "AX", scan=Scan(angles)), name)
+    return _as_layers(Image(counts, "AYX" if counts.ndim == 3 else "AX", scan=Scan(angles)), name)
 
 
-def _shown(image: Image, name: str, **look: Any) -> Layers:
+def _as_layers(image: Image, name: str, **display: Any) -> Layers:
     pixels, state, kind = layer_state(image, name)
-    return [(pixels, state | look, kind)]
+    return [(pixels, state | display, kind)]

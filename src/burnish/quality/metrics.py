@@ -1,4 +1,19 @@
-"""Full-reference scores, from sums that add up over tiles."""
+"""Full-reference scores, from sums that add up over tiles.
+
+SSIM is the structural similarity index [1]_, and UQI the universal quality index [2]_. The set of
+scores follows the wavelet-NARM paper [3]_.
+
+References
+----------
+.. [1] Wang, Z., Bovik, A. C., Sheikh, H. R. and Simoncelli, E. P. (2004). Image quality assessment:
+   From error visibility to structural similarity. IEEE Transactions on Image Processing 13,
+   600-612.
+.. [2] Wang, Z. and Bovik, A. C. (2002). A universal image quality index. IEEE Signal Processing
+   Letters 9, 81-84.
+.. [3] Sushma, M., Nath, M. K., Lokeshwari, R., Premalatha, T. and Santhini, J. V. (2015).
+   Wavelet-NARM based sparse representation for bio medical images. International Journal of Image,
+   Graphics and Signal Processing 7(3).
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,18 +25,20 @@ from scipy import ndimage
 
 from burnish.core.arrays import Doubles, Mask
 
-SSIM_WINDOW, UQI_WINDOW = 7, 8
+SSIM_WINDOW = 7  # scikit-image's default, so that the scores agree with its own
+UQI_WINDOW = 8
+_K1, _K2 = 0.01, 0.03  # SSIM's published constants, as shares of the data range
 HALO = UQI_WINDOW // 2
 _FLAT = 1e-12  # A window's variance below this share of the tile's is rounding error.
 
 
 class Sums(NamedTuple):
-    """Of some pixels of a reference `x` and an image `y`."""
+    """Partial sums over some pixels of a reference `x` and an image `y`."""
 
     pixels: int
     means: Doubles
     scatter: Doubles
-    """The 2 x 2 sums of products about the means, which keep their digits under a large offset."""
+    """The 2 x 2 sums of products, centred on the means so that a large offset costs no digits."""
     squared_error: float
     absolute_error: float
     ssim: tuple[float, int]
@@ -46,7 +63,7 @@ def plane_sums(
     centred = [np.where(usable, plane - means[:1], 0) for plane in planes]
 
     def similarity(side: int, peak: float) -> tuple[float, int]:
-        centres = counted & _fits(usable.shape, side)
+        centres = counted & _window_centres(usable.shape, side)
         local = _similarity(_window_moments(centred, means[0], usable, centres, side), peak)
         return local.sum(), local.size
 
@@ -78,7 +95,7 @@ def scores(parts: Sequence[Sums], data_range: float) -> dict[str, float]:
     return {name: float(value) for name, value in found.items()}
 
 
-def _fits(shape: tuple[int, ...], side: int) -> Mask:
+def _window_centres(shape: tuple[int, ...], side: int) -> Mask:
     """The centres of windows that lie inside. Along an axis shorter than a window, all count."""
     inside = np.zeros(shape, bool)
     inner = (slice(side // 2, n - (side - 1) // 2) if n >= side else slice(None) for n in shape)
@@ -112,7 +129,7 @@ def _window_moments(
 def _similarity(moments: list[Doubles], peak: float) -> Doubles:
     """SSIM's formula, which is UQI's where `peak` is 0. Where a factor is 0 / 0, it is 1."""
     mean_x, mean_y, variances, covariance = moments
-    c1, c2 = (0.01 * peak) ** 2, (0.03 * peak) ** 2
+    c1, c2 = (_K1 * peak) ** 2, (_K2 * peak) ** 2
 
     def ratio(top: Doubles, bottom: Doubles) -> Doubles:
         return np.divide(top, bottom, out=np.ones_like(top), where=bottom > 0)

@@ -1,4 +1,18 @@
-"""Statistics that describe a class of images: spectral signatures, and histograms of gradients."""
+"""Statistics that describe a class of images: spectral signatures, and histograms of gradients.
+
+A signature [1]_ is a mean power spectrum, estimated by Welch's method [2]_. The survey of Gaussian
+scale mixtures [3]_ describes it.
+
+References
+----------
+.. [1] Torralba, A. and Oliva, A. (2003). Statistics of natural image categories. Network:
+   Computation in Neural Systems 14, 391-412.
+.. [2] Welch, P. (1967). The use of the fast Fourier transform for the estimation of power spectra:
+   A method based on time averaging over short, modified periodograms. IEEE Transactions on Audio
+   and Electroacoustics 15, 70-73.
+.. [3] Arun Kumar, K., Nandhini, R., Dhivya, S. and Logeshwari, M. (n.d.). A survey on image
+   denoising using different denoising methods.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +22,8 @@ import numpy as np
 
 from burnish.core.arrays import Doubles
 
-SHARES = (0.6, 0.8, 0.9)
+SHARES = (0.6, 0.8, 0.9)  # of the energy, which the curves of a signature enclose
+_MAX_FITTED_FREQUENCY = 0.4  # cycles per pixel. The slope is fitted below it, short of Nyquist.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +46,13 @@ class Signature:
                 count += len(whole)
         if not count:
             raise ValueError(
-                f"No square of {side} pixels is free of holes. Give a smaller `window`."
+                f"Every square of {side} pixels has missing values. Give a smaller `window`."
             )
         return cls(np.fft.fftshift(total) / (count * np.square(taper).sum()))
 
     @property
     def frequencies(self) -> Doubles:
-        """Along either axis of `power`, in cycles a pixel."""
+        """Along either axis of `power`, in cycles per pixel."""
         return np.fft.fftshift(np.fft.fftfreq(len(self.power))).astype(float)
 
     @property
@@ -51,7 +66,7 @@ class Signature:
     def slope(self) -> float:
         """The exponent with which power falls. It is 0 for white noise, and near 2 for scenes."""
         radius = np.hypot(self.frequencies[:, None], self.frequencies)
-        used = (radius > 2 / len(radius)) & (radius < 0.4) & (self.power > 0)
+        used = (radius > 2 / len(radius)) & (radius < _MAX_FITTED_FREQUENCY) & (self.power > 0)
         if not used.any():
             return float("nan")
         logs = np.log(radius[used]), np.log(self.power[used])
@@ -64,13 +79,18 @@ class Signature:
             at, at, np.log10(self.power + 1e-12 * self.power.max() + 1e-300), cmap="gray"
         )
         axes.contour(at, at, self.power, sorted(set(self.levels.values())), colors="#e8912d")
-        axes.set(xlabel="cycles a pixel, across", ylabel="down", aspect=1, ylim=(at[-1], at[0]))
+        axes.set(
+            xlabel="cycles per pixel, x",
+            ylabel="cycles per pixel, y",
+            aspect=1,
+            ylim=(at[-1], at[0]),
+        )
         return axes
 
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """Each histogram is `(shares, edges)`."""
+    """Histograms of an image's gradients. Each is `(shares, edges)`."""
 
     magnitude: tuple[Doubles, Doubles]
     orientation: tuple[Doubles, Doubles]
@@ -78,7 +98,7 @@ class Gradients:
 
     @classmethod
     def of(cls, planes: Sequence[Doubles], bins: int) -> Self:
-        """From Sobel's differences, in the image's units a pixel."""
+        """From Sobel's differences, in the image's units per pixel."""
         from scipy import ndimage
 
         parts = [(ndimage.sobel(p, 1) - 1j * ndimage.sobel(p, 0)).ravel() / 8 for p in planes]

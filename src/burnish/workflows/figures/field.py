@@ -1,4 +1,4 @@
-"""The part of the world that all panels show, and each image's pixels in it."""
+"""The field of view that all panels show, and each image's pixels in it."""
 
 import math
 from collections.abc import Sequence
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from burnish.core.arrays import Doubles
 from burnish.core.image import Image, plane_axes
 
-_LEAST_SIDE, _MOST_SIDE = 384, 2048
+# Limits on a panel's longer side, in pixels. A small image is enlarged by a whole factor.
+_MIN_SIDE = 384
+_MAX_SIDE = 2048
 
 
 @dataclass(frozen=True)
 class FieldOfView:
-    """A box in the world's rows and columns, and its size on the page."""
+    """A box in world coordinates, and its shape in pixels on the page."""
 
     start: Doubles
     size: Doubles
@@ -31,14 +33,14 @@ class FieldOfView:
             corners.append(np.sort([first, first + step * _in_plane(image, image.shape)], 0))
         start, stop = np.max(corners, 0)[0], np.min(corners, 0)[1]
         if (stop <= start).any():
-            raise ValueError("The images do not overlap. Choose ones that lie on each other.")
+            raise ValueError("The images do not overlap. Choose images of the same region.")
         pixels = (stop - start) / abs(steps).min()
-        zoom = min(math.ceil(_LEAST_SIDE / pixels.max()), _MOST_SIDE / pixels.max())
+        zoom = min(math.ceil(_MIN_SIDE / pixels.max()), _MAX_SIDE / pixels.max())
         rows, columns = np.maximum(np.rint(pixels * zoom), 1).astype(int).tolist()
         return cls(start, stop - start, (rows, columns))
 
     def sampled(self, image: Image, position: Sequence[float]) -> NDArray[Any]:
-        """The nearest pixels. `position` is in the world, along the last axes outside the plane."""
+        """The nearest pixels. `position` has world coordinates for the last `outer_axes`."""
         plane, key, picks = plane_axes(image.axes), {}, []
         for axis, start, size, count in zip(plane, self.start, self.size, self.shape, strict=True):
             at = image.axes.index(axis)
@@ -51,7 +53,8 @@ class FieldOfView:
         others = {at: slice(1) for at in outer_axes(image)}
         box = image.data[tuple((others | key).get(at, slice(3)) for at in range(len(image.axes)))]
         pixels = np.moveaxis(np.asarray(box), [image.axes.index(axis) for axis in plane], [0, 1])
-        pixels = pixels.reshape(pixels.shape[:2] + (3,) * image.axes.endswith("S"))
+        colour = (3,) if image.axes.endswith("S") else ()
+        pixels = pixels.reshape(pixels.shape[:2] + colour)
         return pixels[np.ix_(*picks)]
 
     def on_page(self, image: Image, points: Any) -> Doubles:

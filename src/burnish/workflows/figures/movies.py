@@ -1,4 +1,4 @@
-"""Frames into a file."""
+"""Writing the frames of a figure as GIF or MP4."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,11 +15,11 @@ def write_gif(frames: Iterator[Pillow.Image], path: Path, seconds: float) -> Non
 
 
 def write_mp4(frames: Iterator[Pillow.Image], path: Path, seconds: float) -> None:
-    """H.264, which needs even sides, so a last odd row or column of margin goes."""
+    """H.264 needs even sides, so an odd last row or column of the margin is cropped."""
     try:
         import imageio_ffmpeg
     except ImportError as error:
-        raise ValueError('MP4 needs pip install "napari-burnish[video]". GIF does not.') from error
+        raise ValueError('MP4 needs pip install "napari-burnish[video]". Or save a GIF.') from error
     first = next(frames)
     size = [side // 2 * 2 for side in first.size]
     options = {"quality": 9, "macro_block_size": 2, "output_params": ["-f", "mp4"]}

@@ -19,16 +19,17 @@ from burnish.core.arrays import Doubles
 from burnish.core.units import LENGTHS
 from burnish.workflows.figures.display import Display
 
-_INKS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _PLOT_LINES = 9  # the plot's height, in lines of text
 
 
 @dataclass(frozen=True)
 class Page:
-    """All that the frames of a figure share."""
+    """The layout that all frames of a figure share."""
 
     titles: Sequence[str]
-    look: Display
+    display: Display
     step: float
     """The width of a panel's pixel, in `unit`."""
     unit: str | None
@@ -39,18 +40,18 @@ class Page:
     def draw(self, panels: Sequence[NDArray[Any]]) -> Pillow.Image:
         """One frame."""
         rows, columns = panels[0].shape[:2]
-        em = max(max(rows, columns) // 32, 14)
+        em = max(max(rows, columns) // 32, 14)  # the font's size, and the unit of the layout
         gap, top = em // 2, 2 * em
         plot = 0 if self.line is None else (_PLOT_LINES + 2) * em
         size = (len(panels) * (columns + gap) + gap, top + rows + gap + plot)
         page = Pillow.new("RGB", size, "white")
         pen = ImageDraw.Draw(page)
         pen.font = _font(em)
-        labelled = zip(panels, self.titles, self._inks(), strict=False)
-        for number, (panel, title, ink) in enumerate(labelled):
+        labelled = zip(panels, self.titles, self._colours(), strict=False)
+        for number, (panel, title, colour) in enumerate(labelled):
             left = gap + number * (columns + gap)
-            page.paste(Pillow.fromarray(self.look.paint(panel)), (left, top))
-            pen.text((left, em), " ".join(title.split()), ink, anchor="lm")
+            page.paste(Pillow.fromarray(self.display.paint(panel)), (left, top))
+            pen.text((left, em), " ".join(title.split()), colour, anchor="lm")
             if self.line is not None:
                 pen.line((self.line[:, ::-1] + (left, top)).ravel().tolist(), "gold", em // 8)
         if self.scale_bar:
@@ -60,8 +61,8 @@ class Page:
             self._draw_profiles(pen, panels, self.line, box)
         return page
 
-    def _inks(self) -> Any:
-        return itertools.cycle(["black"] if self.line is None else _INKS)
+    def _colours(self) -> Any:
+        return itertools.cycle(["black"] if self.line is None else _COLOURS)
 
     def _draw_bar(self, pen: ImageDraw.ImageDraw, x: int, y: int, width: int, em: int) -> None:
         length = round_length(self.step * width / 4)
@@ -78,13 +79,13 @@ class Page:
         box: tuple[int, int, int, int],
     ) -> None:
         left, top, right, bottom = box
-        length, (low, high) = math.dist(*line), self.look.limits
+        length, (low, high) = math.dist(*line), self.display.limits
         points = np.linspace(line[0], line[1], math.ceil(length) + 1).T
-        for panel, ink in zip(panels, self._inks(), strict=False):
+        for panel, colour in zip(panels, self._colours(), strict=False):
             grey = np.nan_to_num(np.atleast_3d(panel).mean(2, float), nan=low).clip(low, high)
             values = ndimage.map_coordinates(grey, points, order=1, mode="nearest")
             x, y = np.linspace(left, right, len(values)), np.interp(values, (low, high), box[3::-2])
-            pen.line(np.column_stack([x, y]).ravel().tolist(), ink, 2)
+            pen.line(np.column_stack([x, y]).ravel().tolist(), colour, 2)
         pen.line([left, top, left, bottom, right, bottom], "black")
         pen.text((left - 4, top), f"{high:.4g}", "black", anchor="rm")
         pen.text((left - 4, bottom), f"{low:.4g}", "black", anchor="rm")
