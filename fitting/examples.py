@@ -10,7 +10,7 @@ from pathlib import Path
 import instruments
 import numpy as np
 from fields import chance, one_of
-from handling import handled
+from handling import postprocessed
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
@@ -30,10 +30,9 @@ def exposures(seed: int) -> tuple[list[Floats], bool]:
     instrument = one_of(random, instruments.INSTRUMENTS)
     clean, expose = instrument(random)
     is_tomogram = instrument is instruments.computed_tomography
-    odds = {instruments.ultrasound: 1, instruments.coherence_tomography: 0.2}
-    return handled(random, [expose(), expose(), clean], is_tomogram), chance(
-        random, odds.get(instrument, 0)
-    )
+    speckle_odds = {instruments.ultrasound: 1, instruments.coherence_tomography: 0.2}
+    planes = postprocessed(random, [expose(), expose(), clean], is_tomogram)
+    return planes, chance(random, speckle_odds.get(instrument, 0))
 
 
 def _grain(noise: Floats) -> Floats:
@@ -47,11 +46,11 @@ def _grain(noise: Floats) -> Floats:
 
 
 def example(seed: int) -> dict[str, NDArray[np.generic]]:
-    """What the networks see of the first exposure, and the truth."""
+    """The networks' inputs, from the first exposure, and their training targets."""
     (first, second, clean), is_speckle = exposures(seed)
     scale = np.float32(np.abs(np.diff(first)).mean() + 1e-9)
-    found = features((first - first.mean()) / scale)
-    unit = np.float32(max(typical_power(found), 1e-6))  # A rare exposure is clipped to one value.
+    measured = features((first - first.mean()) / scale)
+    unit = np.float32(max(typical_power(measured), 1e-6))  # Clipping can leave a single value.
     noise, scene = (
         periodograms(plane / scale)[1] / unit for plane in ((first - second) / 2**0.5, clean)
     )
@@ -61,19 +60,20 @@ def example(seed: int) -> dict[str, NDArray[np.generic]]:
     level = ndimage.gaussian_filter(bands.mean(-1, keepdims=True), (0.5, 0.5, 0)) + 1e-6
     bands = level * ndimage.gaussian_filter(bands / level, (1.3, 1.3, 0))
     logs = {
-        "logs": found.powers / unit,
-        "quadrant": found.quadrant / unit,
+        "logs": measured.powers / unit,
+        "quadrant": measured.quadrant / unit,
         "noise": bands,
         "scene": matmul(scene, bins_to_bands()),
         "spectrum": matmul((noise / level**0.5).mean((0, 1)) / (level**0.5).mean(), folding()),
         "grain": _grain(first - second),
     }
-    stored = {name: log_power(power) for name, power in logs.items()} | {"shapes": 2 * found.shapes}
+    stored = {name: log_power(power) for name, power in logs.items()}
+    stored["shapes"] = 2 * measured.shapes
     return {
         name: (STEPS * each).round().clip(-127, 127).astype(np.int8)
         for name, each in stored.items()
     } | {
-        "places": np.interp(found.means, *brightness_scale(found.means)).astype(np.float16),
+        "places": np.interp(measured.means, *brightness_scale(measured.means)).astype(np.float16),
         "is_speckle": np.array([is_speckle]),
     }
 
@@ -82,9 +82,8 @@ def main(first: int, end: int, folder: Path) -> None:
     """Save the examples of a range of seeds."""
     made = [example(seed) for seed in range(first, end)]
     folder.mkdir(exist_ok=True)
-    np.savez(
-        folder / f"{first:07}.npz", **{name: [each[name] for each in made] for name in made[0]}
-    )
+    arrays = {name: [each[name] for each in made] for name in made[0]}
+    np.savez(folder / f"{first:07}.npz", **arrays)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,13 @@ RADIUS = np.hypot(DOWN, ACROSS)
 
 
 def chance(random: Generator, probability: float) -> bool:
-    """A biased coin."""
+    """True with this probability."""
     return random.random() < probability
+
+
+def sometimes(random: Generator, value: float, probability: float) -> float:
+    """`value` with this probability, and otherwise 0."""
+    return value if chance(random, probability) else 0.0
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
@@ -44,10 +49,10 @@ def filtered(plane: Floats, gain: Floats) -> Floats:
     return fft.irfft2(fft.rfft2(plane) * gain.astype(np.float32), SHAPE)
 
 
-def gaussian(down: float, across: float, turn: float = 0) -> Floats:
+def gaussian(down: float, across: float, angle: float = 0) -> Floats:
     """The gain of a Gaussian blur with these sigmas, turned by an angle."""
-    first = DOWN * np.cos(turn) + ACROSS * np.sin(turn)
-    second = ACROSS * np.cos(turn) - DOWN * np.sin(turn)
+    first = DOWN * np.cos(angle) + ACROSS * np.sin(angle)
+    second = ACROSS * np.cos(angle) - DOWN * np.sin(angle)
     return np.exp(-(np.pi**2) / 2 * ((down * first) ** 2 + (across * second) ** 2))
 
 

@@ -15,9 +15,12 @@ from burnish.noise.features import POWERS, SHAPES
 from burnish.noise.network import KNOTS, POOLS, REACHES, SUMMARY_ROUNDS, Network
 from burnish.noise.windows import SHARES
 
+# Layer widths: the global network, the local one, the context vector and the output heads.
 _WIDE, _NARROW, _CONTEXT, _HEAD = 64, 48, 128, 32
-_BATCH, _SAMPLED, _TILE = 32, 192, 14
-_HELD_OUT = 640
+_BATCH = 32  # examples per step
+_SAMPLED = 192  # windows per example, for the global network
+_TILE = 14  # windows along each side of the local network's tile
+_HELD_OUT = 640  # examples for validation
 _QUADRANT = len(unfolding())
 
 
@@ -92,7 +95,7 @@ def batch_of(
     return {name: torch.asarray(part) for name, part in parts.items()}
 
 
-class _Library:
+class _Bfloat16Torch:
     """PyTorch, with its large products in bfloat16, which is several times faster."""
 
     def __getattr__(self, name: str) -> object:
@@ -105,18 +108,18 @@ class _Library:
 
 
 def main(folder: Path, steps: int, target: Path) -> None:
-    """Fit, and report the losses on examples that are kept apart."""
+    """Fit, and report the losses on examples that are held out."""
     torch.manual_seed(0)
     examples, random, started = load(folder), np.random.default_rng(0), time.monotonic()
     weights = {name: each.requires_grad_() for name, each in initial_weights().items()}
     fixed = {"spectrum.areas": torch.asarray(unfolding() @ SHARES)}
-    network = Network(weights | fixed, _Library())
+    network = Network(weights | fixed, _Bfloat16Torch())
 
     @torch.compile
     def measured(stored: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {
             name: part.float()
-            / (1 if part.dtype != torch.int8 else STEPS * (1 + name.endswith("shapes")))
+            / (1 if part.dtype != torch.int8 else STEPS * (2 if name.endswith("shapes") else 1))
             for name, part in stored.items()
         }
         return losses(network, batch)
@@ -136,9 +139,9 @@ def main(folder: Path, steps: int, target: Path) -> None:
     for step in range(1, steps + 1):
         chosen = random.integers(_HELD_OUT, len(examples["places"]), _BATCH)
         sum(measured(batch_of(examples, chosen, random)).values()).backward()
-        slope = torch.nn.utils.clip_grad_norm_(weights.values(), 0.5, foreach=True)
+        gradient_norm = torch.nn.utils.clip_grad_norm_(weights.values(), 0.5, foreach=True)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            if slope.isfinite():
+            if gradient_norm.isfinite():
                 optimiser.step()
             optimiser.zero_grad()
             schedule.step()
@@ -152,13 +155,8 @@ def main(folder: Path, steps: int, target: Path) -> None:
                 f"{name} {np.mean([each[name].item() for each in held]):.4f}" for name in held[0]
             )
             print(step, f"{time.monotonic() - started:.0f} s", *report, sep="  ", flush=True)
-            np.savez(
-                target,
-                **{
-                    name: each.detach().numpy().astype(np.float16)
-                    for name, each in network.weights.items()
-                },
-            )
+            saved = {name: each.detach().numpy() for name, each in network.weights.items()}
+            np.savez(target, **{name: each.astype(np.float16) for name, each in saved.items()})
 
 
 if __name__ == "__main__":

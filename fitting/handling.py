@@ -1,10 +1,10 @@
-"""What becomes of an image between the instrument and the file that a user opens."""
+"""Simulated processing between the instrument and the file: resampling, clipping, JPEG."""
 
 import io
 from collections.abc import Callable
 
 import numpy as np
-from fields import SHAPE, SIDE, chance, log_uniform
+from fields import SHAPE, SIDE, chance, log_uniform, sometimes
 from numpy.random import Generator
 from PIL import Image
 
@@ -16,10 +16,10 @@ Edit = Callable[[Floats], Floats]
 def _resampled(random: Generator) -> Edit:
     """Enlarged, turned or shifted by part of a pixel."""
     zoom = random.uniform(1.15, 2.3) if chance(random, 0.55) else 1
-    turn = random.uniform(-0.8, 0.8) if zoom == 1 or chance(random, 0.15) else 0
+    angle = random.uniform(-0.8, 0.8) if zoom == 1 or chance(random, 0.15) else 0
     kinds = Image.Resampling
     kind = random.choice([kinds.BILINEAR, kinds.BICUBIC, kinds.NEAREST], p=(0.5, 0.44, 0.06))
-    cosine, sine = np.cos(turn) / zoom, np.sin(turn) / zoom
+    cosine, sine = np.cos(angle) / zoom, np.sin(angle) / zoom
     left, top = SIDE * np.array([1 - (cosine + sine) / 2, 1 - (cosine - sine) / 2])
     matrix = (cosine, sine, left, -sine, cosine, top)
 
@@ -31,17 +31,14 @@ def _resampled(random: Generator) -> Edit:
 
 
 def _clipped(random: Generator, example: Floats) -> Edit:
-    dark = random.uniform(0.01, 0.5) * chance(random, 0.85)
+    dark = sometimes(random, random.uniform(0.01, 0.5), 0.85)
     low, high = np.quantile(example[::2, ::2], (dark, 1 - 0.45 * random.random() ** 3))
     return lambda plane: np.clip(plane, low, max(high, low + 1e-3))
 
 
 def _compressed(random: Generator, example: Floats) -> Edit:
-    low, span, quality = (
-        example.min(),
-        np.ptp(example) / random.uniform(170, 255) + 1e-9,
-        int(random.integers(45, 97)),
-    )
+    low, span = example.min(), np.ptp(example) / random.uniform(170, 255) + 1e-9
+    quality = int(random.integers(45, 97))
 
     def edit(plane: Floats) -> Floats:
         grey = ((plane - low) / span).round().clip(0, 255).astype(np.uint8)
@@ -56,7 +53,7 @@ def _rounded(random: Generator, example: Floats) -> Edit:
     return lambda plane: (plane / step).round() * step
 
 
-def handled(random: Generator, planes: list[Floats], is_tomogram: bool) -> list[Floats]:
+def postprocessed(random: Generator, planes: list[Floats], is_tomogram: bool) -> list[Floats]:
     """The same random edits of each plane. The first sets their ranges."""
 
     def apply(edit: Edit) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pywt.data
-from fields import SHAPE, SIDE, X, Y, chance, cloud, log_uniform, one_of, region
+from fields import SHAPE, SIDE, X, Y, chance, cloud, log_uniform, one_of, region, sometimes
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 from scipy import ndimage
@@ -43,15 +43,14 @@ def _canvas(level: float = 0) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     return picture, ImageDraw.Draw(picture)
 
 
-def leaves(random: Generator) -> Floats:
-    """Shapes of every size that hide each other."""
+def dead_leaves(random: Generator) -> Floats:
+    """The dead-leaves model: ellipses of every size that occlude each other."""
     (picture, draw), least = _canvas(random.random()), log_uniform(random, 2, 16)
     radii = np.minimum(least / np.sqrt(random.random(int(log_uniform(random, 15, 900)))), 200)
     for radius in np.sort(radii)[::-1]:
         x, y, squash = *random.uniform(0, _FINE, 2), random.uniform(0.3, 1)
-        draw.ellipse(
-            (x - radius, y - radius * squash, x + radius, y + radius * squash), random.random()
-        )
+        box = (x - radius, y - radius * squash, x + radius, y + radius * squash)
+        draw.ellipse(box, random.random())
     plane = np.asarray(picture.reduce(2))
     return ndimage.rotate(plane, random.uniform(0, 180), reshape=False, order=1, mode="reflect")
 
@@ -60,12 +59,11 @@ def spots(random: Generator) -> Floats:
     """Vesicles, beads or granules: lone, in clusters, or crowded."""
     width = log_uniform(random, 0.6, 3)
     density = log_uniform(random, 4e-4, 0.06) * np.exp(random.uniform(0, 2) * cloud(random, 2))
-    # Where many overlap they turn Gaussian, and nothing could tell them from noise.
+    # Where many overlap they become Gaussian, and nothing could tell them from noise.
     is_centre = random.random(SHAPE) < np.minimum(density, 0.05 / width**2)
-    plane = ndimage.gaussian_filter(
-        is_centre * random.lognormal(0, random.uniform(0.2, 1.2), SHAPE), width
-    )
-    return plane + random.uniform(0, 2) * chance(random, 0.5) * ndimage.gaussian_filter(plane, 7)
+    heights = random.lognormal(0, random.uniform(0.2, 1.2), SHAPE)
+    plane = ndimage.gaussian_filter(np.where(is_centre, heights, 0), width)
+    return plane + sometimes(random, random.uniform(0, 2), 0.5) * ndimage.gaussian_filter(plane, 7)
 
 
 def filaments(random: Generator) -> Floats:
@@ -75,17 +73,14 @@ def filaments(random: Generator) -> Floats:
     headings = random.uniform(0, 7) + random.normal(0, log_uniform(random, 0.1, 6), (count, 1))
     angles = headings + random.normal(0, bend, (count, steps)).cumsum(1)
     starts = random.normal(0, SIDE * (0.03 if chance(random, 0.2) else 0.4), (2, count, 1))
-    places = (
-        starts
-        + random.uniform(0, SIDE, (2, 1, 1))
-        + 0.6 * np.stack([np.sin(angles), np.cos(angles)]).cumsum(2)
-    )
+    paths = 0.6 * np.stack([np.sin(angles), np.cos(angles)]).cumsum(2)
+    places = starts + random.uniform(0, SIDE, (2, 1, 1)) + paths
     rows, columns = (2 * places).astype(int) % _FINE
     heights = np.broadcast_to(random.lognormal(0, 0.5, (count, 1)), rows.shape)
     fine = np.bincount((rows * _FINE + columns).ravel(), heights.ravel(), _FINE**2)
     fine = ndimage.gaussian_filter(fine.reshape(_FINE, _FINE), log_uniform(random, 1, 4))
     plane = fine[::2, ::2]
-    return plane + random.uniform(0, 2) * chance(random, 0.6) * ndimage.gaussian_filter(plane, 9)
+    return plane + sometimes(random, random.uniform(0, 2), 0.6) * ndimage.gaussian_filter(plane, 9)
 
 
 def membranes(random: Generator) -> Floats:
@@ -129,26 +124,25 @@ def layers(random: Generator) -> Floats:
 
 def striations(random: Generator) -> Floats:
     """Patches of fine stripes that bend, as in muscle, myelin or cloth."""
-    plane = 0.5 * leaves(random) if chance(random, 0.5) else photograph(random)
+    plane = 0.5 * dead_leaves(random) if chance(random, 0.5) else photograph(random)
     for _ in range(random.integers(1, 5)):
-        turn, period = random.uniform(0, np.pi), log_uniform(random, 2.4, 12)
-        along = (
-            Y * np.sin(turn) + X * np.cos(turn) + log_uniform(random, 1, 20) * cloud(random, 3.5)
-        )
+        angle, period = random.uniform(0, np.pi), log_uniform(random, 2.4, 12)
+        bend = log_uniform(random, 1, 20) * cloud(random, 3.5)
+        along = Y * np.sin(angle) + X * np.cos(angle) + bend
         height = log_uniform(random, 0.03, 0.3) * np.exp(0.4 * cloud(random, 2))
         plane = plane + height * region(random, 10) * np.cos(2 * np.pi * along / period)
     return plane
 
 
 def haze(random: Generator) -> Floats:
-    """What is out of focus."""
+    """Out-of-focus background."""
     return np.exp(random.uniform(0.2, 1) * cloud(random, random.uniform(1.5, 3)))
 
 
 Kinds = dict[Callable[[Generator], Floats], float]
-"""Makers of scenes, with their odds."""
+"""Scene generators, with their relative probabilities."""
 
-UNTEXTURED: Kinds = {photograph: 2, leaves: 1, organs: 2, layers: 1.2, haze: 0.7}
+UNTEXTURED: Kinds = {photograph: 2, dead_leaves: 1, organs: 2, layers: 1.2, haze: 0.7}
 ALL: Kinds = UNTEXTURED | {
     photograph: 6,
     spots: 2,
@@ -183,9 +177,8 @@ def scene(random: Generator, blur: float, kinds: Kinds = ALL) -> Floats:
             case _:
                 plane = plane + region(random, 20) * (other - plane)
     if kinds is ALL and chance(random, 0.35):  # Tissue has texture at every size.
-        plane = plane * np.exp(
-            log_uniform(random, 0.02, 0.35) * cloud(random, random.uniform(1, 2))
-        )
+        contrast = log_uniform(random, 0.02, 0.35)
+        plane = plane * np.exp(contrast * cloud(random, random.uniform(1, 2)))
     if chance(random, 0.3):  # A specimen on an empty background.
         plane = (plane + random.uniform(0, 0.6)) * region(random, log_uniform(random, 1, 40))
     if kinds is ALL and chance(random, 0.1):  # Texture as fine as noise, but patchy and in places.
