@@ -16,7 +16,7 @@ from qtpy.QtCore import QEventLoop
 from skimage import data
 
 import burnish
-from burnish.operations.catalogue import OPERATIONS
+from burnish.operations.shared.catalogue import operation_named
 
 SHAPES = [(128, 128), (512, 512), (4096, 4096), (200, 256, 256)]
 CASES = {
@@ -87,7 +87,10 @@ def through_command(name, pixels, values, folder):
 
 def cells(viewer, name, folder):
     """Seconds as function / widget / command, for each shape."""
-    (title, values), function = CASES[name], OPERATIONS[name].function
+    (title, values), function = (
+        CASES[name],
+        operation_named(name.replace("reconstruct", "ct.process")),
+    )
     for shape in SHAPES:
         if name == "eigenimages" and len(shape) == 2:
             yield ""

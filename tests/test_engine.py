@@ -24,7 +24,7 @@ def random_case(seed):
         window=int(random.integers(8, 21)),
         stride=int(random.integers(max(patch // 2, 1), patch + 1)),
         skip=int(random.integers(1, 3)),
-        nearness=float(random.choice([0, 0.01])),
+        distance_penalty=float(random.choice([0, 0.01])),
         reach=int(random.integers(0, 3)),
         depth=1 + seed % 4 // 2,
         phase=seed,
@@ -46,7 +46,7 @@ def plain_distances(image, search, reference):
     patches = sliding_window_view(image.astype(float), shape)[..., used, used]
     _, y, x = np.indices(patches.shape[:3])
     distances = ((patches - patches[tuple(reference)]) ** 2).mean((-3, -2, -1))
-    distances += search.nearness * ((y - reference[1]) ** 2 + (x - reference[2]) ** 2)
+    distances += search.distance_penalty * ((y - reference[1]) ** 2 + (x - reference[2]) ** 2)
     sides = np.minimum([2 * search.reach + 1, search.window, search.window], distances.shape)
     starts = np.clip(reference - sides // 2, 0, distances.shape - sides)
     window = tuple(map(slice, starts, starts + sides))

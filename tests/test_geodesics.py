@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, special, stats
 
+from burnish.denoising.nonlocal_means.baselines import poisson_features
 from burnish.denoising.nonlocal_means.entropies import gamma_features, metric
-from burnish.denoising.nonlocal_means.rivals import poisson_features
 
 ENTROPIES = {
     "renyi": lambda m, q: np.log(m) / (1 - q),

@@ -8,7 +8,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 import burnish
-from burnish.operations.noise import parse_noise
+from burnish.operations.shared.noise import parse_noise
 from burnish.ultrasound.splice import Reference
 
 RELEASED = Path(__file__).parent / "released"

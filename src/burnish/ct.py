@@ -1,4 +1,4 @@
-"""Low-dose CT, from photon counts to slices. `docs/ct.md` is its manual.
+"""Low-dose CT, from photon counts to slices.
 
 `process` is the whole chain. Its parts are `read`, `normalize`, `find_center` and `reconstruct`.
 """
@@ -9,12 +9,28 @@ from burnish import io
 from burnish.core.image import Image
 from burnish.operations.ct.normalize import normalize
 from burnish.operations.ct.process import process
-from burnish.operations.ct.reconstruct import back_project, find_center, project, reconstruct
+from burnish.operations.ct.project import back_project, project
+from burnish.operations.ct.reconstruct import find_center, reconstruct
 from burnish.operations.ct.sinograms import Sinograms
 
 __all__ = ["back_project", "find_center", "normalize", "process", "project", "read", "reconstruct"]
 
 
 def read(path: str | os.PathLike[str], *, series: int | str | None = None) -> Image:
-    """A scan with the axes `AX` or `AYX`. Its `scan` has the file's angles, flats and darks."""
+    """Open a CT scan.
+
+    Parameters
+    ----------
+    path, series
+        As for `burnish.read`.
+
+    Returns
+    -------
+    Image
+        With the axes `AX` or `AYX`. Its `scan` has the file's angles, flats and darks.
+
+    Examples
+    --------
+    >>> read("tooth.h5").scan.angles  # doctest: +SKIP
+    """
     return Sinograms.of(io.read(path, series=series)).image

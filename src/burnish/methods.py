@@ -5,8 +5,8 @@ from burnish.denoising.classical.windows import Gaussian, Mean, Median
 from burnish.denoising.lowrank import LowRank
 from burnish.denoising.mixtures.field import MixtureField
 from burnish.denoising.mixtures.local import ScaleMixture
+from burnish.denoising.nonlocal_means.baselines import AnscombeNLM, PoissonNLM, StochasticNLM
 from burnish.denoising.nonlocal_means.geodesic import Geodesic
-from burnish.denoising.nonlocal_means.rivals import AnscombeNLM, PoissonNLM, StochasticNLM
 from burnish.denoising.spectral.neighshrink import NeighShrink
 from burnish.denoising.spectral.wiener import Wiener
 from burnish.denoising.subspace.kernel_pca import KernelPCA

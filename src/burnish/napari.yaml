@@ -12,7 +12,7 @@ contributions:
       python_name: burnish.gui.despeckle_widget:DespeckleWidget
     - id: napari-burnish.upscale
       title: Upscale
-      python_name: burnish.gui.plain_widgets:UpscaleWidget
+      python_name: burnish.gui.plain_widgets:upscale
     - id: napari-burnish.segment
       title: Segment
       python_name: burnish.gui.segment_widget:SegmentWidget
@@ -39,25 +39,25 @@ contributions:
       python_name: burnish.gui.figure_widget:FigureWidget
     - id: napari-burnish.edges
       title: Find edges
-      python_name: burnish.gui.plain_widgets:EdgesWidget
+      python_name: burnish.gui.plain_widgets:edges
     - id: napari-burnish.regions
       title: Find regions
-      python_name: burnish.gui.plain_widgets:RegionsWidget
+      python_name: burnish.gui.plain_widgets:regions
     - id: napari-burnish.eigenimages
       title: Eigenimages
-      python_name: burnish.gui.plain_widgets:EigenimagesWidget
+      python_name: burnish.gui.plain_widgets:eigenimages
     - id: napari-burnish.wavelet_bands
       title: Wavelet bands
-      python_name: burnish.gui.plain_widgets:WaveletBandsWidget
+      python_name: burnish.gui.plain_widgets:wavelet_bands
     - id: napari-burnish.even_slices
       title: Even slices
-      python_name: burnish.gui.plain_widgets:EvenSlicesWidget
+      python_name: burnish.gui.plain_widgets:even_slices
     - id: napari-burnish.add_noise
       title: Add noise
       python_name: burnish.gui.plain_widgets:AddNoiseWidget
     - id: napari-burnish.downsample
       title: Downsample
-      python_name: burnish.gui.plain_widgets:DownsampleWidget
+      python_name: burnish.gui.plain_widgets:downsample
     - id: napari-burnish.ultrasound
       title: Open the sample ultrasound loop
       python_name: burnish.samples:ultrasound_loop

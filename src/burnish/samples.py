@@ -10,7 +10,7 @@ from burnish import ct
 from burnish.core.acquisition import Scan
 from burnish.core.image import Image
 from burnish.core.layers import layer_state
-from burnish.operations.degrade import add_noise
+from burnish.operations.add_noise import add_noise
 
 Layers = list[tuple[Any, dict[str, Any], str]]
 

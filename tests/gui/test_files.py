@@ -15,10 +15,9 @@ from scipy.spatial.transform import Rotation
 import burnish
 from burnish.core.acquisition import Channel
 from burnish.core.layers import layer_like
-from burnish.gui import spill
 from burnish.gui.files.reader import get_reader
 from burnish.gui.files.series_list import SeriesList
-from burnish.io import formats
+from burnish.io import formats, spilling
 
 OURS = {"plugin": "napari-burnish"}
 
@@ -139,7 +138,7 @@ def test_a_large_result_opens_from_disk(
     viewer, open_widget, press_run, noisy, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("BURNISH_SCRATCH", str(tmp_path))
-    monkeypatch.setattr(spill, "memory_budget", lambda: 1000)
+    monkeypatch.setattr(spilling, "memory_budget", lambda: 1000)
     values = np.tile(noisy, (2, 2))
     viewer.add_image(values, scale=(2, 2))
     assert "temporary store" in press_run(open_widget("Denoise"))

@@ -1,31 +1,38 @@
 """The `burnish` command. Each operation's flags come from its description."""
 
+import importlib
 import logging
 
 import click
 
-from burnish.cli.compare import compare
-from burnish.cli.info import info
-from burnish.cli.learn import learn
-from burnish.cli.measure import measure
-from burnish.cli.noise import noise
 from burnish.cli.operations import command_of
-from burnish.cli.run import run
 from burnish.core.version import __version__
-from burnish.operations.catalogue import OPERATIONS
+from burnish.operations.shared.catalogue import all_operations, find_operation
+
+_OWN_MODULES = ("compare", "info", "learn", "measure", "noise", "run")
+_OPERATION_OF = {"reconstruct": "ct.process"}
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run, which keeps its start quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = [each.name for each in all_operations() if each.has_command]
+        operations = (name.replace("_", "-") for name in names if "." not in name)
+        return sorted([*_OWN_MODULES, *_OPERATION_OF, *operations])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _OWN_MODULES:
+            command: click.Command = vars(importlib.import_module(f"{__name__}.{cmd_name}"))[
+                cmd_name
+            ]
+            return command
+        operation = find_operation(_OPERATION_OF.get(cmd_name, cmd_name.replace("-", "_")))
+        return command_of(cmd_name, operation) if operation and operation.has_command else None
 
 
 @click.group(
-    commands=[
-        *map(command_of, OPERATIONS, OPERATIONS.values()),
-        compare,
-        info,
-        learn,
-        measure,
-        noise,
-        run,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
 )
 @click.version_option(__version__, prog_name="burnish")
 def main() -> None:

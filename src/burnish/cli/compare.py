@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from burnish.cli.console import progress_bar, reporting
-from burnish.cli.inputs import PATH
+from burnish.cli.inputs import CHANNEL_OPTION, PATH, opened_channel
 from burnish.io.reading import opened
 from burnish.io.staging import check_free
 from burnish.io.table import Table
@@ -19,6 +19,7 @@ from burnish.operations.compare import compare_all
 @click.argument("paths", type=PATH, nargs=-1, required=True, metavar="IMAGE...")
 @click.option("--data-range", type=float, help="For PSNR and SSIM. The default is the reference's.")
 @click.option("--mask", type=PATH, help="Score only where this image is not zero.")
+@click.option("--channel", **CHANNEL_OPTION)
 @click.option("--axes", help="A letter for each axis, as in ZYX.")
 @click.option("--csv", "saved", type=PATH, help="Also save the table here.")
 @click.option("--overwrite", is_flag=True, help="Replace a table that exists.")
@@ -26,6 +27,7 @@ def compare(
     reference: Path,
     paths: Sequence[Path],
     mask: Path | None,
+    channel: int | str | None,
     saved: Path | None,
     overwrite: bool,
     **options: Any,
@@ -34,7 +36,8 @@ def compare(
     with reporting():
         if saved:
             check_free(saved, overwrite=overwrite)
-        truth, images = opened(reference), {str(path): opened(path) for path in paths}
+        truth = opened_channel(reference, channel)
+        images = {str(path): opened_channel(path, channel) for path in paths}
         with progress_bar("Compare") as progress:
             marked = mask and opened(mask)
             table = compare_all(truth, images, mask=marked, progress=progress, **options)

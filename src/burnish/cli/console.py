@@ -7,7 +7,7 @@ import click
 from tqdm import tqdm
 
 from burnish.core.errors import printable, warnings_to
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 
 
 def say(message: str) -> None:
@@ -26,8 +26,8 @@ def reporting() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[ProgressCallback]:
+def progress_bar(title: str) -> Iterator[Progress]:
     """A bar that appears at the first report."""
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(desc=printable(title), total=1000, bar_format=layout, delay=1e-9) as bar:
-        yield lambda done, total: bar.update(1000 * done // total - bar.n)
+        yield Progress(lambda share: bar.update(round(1000 * share) - bar.n))

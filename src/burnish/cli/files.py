@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from burnish.cli.console import progress_bar, say
-from burnish.cli.inputs import series_choice, spacing_by_axis
+from burnish.cli.inputs import CHANNEL_OPTION, number_or_name, spacing_by_axis
 from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.writing import OME_VERSIONS
@@ -17,10 +17,11 @@ _ENDINGS = [ending[1:] for form in formats.FORMATS for ending in form.written]
 _TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "series": {
-        "type": series_choice,
+        "type": number_or_name,
         "metavar": "NUMBER",
         "help": "Which series of IN, as burnish info lists them.",
     },
+    "channel": CHANNEL_OPTION,
     "scale": {
         "type": spacing_by_axis,
         "metavar": "STEPS",
@@ -69,6 +70,7 @@ def batch_of(
             say=say,
             saving={name: files[name] for name in _WRITE_OPTIONS} | {"workers": workers},
             scale=files["scale"] or {},
+            channel=files["channel"],
             on_cluster=bool(files["scheduler"]),
         )
 

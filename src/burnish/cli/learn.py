@@ -6,7 +6,7 @@ import click
 
 from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH
-from burnish.operations.learn import learn_threshold
+from burnish.operations.learn_threshold import learn_threshold
 
 
 @click.command()

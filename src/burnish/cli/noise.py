@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from burnish.cli.console import reporting
-from burnish.cli.inputs import PATH, series_choice
+from burnish.cli.inputs import CHANNEL_OPTION, PATH, number_or_name, opened_channel
 from burnish.io.reading import opened
 from burnish.io.staging import staged_file
 from burnish.io.writing import write
-from burnish.operations.despeckle import survey_scan
-from burnish.operations.inputs import as_image, as_mask
-from burnish.operations.noise import advice_on_noise, describe_noise, noise_map, saved_noise, survey
+from burnish.operations.despeckle import fit_speckle
+from burnish.operations.noise_map import noise_map
+from burnish.operations.shared.inputs import as_image, as_mask
+from burnish.operations.shared.noise import advice_on_noise, describe_noise, fit_noise, saved_noise
 
 
 @click.command()
@@ -20,7 +21,8 @@ from burnish.operations.noise import advice_on_noise, describe_noise, noise_map,
 @click.option("--map", "map_file", type=PATH, help="An image file for the sigma at each pixel.")
 @click.option("--mask", type=PATH, help="Measure only where this image is not zero.")
 @click.option("--axes", help="A letter for each axis, as in ZYX.")
-@click.option("--series", type=series_choice, metavar="NUMBER", help="Which series of IN.")
+@click.option("--series", type=number_or_name, metavar="NUMBER", help="Which series of IN.")
+@click.option("--channel", **CHANNEL_OPTION)
 @click.option("--speckle", is_flag=True, help="Measure B-mode speckle, as despeckle does.")
 @click.option("--overwrite", is_flag=True, help="Replace a saved model or map that exists.")
 def noise(
@@ -30,6 +32,7 @@ def noise(
     mask: Path | None,
     axes: str | None,
     series: int | str | None,
+    channel: int | str | None,
     speckle: bool,
     overwrite: bool,
 ) -> None:
@@ -37,9 +40,9 @@ def noise(
     with reporting():
         if save and save.suffix.lower() != ".json":
             raise ValueError(f"A noise model's name ends in .json, and {save} does not.")
-        image = as_image(opened(source, series), axes)
+        image = as_image(opened_channel(source, channel, series), axes)
         marked = as_mask(mask and opened(mask), image)
-        found = survey_scan(image, marked) if speckle else survey(image, marked)
+        found = fit_speckle(image, marked) if speckle else fit_noise(image, marked)
         models = [each.noise for each in found]
         click.echo(describe_noise(models))
         if advice := advice_on_noise(models):

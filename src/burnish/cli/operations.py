@@ -14,9 +14,9 @@ from burnish.cli.files import batch_of, ending_of, file_options, take_file_optio
 from burnish.cli.inputs import PATH
 from burnish.core.image import Image
 from burnish.core.parameters import Parameter, parameters_of
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.io.reading import opened
-from burnish.operations.description import Operation
+from burnish.operations.shared.description import Operation
 from burnish.workflows.planning import plan
 
 _USAGE = "IN is one or more files or folders. OUT is a file, or a folder for the results."
@@ -36,7 +36,7 @@ def command_of(name: str, operation: Operation) -> click.Command:
         )
     options += file_options()
     words = f"{operation.summary}\n\n{_USAGE}"
-    return click.Command(name.replace("_", "-"), None, partial(_run, operation), options, words)
+    return click.Command(name, None, partial(_run, operation), options, words)
 
 
 def _run(
@@ -50,8 +50,8 @@ def _run(
         values |= {name: opened(path) for name, path in others.items()}
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
 
-        def transform(image: Image, progress: ProgressCallback | None) -> Image:
-            result: Image = operation.function(image, progress=progress, **values)
+        def transform(image: Image, progress: Progress) -> Image:
+            result: Image = operation(image, progress=progress, **values)
             if report := operation.report(result):
                 tqdm.write(report, sys.stderr)
             return result

@@ -34,6 +34,8 @@ def run(
     files = take_file_options(values)
     with reporting():
         recipe = Recipe.load(recipe_file)
+        if files["channel"] is not None:
+            recipe, files["channel"] = recipe.on_channel(files["channel"]), None
         others: dict[str, Any] = {name: opened(path) for name, path in values.items() if path}
         transform = partial(recipe.run, workers=workers, **others)
         inputs = [recipe_file, *filter(None, values.values())]

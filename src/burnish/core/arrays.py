@@ -1,7 +1,8 @@
 """Names for the kinds of array that pass between modules."""
 
 import zlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +21,52 @@ def is_lazy(array: Array) -> bool:
     return not isinstance(array, np.ndarray)
 
 
+class _FileView(NamedTuple):
+    """Kept on a dask array that is as cheap to read again as its file is."""
+
+    name: str
+    """The array's when it was marked. An edit in place changes the name, and so voids the mark."""
+    file: Array | None
+    """The array in the file, if the dask array adds nothing at all to it."""
+
+
+def as_file_view(array: Array, file: Array | None = None) -> Array:
+    """Mark a dask array as one that only reads a file, and perhaps slices, reorders or scales."""
+    if hasattr(array, "dask") and not is_file_view(array):
+        array.file_view = _FileView(array.name, file)
+    return array
+
+
+def is_file_view(array: Array) -> bool:
+    """Whether an array has that mark."""
+    return hasattr(array, "file_view") and array.file_view.name == array.name
+
+
+def viewed(array: Array, view: Callable[[Array], Array]) -> Array:
+    """`view(array)`, where that costs next to nothing. It is lazy if the array is."""
+    source = sliceable(array)
+    return as_file_view(view(source)) if is_file_view(source) else view(source)
+
+
+def file_under(array: Array) -> Array:
+    """The file under a dask array that adds nothing to it: a read then takes no whole chunks."""
+    file = array.file_view.file if is_file_view(array) else None
+    return array if file is None else file
+
+
 def sliceable(array: Array) -> Array:
     """A NumPy array as it is, and any other as a dask array, whose slices and sums stay lazy."""
-    if not is_lazy(array):
+    if not is_lazy(array) or hasattr(array, "dask"):
         return array
-    import dask.array as da  # It is slow to import.
+    import dask.array as da  # It takes 0.3 s to import.
 
-    return da.asarray(array)
+    return as_file_view(da.asarray(array), array)
 
 
-def unwrapped(array: Array) -> Array:
-    """The file under a dask array that adds nothing to it: a read then takes no whole chunks."""
-    layers = getattr(getattr(array, "dask", None), "layers", {})
-    key = f"original-{array.name}" if layers else None
-    return layers[key][key] if key in layers else array
+def read_region(array: Array, region: tuple[slice, ...]) -> NDArray[Any]:
+    """Some pixels, read in this thread, which may itself be one of dask's."""
+    part = array[region]
+    return np.asarray(part.compute(scheduler="sync") if hasattr(part, "dask") else part)
 
 
 def float_type(array: Array) -> np.dtype[Any]:

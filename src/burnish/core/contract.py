@@ -1,9 +1,9 @@
-"""What the runner asks of a method: `fit(sample) -> state`, then `apply(tile, state, progress)`."""
+"""What a method does: `fit(sample) -> state`, and then `apply(tile, state, progress)`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -45,7 +45,7 @@ class Sample(Sequence[Tile]):
 
 @dataclass(frozen=True)
 class Footprint:
-    """The shape of a method's work."""
+    """How an image may be cut up for a method, and the shape of its result."""
 
     axes: str
     """The axes of a tile, in order. Along all others, tiles are independent."""
@@ -53,10 +53,10 @@ class Footprint:
     """Pixels of context wanted on either side. It may be cut short where no seam shows."""
     whole: str = "S"
     """Axes that are never split."""
-    scale: int = 1
-    """How many output pixels each input pixel gives along the rows and the columns."""
+    zoom: Mapping[str, int] = field(default_factory=dict)
+    """How many output pixels each input pixel gives, along the axes where that is not 1."""
     outputs: int = 1
-    """With several outputs, `apply` and the runner stack them along a new first axis."""
+    """With several outputs, `apply` and the executor stack them along a new first axis."""
     dtype: DTypeLike | None = None
     """The result's type. None is float32, or float64 for float64 input."""
 
@@ -81,3 +81,19 @@ class Applies(Protocol[Applied]):
 
     def apply(self, tile: Tile, state: Applied, progress: Progress) -> NDArray[np.generic]:
         """The result for a tile, halo included. Call `progress` at least every 0.1 s."""
+
+
+@dataclass(frozen=True)
+class PerChannel(Generic[Fitted]):
+    """Fits each channel with settings of its own."""
+
+    methods: Sequence[Fits[Fitted]]
+
+    @property
+    def footprint(self) -> Footprint:
+        """The one that they share."""
+        return self.methods[0].footprint
+
+    def fit(self, sample: Sample) -> Fitted:
+        """Measure one channel."""
+        return self.methods[sample.channel].fit(sample)

@@ -1,6 +1,7 @@
 """The data model: pixels, what their axes mean, and where they lie."""
 
-from collections.abc import Sequence
+import numbers
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,18 +9,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.acquisition import Channel, Scan, Source
-from burnish.core.arrays import Array
+from burnish.core.arrays import Array, viewed
 from burnish.core.geometry import along, in_space, is_sound, join_affine, split_affine
-from burnish.core.provenance import Provenance
+from burnish.core.provenance import Provenance, new_step, provenance_of, steps_of
 
 AXES = "TCZYXSAQ"
 SPACES = ("unknown", "scanner", "aligned", "talairach", "mni", "template")
 """In the order of NIfTI's codes."""
+_PER_AXIS = ("axes", "scale", "translate", "units")
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
     """An array with named axes and a place in space. Only `data` is required.
+
+    Parameters
+    ----------
+    data
+        A NumPy array, or a lazy dask or zarr array.
+    axes
+        A letter for each axis: Time, Channel, Z, Y, X, RGB Samples, Angle, or Q for unknown.
+    scale
+        The distance between pixels along each axis.
+    translate
+        Where the centre of the first pixel lies along each axis.
+    units
+        The unit of `scale` and `translate` along each axis, or None where there is none.
+    affine
+        The 4 x 4 map from `(x, y, z)` indices to RAS+ world coordinates, where a file gave one.
+    levels
+        A pyramid, finest first and starting with `data`, or empty.
+    source_dtype
+        The type of the pixels as they were acquired.
+    provenance
+        The steps that made this image.
+    channels
+        The name and colour of each channel, or empty. An image without a C axis has one channel.
+    is_labels
+        The values number objects, so they are never averaged or clipped.
+    scan
+        The angles, flats and darks of CT projections.
+    source
+        Where the pixels were read from.
+    space
+        The world that `affine` maps to: one of `SPACES`. In "unknown" it only turns the pixels.
+    is_ultrasound
+        It is a scanner's screen, which may have names burnt into it.
 
     Examples
     --------
@@ -30,35 +65,20 @@ class Image:
     """
 
     data: Array
-    """A NumPy array, or a lazy dask or zarr array."""
     axes: str = ""
-    """A letter for each axis: Time, Channel, Z, Y, X, RGB Samples, Angle, or Q for unknown."""
     scale: tuple[float, ...] = ()
-    """The distance between pixels along each axis."""
     translate: tuple[float, ...] = ()
-    """Where the centre of the first pixel lies along each axis."""
     units: tuple[str | None, ...] = ()
-    """The unit of `scale` and `translate` along each axis, or None where there is none."""
     affine: NDArray[np.float64] | None = None
-    """The 4 x 4 map from `(x, y, z)` indices to RAS+ world coordinates, where a file gave one."""
     levels: tuple[Array, ...] = ()
-    """A pyramid, finest first and starting with `data`, or empty."""
     source_dtype: np.dtype[Any] | None = None
-    """The type of the pixels as they were acquired."""
     provenance: Provenance = field(default_factory=dict)
-    """The steps that made this image."""
     channels: tuple[Channel, ...] = ()
-    """The name and look of each channel, or empty. An image without a C axis has one channel."""
     is_labels: bool = False
-    """The values number objects, so they are never averaged or clipped."""
     scan: Scan | None = None
-    """The angles, flats and darks of CT projections."""
     source: Source | None = None
-    """Where the pixels were read from."""
     space: str = "aligned"
-    """The world that `affine` maps to: one of `SPACES`. In "unknown" it only turns the pixels."""
     is_ultrasound: bool = False
-    """It is a scanner's screen, which may have names burnt into it."""
 
     def __post_init__(self) -> None:
         data = _checked(self.data)
@@ -118,9 +138,77 @@ class Image:
         """Whether it is known which way the patient's left, front and head lie."""
         return self.affine is not None and self.space != "unknown"
 
-    def with_data(self, data: Array, provenance: Provenance) -> "Image":
+    def channel(self, which: int | str) -> "Image":
+        """One channel, without the C axis. It is a recorded step, so a recipe takes that channel.
+
+        Parameters
+        ----------
+        which
+            Its number from 0, or its name in any letter case.
+
+        Returns
+        -------
+        Image
+            A view of the pixels. An image that is that channel already is returned as it is.
+
+        Examples
+        --------
+        >>> cells = Image(np.zeros((2, 8, 8)), "CYX", channels=(Channel("DAPI"), Channel("GFP")))
+        >>> cells.channel("gfp")
+        Image(YX, 8 x 8, float64)
+        """
+        number = self.channel_number(which)
+        if "C" not in self.axes:
+            return self
+        at = self.axes.index("C")
+        place = {"number": number, "count": self.shape[at], "axis": at}
+        step = new_step("select_channel", {"which": which}, place)
+        return replace(
+            self.without_axis(at, lambda data: data[(*[slice(None)] * at, number)]),
+            channels=self.channels[number : number + 1],
+            provenance=provenance_of([*steps_of(self.provenance), step]),
+        )
+
+    def channel_number(self, which: int | str) -> int:
+        """Where along C the channel of this number or name lies."""
+        names, count = [each.name for each in self.channels], self.sizes.get("C", 1)
+        if isinstance(which, str):
+            wanted = which.strip().casefold()
+            matches = [i for i, name in enumerate(names) if name.strip().casefold() == wanted]
+            if len(matches) == 1:
+                return matches[0]
+        elif isinstance(which, numbers.Integral) and 0 <= which < count:
+            return int(which)
+        elif count == 1 and which == self.channel_place.get("number", 0):
+            return 0
+        listing = ", ".join(f"{i} {name}".strip() for i, name in enumerate(names or [""] * count))
+        advice = "If an axis is one of channels, call it C in `axes`." if "Q" in self.axes else ""
+        raise ValueError(
+            f"The image has no single channel {which!r}. Choose from: {listing}. {advice}".strip()
+        )
+
+    @property
+    def channel_place(self) -> dict[str, int]:
+        """For a channel of a larger image: its `number`, their `count`, and the `axis` of C."""
+        selections = (s for s in steps_of(self.provenance) if s["operation"] == "select_channel")
+        return next((s["measured"] for s in reversed([*selections]) if s["measured"]), {})
+
+    def with_data(self, data: Array) -> "Image":
         """New pixels in the same place. The pyramid showed the old ones, so it goes."""
-        return replace(self, data=data, levels=(), provenance=provenance, is_labels=False)
+        return replace(self, data=data, levels=(), is_labels=False)
+
+    def without_axis(self, at: int, view: Callable[[Array], Array]) -> "Image":
+        """The image after `view` has removed one axis from its pixels."""
+        kept = {name: (old := getattr(self, name))[:at] + old[at + 1 :] for name in _PER_AXIS}
+        levels = tuple(viewed(level, view) for level in self.levels)
+        data = levels[0] if levels else viewed(self.data, view)
+        return replace(self, data=data, levels=levels, **kept)
+
+    def with_axis(self, at: int, axis: str, data: Array) -> "Image":
+        """New pixels in the same place, which have one more axis."""
+        new = dict(zip(_PER_AXIS, (axis, (1,), (0,), (None,)), strict=True))
+        grown = {name: (old := getattr(self, name))[:at] + new[name] + old[at:] for name in new}
+        return replace(self, data=data, levels=(), **grown)
 
     def with_geometry(self, scale: Sequence[float], translate: Sequence[float]) -> "Image":
         """The same pixels at another size or place. The affine follows, and keeps its directions.

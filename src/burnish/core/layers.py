@@ -13,15 +13,12 @@ from burnish.core.geometry import Matrix, along, join_affine, split_affine
 from burnish.core.image import Image, checked_axes
 
 METADATA_KEY = "burnish"
-CHANNEL_PLACE = "channel_place"
-"""In the metadata of one channel's layer: where the C axis was, and the index along it."""
 
 _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
 }
 _PLACE = ("rotate", "shear", "affine", "units", "axis_labels")
-_OTHER_VALUES = ("separate", "eigenimages", "noise_map")  # steps that change their meaning
-_LOOK = (
+_DISPLAY = (
     "contrast_limits",
     "gamma",
     "colormap",
@@ -33,7 +30,7 @@ _LOOK = (
 )
 
 
-class _Handle(str):
+class _InMemory(str):
     """Ties an image's source and scan to a layer. Printed or stored, it is a mere word."""
 
     fields: dict[str, Any]
@@ -130,7 +127,7 @@ def layer_metadata(image: Image) -> dict[str, Any]:
         "affine": None if image.affine is None else image.affine.tolist(),
         "space": image.space,
         "is_ultrasound": image.is_ultrasound,
-        "handle": _Handle.of(image),
+        "handle": _InMemory.of(image),
     }
     if len(image.channels) == 1:
         ours["channel"] = dict(vars(image.channels[0]))
@@ -164,26 +161,19 @@ def layer_state(image: Image, name: str) -> tuple[Any, dict[str, Any], str]:
     return data, state | {"rgb": image.axes.endswith("S")}, "image"
 
 
-def layer_like(source: Any, image: Image, suffix: str) -> Any:
-    """A new image or labels layer, in register with `source` and displayed alike."""
+def layer_like(
+    source: Any, image: Image, suffix: str, *, same_space: bool = True, same_values: bool = True
+) -> Any:
+    """A new image or labels layer, in register with `source` and displayed alike where it can."""
     _, old, old_kind = source.as_layer_data_tuple()
     data, state, kind = layer_state(image, f"{source.name} {suffix}")
-    # A reconstruction has other axes than its projections, and so not their place.
-    step = (image.provenance.get("steps") or [{}])[-1].get("operation", "")
-    one_space = not step.startswith("ct.") and ("A" in image.axes) == (
-        "A" in image_of_layer(source).axes
-    )
-    alike = one_space and len(state["scale"]) == source.ndim
-    looks_alike = one_space and kind == old_kind == "image" and step not in _OTHER_VALUES
-    inherited = _PLACE * alike + _LOOK * looks_alike
-    state |= {key: old[key] for key in inherited}
-    if alike:
+    if same_space and len(state["scale"]) == source.ndim:
+        state |= {key: old[key] for key in _PLACE}
         state["translate"] = translate_beside(source, image)
-    ours = source.metadata.get(METADATA_KEY, {})
-    state["metadata"][METADATA_KEY] |= {key: ours[key] for key in [CHANNEL_PLACE] if key in ours}
-    layer = source.create(data, state, kind)
-    if looks_alike:
-        layer.contrast_limits_range = source.contrast_limits_range
+    if not (same_space and same_values and kind == old_kind == "image"):
+        return source.create(data, state, kind)
+    layer = source.create(data, state | {key: old[key] for key in _DISPLAY}, kind)
+    layer.contrast_limits_range = source.contrast_limits_range
     return layer
 
 

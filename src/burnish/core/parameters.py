@@ -31,6 +31,12 @@ class Control:
     image: bool = False
     """The value is another image: a layer in the widget, a file in the command."""
     advanced: bool = False
+    estimated: bool = False
+    """Left at its default, the operation measures it, and a recipe can fix what was measured."""
+    per_channel: bool = False
+    """A list gives a value for each channel."""
+    restore: Callable[[Any], Any] | None = None
+    """Turns the JSON in a step's record back into an argument."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,25 @@ class Parameter:
             return
         if self.kind == "method" and type(value) in (self.control.methods or {}).values():
             return
-        if wanted := self._unmet(value):
-            raise ValueError(f"`{self.name}` must be {wanted}, not {value!r}.")
+        is_list = self.control.per_channel and isinstance(value, list | tuple)
+        for each in value if is_list else [value]:
+            if wanted := self._unmet(each):
+                raise ValueError(f"`{self.name}` must be {wanted}, not {each!r}.")
+
+    def recorded(self, value: Any) -> Any:
+        """What a step's record keeps of an argument."""
+        if self.kind == "image":
+            return value is not None
+        return build_method(value, self.control.methods) if self.control.methods else value
+
+    def restored(self, stored: Any) -> Any:
+        """The argument that a record's value stands for."""
+        if self.control.methods and isinstance(stored, Mapping):
+            if stored["name"] not in self.control.methods:
+                raise ValueError(f"There is no method {stored['name']!r}.")
+            fields = {name: value for name, value in stored.items() if name != "name"}
+            return self.control.methods[stored["name"]](**fields)
+        return self.control.restore(stored) if self.control.restore else stored
 
     def _unmet(self, value: Any) -> str:
         if self.choices and not (np.isscalar(value) and value in self.choices):
@@ -67,8 +90,9 @@ class Parameter:
             low, high = self.control.bounds
             wanted = numbers.Integral if self.kind == "integer" else numbers.Real
             if not (isinstance(value, wanted) and math.isfinite(value) and low <= value <= high):  # type: ignore[operator]
-                limits = f" from {low:g}" * (low > -math.inf) + f" to {high:g}" * (high < math.inf)
-                return ("a whole number" if self.kind == "integer" else "a number") + limits
+                words = "a whole number" if self.kind == "integer" else "a number"
+                words += f" from {low:g}" if low > -math.inf else ""
+                return f"{words} to {high:g}" if high < math.inf else words
         return ""
 
 
@@ -80,6 +104,7 @@ def parameters_of(described: Callable[..., Any]) -> tuple[Parameter, ...]:
         _parameter(name, declared.default, *get_args(hints[name]))
         for name, declared in inspect.signature(described).parameters.items()
         if get_origin(hints.get(name)) is Annotated
+        and isinstance(get_args(hints[name])[1], Control)
     )
 
 

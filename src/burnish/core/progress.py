@@ -26,11 +26,11 @@ class Progress:
         self._stopped = False
 
     @classmethod
-    def of(cls, callback: "ProgressCallback | None") -> "Progress":
-        """A new count from 0, which reports to a `progress` argument."""
+    def of(cls, callback: "ProgressCallback | None", total: int = _TOTAL) -> "Progress":
+        """A new count from 0, for a `progress` argument. A user's callback counts to `total`."""
         if callback is None or isinstance(callback, Progress):
             return cls(callback)
-        return cls(lambda share: callback(round(share * _TOTAL), _TOTAL))
+        return cls(lambda share: callback(round(share * total), total))
 
     def __call__(self, share: float) -> None:
         """Report a share from 0 to 1. Report 0 to do no more than let the work be cancelled."""

@@ -49,11 +49,11 @@ class Denoiser:
     """Its input: variance-stabilised and centred pixels, photon counts, or the image's values."""
     spectrum: ClassVar[SpectrumUse] = "whitened"
     """Whether correlated noise is whitened first, left to the method, or treated as white."""
-    matches_across: ClassVar[bool] = False
+    uses_neighbour_frames: ClassVar[bool] = False
     """Whether it can use similar patches from neighbouring slices or frames."""
     wants_margin: ClassVar[bool] = False
     """Underestimating sigma hurts it far more than overestimating, so it gets a safety margin."""
-    is_fixed: ClassVar[bool] = False
+    ignores_noise: ClassVar[bool] = False
     """It ignores the noise model, so it filters a clean image too. `boost` widens its kernel."""
 
     quality: Quality | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from burnish.core.contract import Footprint, Sample
 from burnish.denoising.impulses import without_impulses
 from burnish.denoising.volumes import as_volume
-from burnish.noise.estimation import Crop, measure_noise
+from burnish.noise.estimation import MaskedPixels, measure_noise
 from burnish.noise.holes import fill_holes
 from burnish.noise.model import NoiseModel
 from burnish.noise.stacks import refined_by_time, suits_3d_denoising
@@ -45,7 +45,9 @@ class NoiseEstimator:
         if self.stated:
             return NoiseEstimate(self.stated[sample.channel], extremes)
         frames = [
-            Crop(v.pixels[:, i], v.usable[:, i]) for v in volumes for i in range(v.pixels.shape[1])
+            MaskedPixels(v.pixels[:, i], v.usable[:, i])
+            for v in volumes
+            for i in range(v.pixels.shape[1])
         ]
         noise = measure_noise(frames)
         if axes[0] == "T" and not axes.endswith("S"):  # a greyscale movie
@@ -64,21 +66,24 @@ class SliceComparison:
         return suits_3d_denoising(_first_two_frames(_volumes(sample, self.footprint.axes)))
 
 
-def _volumes(sample: Sample, axes: str) -> list[Crop]:
-    return [Crop(as_volume(tile.pixels, axes), as_volume(tile.usable(), axes)) for tile in sample]
+def _volumes(sample: Sample, axes: str) -> list[MaskedPixels]:
+    return [
+        MaskedPixels(as_volume(tile.pixels, axes), as_volume(tile.usable(), axes))
+        for tile in sample
+    ]
 
 
-def _first_two_frames(volumes: list[Crop]) -> list[Crop]:
-    return [Crop(volume.pixels[0, :2], volume.usable[0, :2]) for volume in volumes]
+def _first_two_frames(volumes: list[MaskedPixels]) -> list[MaskedPixels]:
+    return [MaskedPixels(volume.pixels[0, :2], volume.usable[0, :2]) for volume in volumes]
 
 
-def _extremes(volumes: list[Crop]) -> tuple[float, float]:
+def _extremes(volumes: list[MaskedPixels]) -> tuple[float, float]:
     values = [volume.pixels[volume.usable] for volume in volumes if volume.usable.any()]
     return float(min(map(np.min, values), default=0)), float(max(map(np.max, values), default=0))
 
 
-def _without_impulses(volume: Crop, extremes: tuple[float, float]) -> Crop:
+def _without_impulses(volume: MaskedPixels, extremes: tuple[float, float]) -> MaskedPixels:
     pixels = volume.pixels.astype(float)
     for index in np.ndindex(pixels.shape[:2]):
         pixels[index] = without_impulses(fill_holes(pixels[index], volume.usable[index]), extremes)
-    return Crop(pixels, volume.usable)
+    return MaskedPixels(pixels, volume.usable)

@@ -38,40 +38,40 @@ class Round(NamedTuple):
 _FIRST = Shrinkage("patches", ridge=1.7, gain=(1.0, 0.5, -8.1, 6.7), taper=0.3)
 # The schedules were chosen by trial. docs/figures.md has their scores and times.
 _BEST_CYCLE = (
-    (Search(patch=8, group=40, window=64, stride=6, nearness=1e-4), Shrinkage("pixels")),
-    (Search(patch=5, group=48, window=64, stride=5, nearness=1e-4), Shrinkage("patches")),
-    (Search(patch=6, group=40, window=64, stride=6, nearness=1e-4), Shrinkage("pixels")),
-    (Search(patch=7, group=32, window=64, stride=6, nearness=1e-4), Shrinkage("patches")),
+    (Search(patch=8, group=40, window=64, stride=6, distance_penalty=1e-4), Shrinkage("pixels")),
+    (Search(patch=5, group=48, window=64, stride=5, distance_penalty=1e-4), Shrinkage("patches")),
+    (Search(patch=6, group=40, window=64, stride=6, distance_penalty=1e-4), Shrinkage("pixels")),
+    (Search(patch=7, group=32, window=64, stride=6, distance_penalty=1e-4), Shrinkage("patches")),
 )
 _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
-        Round(Search(patch=8, group=16, window=16, stride=7, nearness=8e-4), _FIRST),
+        Round(Search(patch=8, group=16, window=16, stride=7, distance_penalty=8e-4), _FIRST),
         Round(
-            Search(patch=5, group=28, window=16, stride=5, skip=2, nearness=1e-3),
+            Search(patch=5, group=28, window=16, stride=5, skip=2, distance_penalty=1e-3),
             Shrinkage("pixels", ridge=0.5, taper=1.3),
             feedback=0,
         ),
     ),
     "balanced": (
-        Round(Search(patch=8, group=16, window=24, stride=7, nearness=5e-4), _FIRST),
+        Round(Search(patch=8, group=16, window=24, stride=7, distance_penalty=5e-4), _FIRST),
         Round(
-            Search(patch=6, group=32, window=32, stride=6, skip=2, nearness=2.5e-4),
+            Search(patch=6, group=32, window=32, stride=6, skip=2, distance_penalty=2.5e-4),
             Shrinkage("pixels", ridge=0.42),
             feedback=0.5,
         ),
         Round(
-            Search(patch=7, group=32, window=32, stride=7, nearness=2.5e-4),
+            Search(patch=7, group=32, window=32, stride=7, distance_penalty=2.5e-4),
             Shrinkage("patches", ridge=1.33),
             feedback=0.22,
         ),
         Round(
-            Search(patch=5, group=32, window=32, stride=5, nearness=2.5e-4),
+            Search(patch=5, group=32, window=32, stride=5, distance_penalty=2.5e-4),
             Shrinkage("pixels", ridge=2.4),
             feedback=0,
         ),
     ),
     "best": (
-        Round(Search(patch=9, group=16, window=48, stride=5, nearness=2e-4), _FIRST),
+        Round(Search(patch=9, group=16, window=48, stride=5, distance_penalty=2e-4), _FIRST),
         *(Round(*_BEST_CYCLE[i % 4], feedback=0.82 * (7 - i) / 8) for i in range(8)),
     ),
 }
@@ -92,7 +92,7 @@ class LowRank(Denoiser):
 
     name: ClassVar[str] = "lowrank"
     group: ClassVar[str] = "Recommended"
-    matches_across: ClassVar[bool] = True
+    uses_neighbour_frames: ClassVar[bool] = True
     wants_margin: ClassVar[bool] = True
 
     patch: Annotated[int | None, Control("Patch width, in pixels.", (4, 16))] = None

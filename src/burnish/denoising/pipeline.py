@@ -38,7 +38,7 @@ class Denoising:
     def footprint(self) -> Footprint:
         """Planes or slabs, with a halo."""
         *stack, rows, columns = list(self.axes.removesuffix("S"))
-        widening = math.sqrt(max(self.strength, 1)) if self.denoiser.is_fixed else 1
+        widening = math.sqrt(max(self.strength, 1)) if self.denoiser.ignores_noise else 1
         reach = max(self.denoiser.halo * widening, impulses.HALO)
         halo = math.ceil(reach / 4) * 4  # so that 4 x 4 bins align between tiles
         return Footprint(self.axes, {rows: halo, columns: halo} | dict.fromkeys(stack, _STACK_HALO))
@@ -61,20 +61,20 @@ class Denoising:
         if self.strength:
             volume, usable = as_volume(result, self.axes), as_volume(tile.usable(), self.axes)
             # A fixed filter's width is in the image's pixels, so repeated rows must stay.
-            filter_acquired(volume, usable, denoised, drops_repeats=not self.denoiser.is_fixed)
+            filter_acquired(volume, usable, denoised, drops_repeats=not self.denoiser.ignores_noise)
         return result
 
     def estimate(self, noisy: NDArray[Any], noise: NoiseModel, progress: Progress) -> NDArray[Any]:
         """Denoise `(samples, frames, rows, columns)` whose holes are already filled."""
-        is_fixed = self.denoiser.is_fixed
-        if (noise.is_silent and not is_fixed) or (noisy == noisy[:, :, :1, :1]).all():
+        ignores_noise = self.denoiser.ignores_noise
+        if (noise.is_silent and not ignores_noise) or (noisy == noisy[:, :, :1, :1]).all():
             return noisy
-        if max(noise.magnification) > 1 and not is_fixed:
+        if max(noise.magnification) > 1 and not ignores_noise:
             native = replace(noise, magnification=(1.0, 1.0))
             return at_native_resolution(
                 noisy, noise.magnification, lambda small: self.estimate(small, native, progress)
             )
-        local = None if noise.spectrum is None or is_fixed else LocalNoise.of(noisy, noise)
+        local = None if noise.spectrum is None or ignores_noise else LocalNoise.of(noisy, noise)
         assumed = local.with_margin() if local and self.denoiser.wants_margin else local
         boost = max(self.strength, 1)
         conditions = Conditions(noise, boost, is_volume=self.axes[0] == "Z", local=assumed)

@@ -1,80 +1,99 @@
-"""Where an image is cut. This depends on its shape alone, never on chunks or threads."""
+"""Where an array is cut into blocks, the context that each gets, and where its result lies."""
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple, Self
 
-from burnish.core.contract import Footprint
-from burnish.core.image import plane_axes
-from burnish.core.regions import Region, slices_of
+from burnish.core.regions import Region, relative, slices_of, whole
 
-_SMALLEST_SIDE, _LARGEST_SIDE = 128, 768
-_SLAB_SIDE, _SLAB_DEPTH = 384, 16
-_BLOCK_PIXELS = 512 * 512
+
+class Block(NamedTuple):
+    """One part of a grid."""
+
+    number: int
+    """Its place in row-major order."""
+    core: Region
+    """The pixels that it answers for."""
+    region: Region
+    """The core and its halo, as far as the array goes: the pixels that it is given."""
+
+    @property
+    def inner(self) -> Region:
+        """The core, among the pixels that the block is given."""
+        return relative(self.core, self.region)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Blocks that partition an image. A block is one tile, or a run of small independent ones."""
+    """Blocks that partition an array, or a box of it.
+
+    Examples
+    --------
+    >>> first, second = Grid.regular((10,), steps=(6,), halo=(2,))
+    >>> second.core, second.region
+    ((slice(6, 10, None),), (slice(4, 10, None),))
+    """
 
     shape: tuple[int, ...]
-    axes: str
-    footprint: Footprint
+    cuts: Sequence[Sequence[slice]]
+    """The extent of each block, along each axis."""
+    halo: Sequence[int] = ()
+    """Pixels of context on either side, along each axis. Empty is none."""
+    zoom: Sequence[int | Fraction] = ()
+    """Output pixels for each input pixel, along each axis. Empty is 1."""
 
-    @cached_property
-    def chunks(self) -> tuple[tuple[int, ...], ...]:
-        """The lengths of the blocks along each axis."""
-        steps = [self._step(axis, size) for axis, size in zip(self.axes, self.shape, strict=True)]
-        # Tiny planes share a block, so that scheduling does not outweigh the work.
-        stacked = [i for i, axis in enumerate(self.axes) if axis not in self.footprint.axes + "C"]
-        if stacked:
-            steps[stacked[-1]] = max(_BLOCK_PIXELS // 16 // math.prod(steps), 1)
-        return tuple(
-            (step,) * (size // step) + (size % step,) * bool(size % step)
-            for size, step in zip(self.shape, steps, strict=True)
-        )
+    @classmethod
+    def regular(
+        cls,
+        shape: Sequence[int],
+        steps: Sequence[int],
+        halo: Sequence[int] = (),
+        zoom: Sequence[int | Fraction] = (),
+        within: Region | None = None,
+    ) -> Self:
+        """Blocks of one size, from the first pixel of the array or of the box `within`."""
+        cuts = [
+            [slice(at, min(at + step, part.stop)) for at in range(part.start, part.stop, step)]
+            for part, step in zip(within or whole(shape), steps, strict=True)
+        ]
+        return cls(tuple(shape), cuts, halo, zoom)
+
+    @classmethod
+    def of_chunks(cls, chunks: Sequence[tuple[int, ...]]) -> Self:
+        """The blocks of a dask array with these chunks."""
+        return cls(tuple(map(sum, chunks)), list(map(slices_of, chunks)))
 
     def __len__(self) -> int:
-        return math.prod(map(len, self.chunks))
+        return math.prod(map(len, self.cuts))
 
-    def __iter__(self) -> Iterator[Region]:
-        return itertools.product(*map(slices_of, self.chunks))
+    def __iter__(self) -> Iterator[Block]:
+        for number, core in enumerate(itertools.product(*self.cuts)):
+            yield Block(number, core, self.with_halo(core))
+
+    @property
+    def extent(self) -> Region:
+        """The box that the blocks cover."""
+        return tuple(slice(parts[0].start, parts[-1].stop) for parts in self.cuts)
 
     def with_halo(self, core: Region) -> Region:
-        """A block with its context, as far as the image goes."""
-        halos = (self.footprint.halo.get(axis, 0) for axis in self.axes)
+        """A box with its context, as far as the array goes."""
         return tuple(
             slice(max(part.start - halo, 0), min(part.stop + halo, size))
-            for part, halo, size in zip(core, halos, self.shape, strict=True)
+            for part, halo, size in zip(core, self.halo or [0] * len(core), self.shape, strict=True)
         )
 
-    @cached_property
-    def factors(self) -> tuple[int, ...]:
-        """Output pixels for each input pixel, along each axis."""
-        plane = plane_axes(self.footprint.axes)
-        return tuple(self.footprint.scale if axis in plane else 1 for axis in self.axes)
+    def zoomed(self, region: Region) -> Region:
+        """Where a box of the input lies in the output."""
+        pairs = zip(region, self.zoom or [1] * len(region), strict=True)
+        return tuple(slice(int(part.start * zoom), int(part.stop * zoom)) for part, zoom in pairs)
 
-    def scaled(self, region: Region) -> Region:
-        """Where a region of the input lies in the output."""
-        pairs = zip(region, self.factors, strict=True)
-        return tuple(slice(part.start * factor, part.stop * factor) for part, factor in pairs)
-
-    def _step(self, axis: str, size: int) -> int:
-        if axis not in self.footprint.axes:
-            return 1
-        if axis in self.footprint.whole:
-            return size
-        plane = plane_axes(self.footprint.axes)
-        if axis not in plane:
-            return _even_step(size, _SLAB_DEPTH, 1)
-        # Four tiles keep a small image's cores busy; larger tiles waste less on halos.
-        area = math.prod(self.shape[self.axes.index(each)] for each in plane)
-        is_slab = bool(set(self.footprint.axes) - set(plane + self.footprint.whole))
-        side = _SLAB_SIDE if is_slab else max(math.sqrt(area) / 2, _SMALLEST_SIDE)
-        return _even_step(size, min(side * 1.2, _LARGEST_SIDE / self.footprint.scale), 16)
-
-
-def _even_step(size: int, most: float, multiple: int) -> int:
-    return math.ceil(size / math.ceil(size / most) / multiple) * multiple
+    def under(self, region: Region) -> Self:
+        """Only the blocks that overlap a box."""
+        cuts = [
+            [part for part in parts if part.start < wanted.stop and wanted.start < part.stop]
+            for parts, wanted in zip(self.cuts, region, strict=True)
+        ]
+        return replace(self, cuts=cuts)

@@ -12,10 +12,13 @@ from burnish.core.arrays import Array, is_lazy
 from burnish.core.contract import Footprint, Tile
 from burnish.core.image import Image, plane_axes
 from burnish.core.regions import Region
-from burnish.execution.blocks import tiles_in
+from burnish.execution.tiles import tiles_in
 
-_BUDGET = 2**21  # pixels a channel
-_SIDE, _DEPTH, _MOST_CROPS = 512, 2, 64
+_BUDGET = 2**21  # pixels a channel: eight crops, which bounds the time of an estimate
+_SIDE = 512  # of a crop. A plane of up to twice that is taken whole.
+_DEPTH = 2  # slices or frames of a crop: enough to compare neighbours
+_MOST_CROPS = 64  # of tiny planes
+_GOLDEN_SECTION = 0.618
 _MOST_TRIED = 4096  # crops of a mask that are looked at to find the ones it marks
 
 
@@ -59,7 +62,9 @@ def _spread(parts: list[list[slice]]) -> Iterator[Region]:
     """Every combination once, in golden-ratio steps, so that any first few are spread out."""
     counts = [len(options) for options in parts]
     total = math.prod(counts)
-    step = next(n for n in itertools.count(round(total * 0.618)) if math.gcd(n, total) == 1)
+    step = next(
+        n for n in itertools.count(round(total * _GOLDEN_SECTION)) if math.gcd(n, total) == 1
+    )
     middle = int(np.ravel_multi_index([count // 2 for count in counts], counts))
     for turn in range(total):
         index = np.unravel_index((middle + turn * step) % total, counts)
@@ -69,7 +74,7 @@ def _spread(parts: list[list[slice]]) -> Iterator[Region]:
 def _crops(array: Array, regions: list[Region]) -> list[NDArray[Any]]:
     crops = [array[region] for region in regions]
     if any(map(is_lazy, crops)):
-        from dask.base import compute
+        from dask.base import compute  # dask takes 0.3 s to import.
 
         crops = list(compute(*crops))  # Together, so that a shared chunk is read once.
     return [np.asarray(crop) for crop in crops]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from burnish.core.errors import Cancelled
-from burnish.execution.progress import Tally
+from burnish.core.progress import Progress
 
 Part = TypeVar("Part")
 
@@ -17,7 +17,10 @@ def available_cores() -> int:
 
 
 def in_threads(
-    work: Callable[[Part], object], parts: Sequence[Part], tally: Tally, workers: int | None = None
+    work: Callable[[Part], object],
+    parts: Sequence[Part],
+    progress: Progress,
+    workers: int | None = None,
 ) -> None:
     """Do the work for every part. The calling thread takes its share."""
     waiting, failures, workers = iter(parts), [], workers or available_cores()
@@ -25,10 +28,11 @@ def in_threads(
     def drain() -> None:
         try:
             for part in waiting:
+                progress(0)
                 work(part)
         except BaseException as failure:  # Ctrl+C too: the other threads must stop.
             failures.append(failure)
-            tally.stop()
+            progress.stop()
 
     with ThreadPoolExecutor(workers, "burnish") as pool:
         for _ in range(min(workers, len(parts)) - 1):

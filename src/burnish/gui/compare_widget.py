@@ -1,6 +1,6 @@
 """The Compare widget: several layers scored against one."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import napari
 from napari.layers import Image as ImageLayer
@@ -8,23 +8,23 @@ from napari.layers import Image as ImageLayer
 from burnish.core.image import Image
 from burnish.core.layers import image_of_layer, layer_like
 from burnish.core.parameters import Control, parameters_of
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.column import Column
 from burnish.gui.form import Form, layer_choice
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.spill import computed, lazy_if_large
 from burnish.gui.table_view import TableView
+from burnish.io.spilling import computed, lazy_if_large
 from burnish.io.table import Table
-from burnish.operations.compare import compare_all, error_map
+from burnish.operations.compare import DataRange, Scored, compare_all, error_map
 
 
 def _settings(
-    data_range: Annotated[
-        float | None, Control("For PSNR and SSIM. Left out, it is the reference's range.")
-    ] = None,
-    mask: Annotated[Any, Control("Score only the pixels that this marks.", image=True)] = None,
-    error_maps: Annotated[bool, Control("Add each layer less the reference.")] = False,
+    data_range: DataRange = None,
+    mask: Scored = None,
+    error_maps: Annotated[
+        bool, Control("Add the difference of each layer from the reference.")
+    ] = False,
 ) -> None:
     """The form's controls."""
 
@@ -60,10 +60,12 @@ class CompareWidget(Column):
         values, truth = self.form.values(reference), image_of_layer(reference)
         mapped, images = values.pop("error_maps"), {it.name: image_of_layer(it) for it in layers}
 
-        def work(progress: ProgressCallback) -> tuple[Table, list[Image]]:
-            table = compare_all(truth, images, progress=progress, **values)
+        def work(progress: Progress) -> tuple[Table, list[Image]]:
+            table = compare_all(
+                truth, images, progress=progress.part(0, 0.8 if mapped else 1), **values
+            )
             maps = (error_map(truth, lazy_if_large(each)) for each in images.values() if mapped)
-            return table, [computed(each, progress, counts_itself=False) for each in maps]
+            return table, [computed(each, progress.part(0.8, 1)) for each in maps]
 
         def deliver(outcome: tuple[Table, list[Image]]) -> str:
             table, maps = outcome

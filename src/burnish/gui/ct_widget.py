@@ -9,20 +9,20 @@ from magicgui import widgets
 from napari.layers import Layer
 
 from burnish.core.image import Image
-from burnish.core.layers import image_of_layer, layer_like
+from burnish.core.layers import image_of_layer
 from burnish.gui.form import row_of
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.gui.text import cost_text
 from burnish.operations.ct.sinograms import Sinograms
-from burnish.operations.ct.trials import RowTrials
-from burnish.operations.inputs import as_image
+from burnish.operations.shared.inputs import as_image
+from burnish.workflows.ct_trials import RowTrials
 
 
 class ReconstructWidget(OperationWidget):
     """`burnish.ct.process`."""
 
-    operation_name, previews = "reconstruct", "none"
+    operation_name = "ct.process"
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
@@ -115,7 +115,9 @@ class ReconstructWidget(OperationWidget):
         for layer in self._trials:
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
-        made = (layer_like(source, result, suffix) for suffix, result in results.items())
+        made = (
+            self.operation.layer_for(source, result, suffix) for suffix, result in results.items()
+        )
         self._trials = list(map(self.viewer.add_layer, made))
         source.visible = False  # Projections and slices share no space.
         self._look_at(self._trials)

@@ -7,19 +7,18 @@ from magicgui import widgets
 from napari.layers import Labels, Layer, Shapes
 
 from burnish.core.image import Image
-from burnish.core.layers import layer_like
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.form import layer_choice, pixels_of, row_of
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
-from burnish.gui.spill import result_of
 from burnish.gui.text import Sentence
 from burnish.noise.model import NoiseModel
-from burnish.operations.description import description_of
-from burnish.operations.inputs import as_image, as_mask
-from burnish.operations.lineage import last_step
-from burnish.operations.noise import advice_on_noise, describe_noise, noise_map, survey
+from burnish.operations.noise_map import noise_map
+from burnish.operations.shared.description import description_of
+from burnish.operations.shared.inputs import as_image, as_mask
+from burnish.operations.shared.noise import advice_on_noise, describe_noise, fit_noise, noise_in
+from burnish.workflows.partial_runs import run_on_region
 
 
 class DenoiseWidget(OperationWidget):
@@ -59,15 +58,15 @@ class DenoiseWidget(OperationWidget):
         task = super().prepare()
 
         def deliver(result: Image) -> str:
-            if records := last_step(result)["measured"].get("noise"):
-                self._show_models([NoiseModel.from_dict(record) for record in records])
+            if models := noise_in(self.operation.step_in(result)):
+                self._show_models(models)
             return task.deliver(result)
 
         return task._replace(deliver=deliver)
 
     def measure(self, image: Image, mask: Any, values: dict[str, Any]) -> list[NoiseModel]:
         """The noise as the operation would find it. This runs off the GUI thread."""
-        return [found.noise for found in survey(image, mask, impulses=values["impulses"])]
+        return [each.noise for each in fit_noise(image, mask, impulses=values["impulses"])]
 
     def list_layers(self) -> None:
         """The regions too."""
@@ -90,15 +89,15 @@ class DenoiseWidget(OperationWidget):
         source, values = self.chosen()
         image, region = as_image(source, values["axes"]), self.region(source)
 
-        def work(progress: ProgressCallback) -> Image:
+        def work(progress: Progress) -> Image:
             noise = values["noise"]
             if noise is None:
                 noise = self.measure(image, as_mask(values["mask"], image), values)
             settings = {"noise": noise, "mask": values["mask"], "workers": values["workers"]}
-            return result_of(noise_map, image, settings, region, progress)
+            return run_on_region(noise_map, image, settings, region, progress)
 
         def deliver(sigmas: Image) -> str:
-            layer = layer_like(source, sigmas, description_of(noise_map).suffix)
+            layer = description_of(noise_map).layer_for(source, sigmas)
             layer.colormap = "inferno"
             return f"Added {self.viewer.add_layer(layer).name}."
 

@@ -1,8 +1,6 @@
 """The Despeckle widget, which also shows the scanned area as a layer to edit."""
 
-import copy
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import napari
 import numpy as np
@@ -10,14 +8,14 @@ import numpy as np
 from burnish.core.arrays import Mask
 from burnish.core.image import Image
 from burnish.core.layers import image_of_layer
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.denoise_widget import DenoiseWidget
 from burnish.gui.plane_layer import plane_labels
 from burnish.gui.run_panel import Task
-from burnish.gui.spill import result_of
 from burnish.noise.model import NoiseModel
-from burnish.operations.despeckle import despeckle, scan_area, survey_scan
-from burnish.operations.inputs import as_image
+from burnish.operations.despeckle import despeckle_with_area, fit_speckle
+from burnish.operations.shared.inputs import as_image
+from burnish.workflows.partial_runs import run_on_region
 
 
 class DespeckleWidget(DenoiseWidget):
@@ -33,18 +31,21 @@ class DespeckleWidget(DenoiseWidget):
     def prepare(self) -> Task:
         """Without a mask, the area that was found becomes the mask for the next run."""
         (source, values), task = self.chosen(), super().prepare()
-        given, region = image_of_layer(source), self.region(source)
-        image = as_image(given, values["axes"])
-        if values["mask"] is not None or not image.axes.removesuffix("S").endswith("YX"):
+        image, region = image_of_layer(source), self.region(source)
+        axes = as_image(image, values["axes"]).axes
+        if values["mask"] is not None or not axes.removesuffix("S").endswith("YX"):
             return task
 
-        def work(progress: ProgressCallback) -> tuple[Mask, Image]:
-            area = scan_area(image, certain=values["outside"] == "blank")
-            result = result_of(despeckle, given, values | {"mask": area}, region, progress)
-            # The area is the one that a call without a mask finds, so a recipe needs none.
-            steps = copy.deepcopy(result.provenance["steps"])
-            steps[len(given.provenance.get("steps", ()))]["parameters"]["masked"] = False
-            return area, replace(result, provenance={**result.provenance, "steps": steps})
+        def work(progress: Progress) -> tuple[Mask, Image]:
+            areas: list[Any] = []
+
+            def despeckled(given: Image, **settings: Any) -> Image:
+                result, area = despeckle_with_area(given, **settings)
+                areas.append(area)
+                return cast(Image, result)
+
+            result = run_on_region(despeckled, image, values, region, progress)
+            return areas[0], result
 
         def deliver(outcome: tuple[Mask, Image]) -> str:
             area, result = outcome
@@ -59,4 +60,4 @@ class DespeckleWidget(DenoiseWidget):
 
     def measure(self, image: Image, mask: Any, values: dict[str, Any]) -> list[NoiseModel]:
         """The speckle."""
-        return [scan.noise for scan in survey_scan(image, mask)]
+        return [each.noise for each in fit_speckle(image, mask)]

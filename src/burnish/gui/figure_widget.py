@@ -7,7 +7,7 @@ from napari.layers import Shapes
 
 from burnish.core.layers import image_of_layer
 from burnish.core.parameters import Control, parameters_of
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.column import Column
 from burnish.gui.dialogs import save_as
 from burnish.gui.drawing import points_of
@@ -75,7 +75,7 @@ class FigureWidget(Column):
         if path is None:
             raise ValueError("Nothing was saved.")
 
-        def work(progress: ProgressCallback) -> None:
+        def work(progress: Progress) -> None:
             save_figure(images, path, overwrite=True, progress=progress, **values)
 
         return Task(work, lambda _: f"Saved {path.name}.")

@@ -7,13 +7,13 @@ from concurrent.futures import Future
 from typing import Any
 
 from burnish.core.errors import Cancelled, warnings_to
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 
 
 class Job:
     """Runs `work(progress)` at once. Its `outcome` ends with the result or the exception."""
 
-    def __init__(self, work: Callable[[ProgressCallback], Any]) -> None:
+    def __init__(self, work: Callable[[Progress], Any]) -> None:
         self.outcome: Future[Any] = Future()
         self.share = 0.0
         """How much is done, from 0 to 1."""
@@ -27,19 +27,19 @@ class Job:
         """Stop the work at its next report of progress."""
         self.cancelled = True
 
-    def _progress(self, done: int, total: int) -> None:
+    def _hear(self, share: float) -> None:
         if self.cancelled or not threading.main_thread().is_alive():
             raise Cancelled
-        if done / total > self.share:
+        if share > self.share:
             self.notice = ""
-        self.share = done / total
+        self.share = share
 
-    def _run(self, work: Callable[[ProgressCallback], Any]) -> None:
+    def _run(self, work: Callable[[Progress], Any]) -> None:
         listener = _Notices(self)
         logging.getLogger("burnish").addHandler(listener)
         try:
             with warnings_to(self.warnings.append):
-                self.outcome.set_result(work(self._progress))
+                self.outcome.set_result(work(Progress(self._hear)))
         except Exception as error:
             self.outcome.set_exception(error)
         finally:

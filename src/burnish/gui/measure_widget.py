@@ -12,6 +12,7 @@ from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.table_view import TableView
 from burnish.io.table import Table
 from burnish.operations.measure import measure
+from burnish.operations.shared.lineage import changes_to
 
 
 class MeasureWidget(Column):
@@ -51,9 +52,7 @@ class MeasureWidget(Column):
         fitting = [it for it in layers if it.data.shape[: it.ndim] == labels.data.shape]
         named = [it for it in fitting if labels.name.startswith(it.name)] or fitting
         if named:
-            self.source.value = min(
-                named, key=lambda it: len(image_of_layer(it).provenance.get("steps", ()))
-            )
+            self.source.value = min(named, key=lambda it: len(changes_to(image_of_layer(it))))
 
     def _prepare(self) -> Task:
         if self.source.value is None or self.regions.value is None:

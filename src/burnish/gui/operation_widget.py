@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import napari
 from magicgui import widgets
@@ -14,25 +14,22 @@ from superqt import QCollapsible
 
 from burnish.core.arrays import is_lazy
 from burnish.core.image import Image
-from burnish.core.layers import image_of_layer, layer_like
+from burnish.core.layers import image_of_layer
 from burnish.core.parameters import parameters_of
-from burnish.core.progress import ProgressCallback
-from burnish.core.regions import Region
-from burnish.execution.on_demand import Watched
+from burnish.core.progress import Progress
+from burnish.core.regions import Region, whole
+from burnish.execution.methods import PreviewSource
 from burnish.gui.column import Column
 from burnish.gui.form import Form, advice_on, layer_choice, row_of
 from burnish.gui.latest import Latest
 from burnish.gui.preview.bar import PreviewBar
-from burnish.gui.preview.glance import Glance, LocalGlance
+from burnish.gui.preview.gallery import Gallery
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.spill import ON_DISK, result_of
 from burnish.gui.text import Sentence, cost_text
 from burnish.gui.view import drawn_region, slice_region, whole_region
-from burnish.operations.catalogue import OPERATIONS
-from burnish.operations.crop import cropped_call
-
-if TYPE_CHECKING:
-    from burnish.gui.preview.gallery import Gallery
+from burnish.operations.shared.catalogue import operation_named
+from burnish.workflows.partial_runs import cropped_call, run_on_region
+from burnish.workflows.previews import LocalPreviewRequest, PreviewRequest
 
 _SCOPES: dict[str, Callable[[napari.Viewer, Layer], Region]] = {
     "everything": lambda _, layer: whole_region(layer),
@@ -40,19 +37,18 @@ _SCOPES: dict[str, Callable[[napari.Viewer, Layer], Region]] = {
     "the drawn region": drawn_region,
 }
 _FORECAST_DELAY = 300  # milliseconds, so that a preview comes first
+_ON_DISK = " It is too large for memory, so it lies in a temporary store. Save it to keep it."
 
 
 class OperationWidget(Column):
     """Runs an operation on a layer, off the GUI thread, and adds the result as a new layer."""
 
     operation_name: ClassVar[str]
-    previews: ClassVar[Literal["exact", "local", "none"]] = "exact"
-    """One pass of the runner gives any part of its result exactly. Others run on the part."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(viewer := napari_viewer)
-        self.operation = operation = OPERATIONS[self.operation_name]
-        self._watched: Watched | None = None
+        self.operation = operation = operation_named(self.operation_name)
+        self._preview_source: PreviewSource | None = None
         self.source = layer_choice(
             viewer, ImageLayer, label="Image", tooltip="The layer to work on."
         )
@@ -64,7 +60,7 @@ class OperationWidget(Column):
         for part in (self.advanced.native, self.advice, self.method_fields.native):
             self._more.addWidget(part)
 
-        self.preview = PreviewBar(viewer, self.glance)
+        self.preview = PreviewBar(viewer, self.preview_request)
         self.scope = widgets.ComboBox(
             choices=[(f"Run on {scope}", scope) for scope in _SCOPES],
             tooltip="A region is the box around the topmost Shapes layer, through every slice.",
@@ -72,13 +68,15 @@ class OperationWidget(Column):
         self.try_button = widgets.PushButton(
             text="Try all", tooltip="See the suitable methods side by side, on a crop."
         )
-        self._scope_row = row_of(self.scope, *[self.try_button] * bool(operation.methods))
+        self._scope_row = (
+            row_of(self.scope, self.try_button) if operation.methods else row_of(self.scope)
+        )
         self.cost = Sentence()
         self.forecast = Latest(self, self._prepare_forecast, self.cost.setText, _FORECAST_DELAY)
         self.panel = RunPanel(operation.title, self._prepare_run)
         self.panel.run_button.tooltip = operation.summary
         self.add(self.form, self._more, self.preview, self._scope_row, self.cost, self.panel)
-        self.preview.setVisible(self.previews != "none")
+        self.preview.setVisible(self.operation.preview != "none")
 
         self.source.changed.connect(self._take_source)
         self.try_button.changed.connect(self._try_all)
@@ -93,14 +91,13 @@ class OperationWidget(Column):
         self._take_source()
 
     @cached_property
-    def gallery(self) -> "Gallery":
+    def gallery(self) -> Gallery:
         """The window of Try all."""
-        from burnish.gui.preview.gallery import Gallery
 
         def choose(method: str) -> None:
             self.control("method").value = method
 
-        return Gallery(self, self.viewer, self.operation.methods, self.glance, choose)
+        return Gallery(self, self.viewer, self.preview_request, self.operation.methods, choose)
 
     def control(self, name: str) -> Any:
         """The magicgui widget of a parameter, or of a field of the chosen method."""
@@ -125,29 +122,29 @@ class OperationWidget(Column):
         source, values = self.chosen()
         image, region = image_of_layer(source), self.region(source)
 
-        def work(progress: ProgressCallback) -> Image:
-            if self.previews == "exact":
-                return result_of(self.operation.function, image, values, region, progress)
+        def work(progress: Progress) -> Image:
+            if self.operation.preview == "exact":
+                return run_on_region(self.operation, image, values, region, progress)
             part, settings = cropped_call(image, values, region)
-            return result_of(self.operation.function, part, settings, None, progress)
+            return run_on_region(self.operation, part, settings, whole(part.shape), progress)
 
         def deliver(result: Image) -> str:
-            layer = self.viewer.add_layer(layer_like(source, result, self.operation.suffix))
-            added = f"Added {layer.name}." + ON_DISK * is_lazy(result.data)
-            return f"{added} {self.operation.report(result)}".strip()
+            layer = self.viewer.add_layer(self.operation.layer_for(source, result))
+            where = _ON_DISK if is_lazy(result.data) else ""
+            return f"Added {layer.name}.{where} {self.operation.report(result)}".strip()
 
         return Task(work, deliver)
 
-    def glance(self, region_of: Callable[[Layer], Region]) -> tuple[Layer, Glance]:
+    def preview_request(self, region_of: Callable[[Layer], Region]) -> tuple[Layer, PreviewRequest]:
         """The source, and a frozen request for part of its result."""
         source, values = self.chosen()
         image = image_of_layer(source)
-        if self.previews == "local":
-            return source, LocalGlance(self.operation.function, image, values, region_of(source))
-        if self._watched is None or self._watched.array is not image.data:
-            self._watched = Watched(image.data)
-        watched = replace(image, data=self._watched, levels=())
-        return source, Glance(self.operation.function, watched, values, region_of(source))
+        if self.operation.preview == "local":
+            return source, LocalPreviewRequest(self.operation, image, values, region_of(source))
+        if self._preview_source is None or self._preview_source.array is not image.data:
+            self._preview_source = PreviewSource(image.data)
+        image = replace(image, data=self._preview_source, levels=())
+        return source, PreviewRequest(self.operation, image, values, region_of(source))
 
     def settings_changed(self) -> None:
         """Preview and forecast again."""
@@ -178,7 +175,7 @@ class OperationWidget(Column):
         return self.prepare()
 
     def _forecast_again(self) -> None:
-        if self.previews == "none":
+        if self.operation.preview == "none":
             return
         self.cost.setText("")
         self.forecast.stop()
@@ -187,10 +184,10 @@ class OperationWidget(Column):
             self.forecast.ask()
 
     def _prepare_forecast(self) -> Task:
-        return Task(self.glance(self.region)[1].forecast, lambda cost: cost_text(*cost))
+        return Task(self.preview_request(self.region)[1].forecast, lambda cost: cost_text(*cost))
 
     def _take_source(self) -> None:
-        layer, self._watched = self.source.value, None
+        layer, self._preview_source = self.source.value, None
         self.preview.restart()
         try:
             self.control("axes").value = "" if layer is None else image_of_layer(layer).axes

@@ -6,12 +6,14 @@ from magicgui import widgets
 
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.plane_layer import plane_labels
+from burnish.operations.shared.catalogue import find_operation
 
 
-class UpscaleWidget(OperationWidget):
-    """`burnish.upscale`."""
-
-    operation_name = "upscale"
+def __getattr__(name: str) -> type[OperationWidget]:
+    """The widget of any operation, for `napari.yaml` to name as `plain_widgets:OPERATION`."""
+    if find_operation(name) is None:
+        raise AttributeError(name)
+    return type(f"{name.title()}Widget", (OperationWidget,), {"operation_name": name})
 
 
 class AddNoiseWidget(OperationWidget):
@@ -22,42 +24,6 @@ class AddNoiseWidget(OperationWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.control("seed").value = "0"
-
-
-class DownsampleWidget(OperationWidget):
-    """`burnish.downsample`."""
-
-    operation_name, previews = "downsample", "local"
-
-
-class EvenSlicesWidget(OperationWidget):
-    """`burnish.even_slices`."""
-
-    operation_name, previews = "even_slices", "none"
-
-
-class EdgesWidget(OperationWidget):
-    """`burnish.edges`."""
-
-    operation_name, previews = "edges", "local"
-
-
-class RegionsWidget(OperationWidget):
-    """`burnish.regions`."""
-
-    operation_name, previews = "regions", "local"
-
-
-class EigenimagesWidget(OperationWidget):
-    """`burnish.eigenimages`."""
-
-    operation_name, previews = "eigenimages", "none"
-
-
-class WaveletBandsWidget(OperationWidget):
-    """`burnish.wavelet_bands`."""
-
-    operation_name, previews = "wavelet_bands", "none"
 
 
 class InpaintWidget(OperationWidget):

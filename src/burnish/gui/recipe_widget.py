@@ -1,7 +1,7 @@
 """The Recipe and Batch widgets: a layer's steps, saved, copied, or repeated on many files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QApplication
 
 from burnish.core.layers import image_of_layer
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.column import Column
 from burnish.gui.dialogs import save_as
 from burnish.gui.form import layer_choice, row_of
@@ -43,10 +43,12 @@ class RecipeWidget(Column):
         self._buttons = row_of(self.save_button, self.copy_button)
         self.add(self.source, self.steps, self.fixed, self._buttons, self.status)
         self.source.changed.connect(self._show_steps)
+        self.source.changed.connect(self._follow_source)
         self.save_button.changed.connect(self._save)
         self.copy_button.changed.connect(self._copy)
         if self.viewer.layers.selection.active in self.source.choices:
             self.source.value = self.viewer.layers.selection.active
+        self._follow_source()
         self._show_steps()
 
     def list_layers(self) -> None:
@@ -67,19 +69,28 @@ class RecipeWidget(Column):
         except (ValueError, OSError) as error:
             self.status.setText(sentence(error))
 
+    def _follow_source(self) -> None:
+        """Segment's slider changes the steps of a layer that is there already."""
+        if self.source.value is not None:
+            self.source.value.events.metadata.connect(self._show_steps)
+
     def _show_steps(self) -> None:
+        ticked = {box.name for box in self.fixed if box.value}
         self.fixed.clear()
         self.steps.setText("")
         with self._reporting():
             recipe = self.recipe()
-            self.steps.setText(
-                "\n".join(f"{n}. {s['operation']}" for n, s in enumerate(recipe.steps, 1))
-            )
+            self.steps.setText(recipe.summary())
             for name in recipe.estimates:
                 step, _, value = name.partition(".")
                 tip = "Keep the value that was found here, or else find it for each file."
                 self.fixed.append(
-                    widgets.CheckBox(name=name, text=f"Fix {value} in step {step}", tooltip=tip)
+                    widgets.CheckBox(
+                        value=name in ticked,
+                        name=name,
+                        text=f"Fix {value} in step {step}",
+                        tooltip=tip,
+                    )
                 )
 
     def _save(self) -> None:
@@ -134,18 +145,15 @@ class BatchWidget(RecipeWidget):
             Path(results).expanduser(),
         )
 
-        def work(progress: ProgressCallback) -> str:
+        def work(progress: Progress) -> str:
             recipe, said = own or Recipe.load(saved), list[str]()
             others = [Path(saved).expanduser()] if saved else []
             others += mask.source.paths if mask and mask.source else ()
             items = into_folder([Path(inputs).expanduser()], folder, None, None, others)
             places = {item.target: number for number, item in enumerate(items)}
 
-            @contextmanager
-            def watch(item: Item) -> Iterator[ProgressCallback]:
-                yield lambda done, total: progress(
-                    places[item.target] * total + done, len(items) * total
-                )
+            def watch(item: Item) -> nullcontext[Progress]:
+                return nullcontext(progress.step(places[item.target], len(items)))
 
             transform = partial(recipe.run, mask=mask, damaged=mask)
             batch = Batch(transform, watch, said.append, {"overwrite": overwrite})

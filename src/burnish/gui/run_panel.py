@@ -8,7 +8,7 @@ from magicgui import widgets
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.gui.job import Job
 from burnish.gui.text import Sentence, sentence
 
@@ -18,7 +18,7 @@ _POLL_MILLISECONDS, _REDRAW_SECONDS = 20, 0.25
 class Task(NamedTuple):
     """One run of a widget."""
 
-    work: Callable[[ProgressCallback], Any]
+    work: Callable[[Progress], Any]
     """Runs in a background thread."""
     deliver: Callable[[Any], str]
     """Takes the work's result on the GUI thread, and says what came of it."""

@@ -1,25 +1,41 @@
-"""What a format's writer is given: a path, the user's wishes, and a way to pour pixels."""
+"""What a format's writer is given: a path, the user's wishes, and ways to store pixels."""
 
 import errno
 import math
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from burnish.core.arrays import Array
 from burnish.core.image import Image
-from burnish.core.progress import ProgressCallback
-from burnish.io.conversion import Summary, combine, judge
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.regions import Region
+from burnish.execution.executor import run_blocks
+from burnish.execution.grid import Block
+from burnish.io.conversion import Summary, combine, convert, judge
+from burnish.io.pixels import grid_of
 from burnish.io.raw import RawPixels, RawSink
-from burnish.io.streaming import Sink, regions_of, stream
 
 if TYPE_CHECKING:
     from burnish.io.journal import Journal
+
+
+class Sink(Protocol):
+    """Where blocks go. Storing one twice does no harm, so a lost worker's can be done again."""
+
+    def __setitem__(self, region: Region, block: NDArray[Any], /) -> None: ...
+
+
+def store_block(sink: Sink, dtype: np.dtype[Any], block: Block, pixels: NDArray[Any]) -> Summary:
+    """Convert one block and store it. This runs in a thread, or on a cluster's worker."""
+    sink[block.core], summary = convert(pixels, dtype)
+    return summary
 
 
 @dataclass(frozen=True)
@@ -52,33 +68,35 @@ class Export:
                 f"{needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free. Make room",
             )
 
-    def pour(
+    def write_blocks(
         self, image: Image, sink: Sink, dtype: np.dtype[Any], journal: "Journal | None" = None
     ) -> Summary:
         """Store the image's pixels as `dtype`, and report or refuse what that loses."""
-        blocks, total = dict(journal.done) if journal else {}, len(regions_of(image.data))
+        grid, blocks = grid_of(image.data), dict(journal.done) if journal else {}
 
-        def done(number: int, summary: Summary) -> None:
-            blocks[number] = summary
+        def stored(block: Block, summary: Summary) -> None:
+            blocks[block.number] = summary
             if journal:
-                journal.add(number, summary)
-            if self.progress:
-                self.progress(len(blocks), total)
+                journal.add(block.number, summary)
 
-        stream(image.data, sink, dtype, done, set(blocks), self.workers)
-        summary = combine(blocks[number] for number in range(total))
+        function, progress = (
+            partial(store_block, sink, dtype),
+            Progress.of(self.progress, len(grid)),
+        )
+        run_blocks(function, grid, [image.data], stored, progress, self.workers, skip=set(blocks))
+        summary = combine(blocks[number] for number in range(len(grid)))
         exact = image.is_labels or (self.dtype is None and image.dtype.kind != "f")
         judge(summary, dtype, asked=self.dtype is not None, exact=exact)
         return summary
 
-    def pour_at(self, offset: int, image: Image, dtype: np.dtype[Any]) -> None:
+    def write_raw(self, offset: int, image: Image, dtype: np.dtype[Any]) -> None:
         """Store the pixels as the raw body of the file, whose header is written."""
-        self.pour(image, RawSink(self.path, offset, image.shape), dtype)
+        self.write_blocks(image, RawSink(self.path, offset, image.shape), dtype)
 
     def scratch(self, image: Image, dtype: np.dtype[Any]) -> tuple[Array, Summary]:
         """The pixels in a scratch file, for a format that needs them in order or their range."""
         self.reserve(image, dtype, copies=2)
         path = self.path.with_name("scratch")
         path.write_bytes(b"")
-        summary = self.pour(image, RawSink(path, 0, image.shape), dtype)
+        summary = self.write_blocks(image, RawSink(path, 0, image.shape), dtype)
         return RawPixels(path, 0, image.shape, dtype), summary

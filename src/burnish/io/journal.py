@@ -16,8 +16,8 @@ from burnish.core.image import Image
 from burnish.core.regions import Region
 from burnish.execution.identity import identity_of
 from burnish.io.conversion import Summary, convert
+from burnish.io.pixels import grid_of
 from burnish.io.record import record_text
-from burnish.io.streaming import regions_of
 
 FORMAT = 1
 
@@ -61,7 +61,7 @@ class Journal:
 
     def _agrees(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
         """A script's function can give other pixels than it did, so one block is made again."""
-        region = regions_of(self._data)[max(self.done, key=self._span)]
+        region = list(grid_of(self._data))[max(self.done, key=self._span)].core
         old = stored(region)
         new, _ = convert(np.asarray(self._data[region]), old.dtype)
         return np.array_equal(old, new, equal_nan=True)

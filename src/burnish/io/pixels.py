@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from burnish.core.arrays import Array, is_lazy
+from burnish.core.arrays import Array, as_file_view, is_lazy
 from burnish.core.regions import Region, shape_of
+from burnish.execution.grid import Grid
 from burnish.io.series import naming
 
 LARGEST_IMAGE, LARGEST_PIECE, MOST_CHUNKS = 2**44, 2**32, 2**24
@@ -85,7 +86,7 @@ class Stack(Pixels):
 
 def lazily(pixels: Array) -> Array:
     """The pixels as a dask array whose chunks are whole pieces, of a size worth a task."""
-    import dask.array as da  # It is slow to import, and small files do without.
+    import dask.array as da  # It takes 0.3 s to import, and small files do without.
 
     chunks = chunks_for(pixels.shape, getattr(pixels, "piece", ()))
     counts = (math.ceil(size / chunk) for size, chunk in zip(pixels.shape, chunks, strict=True))
@@ -93,7 +94,7 @@ def lazily(pixels: Array) -> Array:
         raise ValueError(f"its size {pixels.shape} is too large: over {MOST_CHUNKS:,} chunks.")
     # napari caches by name, and a file's name says nothing of its contents.
     name, meta = f"pixels-{uuid.uuid4().hex}", np.empty((0,) * pixels.ndim, pixels.dtype)
-    return da.from_array(pixels, chunks, name, fancy=False, meta=meta)
+    return as_file_view(da.from_array(pixels, chunks, name, fancy=False, meta=meta), pixels)
 
 
 def as_lazy(pixels: Array) -> Array:
@@ -116,6 +117,13 @@ def chunks_for(shape: Sequence[int], piece: Sequence[int] = ()) -> tuple[int, ..
         chunks[axis] = min(chunks[axis] * max(times, 1), shape[axis])
         sides += shape[axis] > 4  # Colour samples are no side of the plane.
     return tuple(chunks)
+
+
+def grid_of(data: Array) -> Grid:
+    """The blocks in which a NumPy or dask array is written."""
+    if is_lazy(data):
+        return Grid.of_chunks(data.chunks)
+    return Grid.regular(data.shape, chunks_for(data.shape))
 
 
 def stamp_of(path: Path) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from burnish.core.acquisition import Source
+from burnish.core.arrays import as_file_view
 from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.pixels import lazily, now_if_small
@@ -69,5 +70,6 @@ def choose(path: str | os.PathLike[str], wanted: int | str | None) -> Series:
 def _load(path: Path, series: Series, hold: Hold) -> Image:
     with naming(path):
         image = series.load(hold)
+    as_file_view(image.data)  # A reader does no more than reorder and rescale.
     header = image.source and image.source.header
     return replace(image, source=Source(series.paths or (path,), series.name, header))

@@ -34,14 +34,14 @@ _NATIVE_GRAIN = 2.5  # pixels. Speckle is reduced to this width; any finer blurs
 _MOST_EXTRAPOLATION = 3  # of the noise curve, in multiples of the range of the windows' means
 
 
-class Crop(NamedTuple):
+class MaskedPixels(NamedTuple):
     """Pixels to measure, as `(planes, rows, columns)`, and the mask of those to use."""
 
     pixels: NDArray[Any]
     usable: Mask
 
 
-def usable_parts(crops: Sequence[Crop]) -> list[Crop]:
+def usable_parts(crops: Sequence[MaskedPixels]) -> list[MaskedPixels]:
     """Prepare crops for measuring: drop repeated rows, trim to the usable area, and fill holes.
 
     Each mask that is returned is 2D, and excludes padding too. A crop with no usable pixel is
@@ -56,35 +56,37 @@ def usable_parts(crops: Sequence[Crop]) -> list[Crop]:
         if len(rows):
             box = np.s_[..., rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             filled = [fill_holes(plane, usable[box]) for plane in pixels[box]]
-            parts.append(Crop(np.array(filled, float_type(pixels)), usable[box]))
+            parts.append(MaskedPixels(np.array(filled, float_type(pixels)), usable[box]))
     return parts
 
 
-def measure_noise(crops: Sequence[Crop]) -> NoiseModel:
+def measure_noise(crops: Sequence[MaskedPixels]) -> NoiseModel:
     """The noise of grey or RGB crops. Texture counts as signal."""
     parts = usable_parts(crops)
-    model = summarise([Crop(plane, usable) for planes, usable in parts for plane in planes])[0]
+    model = summarise(
+        [MaskedPixels(plane, usable) for planes, usable in parts for plane in planes]
+    )[0]
     if model.is_silent or len(parts[0].pixels) == 1:
         return model
-    mixed = [Crop(mix(OPPONENT, planes), usable) for planes, usable in parts]
-    components = ([Crop(planes[i], usable) for planes, usable in mixed] for i in range(3))
+    mixed = [MaskedPixels(mix(OPPONENT, planes), usable) for planes, usable in parts]
+    components = ([MaskedPixels(planes[i], usable) for planes, usable in mixed] for i in range(3))
     variances = np.array([summarise(component)[0].sigma ** 2 for component in components])
     return replace(model, colour=tuple(np.sqrt(variances / (variances.mean() or 1)).tolist()))
 
 
-def measure_speckle(crops: Sequence[Crop]) -> NoiseModel:
+def measure_speckle(crops: Sequence[MaskedPixels]) -> NoiseModel:
     """The speckle of grey B-mode crops. All uniform texture counts as speckle.
 
     Scanners magnify speckle beyond what a window can show. So it is measured twice: first for its
     width, and then at its native resolution.
     """
-    planes = [Crop(pixels[0], usable) for pixels, usable in usable_parts(crops)]
+    planes = [MaskedPixels(pixels[0], usable) for pixels, usable in usable_parts(crops)]
     model, grain = summarise(planes, is_speckle=True)
     factors = tuple(max(width / _NATIVE_GRAIN, 1.0) for width in grain)
     if max(factors) == 1:
         return model
     reduced = [
-        Crop(resized(pixels, shape), resized(usable.astype(np.float32), shape) > 0.5)
+        MaskedPixels(resized(pixels, shape), resized(usable.astype(np.float32), shape) > 0.5)
         for pixels, usable in planes
         for shape in [reduced_shape(usable.shape, factors)]
     ]
@@ -92,7 +94,7 @@ def measure_speckle(crops: Sequence[Crop]) -> NoiseModel:
 
 
 def summarise(
-    planes: Sequence[Crop], *, is_speckle: bool = False
+    planes: Sequence[MaskedPixels], *, is_speckle: bool = False
 ) -> tuple[NoiseModel, list[float]]:
     """The noise of single planes that have no holes, and the width of their speckle."""
     steps = np.abs(np.concatenate([np.zeros(0), *map(_sampled_differences, planes)]))
@@ -101,7 +103,9 @@ def summarise(
     middle, step = float(np.median(planes[0].pixels[::4, ::4])), float(np.median(steps[steps > 0]))
     area = sum(np.count_nonzero(plane.usable) for plane in planes)
     hop = HOP * math.ceil(math.sqrt(area / _MOST_WINDOWS) / HOP)
-    measured = _usable_windows([Crop((p.pixels - middle) / step, p.usable) for p in planes], hop)
+    measured = _usable_windows(
+        [MaskedPixels((p.pixels - middle) / step, p.usable) for p in planes], hop
+    )
 
     unit, (intensities, positions) = typical_power(measured), brightness_scale(measured.means)
     knots = np.linspace(0, 1, KNOTS)
@@ -134,12 +138,12 @@ def _share_of_noise(measured: WindowFeatures, noise: Floats) -> float:
     return float(np.median(noise / np.maximum(variance, noise)))
 
 
-def _sampled_differences(plane: Crop) -> Doubles:
+def _sampled_differences(plane: MaskedPixels) -> Doubles:
     pixels = plane.pixels
     return np.concatenate([np.diff(pixels[::7]).ravel(), np.diff(pixels[:, ::7], axis=0).ravel()])
 
 
-def _usable_windows(planes: Sequence[Crop], hop: int) -> WindowFeatures:
+def _usable_windows(planes: Sequence[MaskedPixels], hop: int) -> WindowFeatures:
     """Features of the windows with the fewest filled-in pixels. Even a thin mask keeps some."""
     measured, shares = [], []
     for plane in planes:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from burnish.noise.estimation import Crop, summarise, usable_parts
+from burnish.noise.estimation import MaskedPixels, summarise, usable_parts
 from burnish.noise.model import NoiseModel
 from burnish.noise.windows import ACROSS, DOWN, SIDE, periodograms
 
@@ -17,7 +17,7 @@ _MOST_PAIRS = 8  # bounds the time
 _MOST_DOUBTS = 3  # The error of a measured level seldom exceeds this many times its `doubt`.
 
 
-def correlations(pairs: Sequence[Crop]) -> tuple[float, float]:
+def correlations(pairs: Sequence[MaskedPixels]) -> tuple[float, float]:
     """How neighbouring planes correlate in the scene's detail, and in the noise.
 
     The first is read at low frequencies in the busiest windows, and the second at high frequencies
@@ -44,13 +44,13 @@ def correlations(pairs: Sequence[Crop]) -> tuple[float, float]:
     return correlation(order[-count:], _LOW), correlation(order[:count], ~_LOW)
 
 
-def suits_3d_denoising(pairs: Sequence[Crop]) -> bool:
+def suits_3d_denoising(pairs: Sequence[MaskedPixels]) -> bool:
     """Whether adjacent slices show the same structures with independent noise."""
     scene, noise = correlations(pairs)
     return scene > _LEAST_SCENE_CORRELATION and noise < _MOST_NOISE_CORRELATION
 
 
-def refined_by_time(model: NoiseModel, pairs: Sequence[Crop]) -> NoiseModel:
+def refined_by_time(model: NoiseModel, pairs: Sequence[MaskedPixels]) -> NoiseModel:
     """The model, lowered toward the noise in the differences between frames.
 
     A static scene cancels in a difference, texture included. But so does noise that frames share,
@@ -59,6 +59,6 @@ def refined_by_time(model: NoiseModel, pairs: Sequence[Crop]) -> NoiseModel:
     parts = usable_parts(pairs[:_MOST_PAIRS])
     if model.is_silent or not parts:
         return model
-    changes = summarise([Crop((a - b) * 0.5**0.5, usable) for (a, b), usable in parts])[0]
+    changes = summarise([MaskedPixels((a - b) * 0.5**0.5, usable) for (a, b), usable in parts])[0]
     factor = np.clip((changes.sigma / model.sigma) ** 2, np.exp(-_MOST_DOUBTS * model.doubt), 1)
     return replace(model, curve=model.curve.times(float(factor)))

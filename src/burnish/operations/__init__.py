@@ -1,1 +1,4 @@
-"""The public operations: each checks input, estimates once, and hands a method to the runner."""
+"""The public operations, one a file of the same name.
+
+Each checks its input, estimates once, and hands a method to the executor.
+"""

@@ -5,44 +5,57 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Array, Mask, float_type, sliceable
 from burnish.core.contract import Footprint
+from burnish.core.docstrings import documented
 from burnish.core.errors import warn
 from burnish.core.image import Image, plane_axes
 from burnish.core.layers import is_layer
-from burnish.core.progress import ProgressCallback
-from burnish.core.regions import Region, relative
-from burnish.execution.blocks import tiles_in
-from burnish.execution.grid import Grid
-from burnish.execution.reduction import summaries
+from burnish.core.parameters import Control
+from burnish.core.progress import Progress
+from burnish.execution.executor import collect_blocks
+from burnish.execution.grid import Block
+from burnish.execution.tiles import tile_grid, tiles_in
 from burnish.io.table import Table
-from burnish.operations.inputs import ImageLike, aligned_to, as_image, as_mask
-from burnish.operations.lineage import is_denoised_from
+from burnish.operations.shared.inputs import ImageLike, aligned_to, as_image, as_mask
+from burnish.operations.shared.lineage import is_denoised_from
+from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.quality import metrics
+from burnish.quality.metrics import ScoreSums, plane_sums
 
-if TYPE_CHECKING:
-    from burnish.quality.metrics import Sums
+Truth = Annotated[ImageLike, "The clean image."]
+DataRange = Annotated[
+    float | None,
+    Control("For PSNR and SSIM. Left out, it is the reference's maximum less its minimum."),
+]
+Scored = Annotated[Any, Control("Only the pixels that this marks are scored.", image=True)]
 
 
+@documented
 def compare(
-    reference: ImageLike,
-    image: ImageLike,
+    reference: Truth,
+    image: Input,
     *,
-    data_range: float | None = None,
-    mask: ImageLike | None = None,
-    axes: str | None = None,
-    workers: int | None = None,
-    progress: ProgressCallback | None = None,
+    data_range: DataRange = None,
+    mask: Scored = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Reporting = None,
 ) -> dict[str, float]:
     """Score an image against a reference of the same shape.
 
-    The keys are `mse`, `rmse`, `psnr`, `mae`, `pearson`, `uqi`, `structural_content`, `ssim`, and
-    the `data_range` that PSNR and SSIM used: by default the reference's maximum less its minimum.
-    Alpha, pixels outside `mask` and pixels that are not finite do not count.
+    Alpha, and pixels that are not finite, do not count.
+
+    Returns
+    -------
+    dict
+        `mse`, `rmse`, `psnr`, `mae`, `pearson`, `uqi`, `structural_content`, `ssim`, and the
+        `data_range` that was used.
 
     Examples
     --------
@@ -56,19 +69,30 @@ def compare(
     return {name: values[0] for name, values in table.items() if name != "image"}
 
 
+@documented
 def compare_all(
-    reference: ImageLike,
-    images: Mapping[str, ImageLike],
+    reference: Truth,
+    images: Annotated[Mapping[str, ImageLike], "The images to score, by name."],
     *,
-    data_range: float | None = None,
-    mask: ImageLike | None = None,
-    axes: str | None = None,
-    workers: int | None = None,
-    progress: ProgressCallback | None = None,
+    data_range: DataRange = None,
+    mask: Scored = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Reporting = None,
 ) -> Table:
-    """`compare` for several named images, as a table with one data range throughout."""
-    from burnish.quality import metrics  # scipy is slow to import.
+    """`compare` for several named images, with one data range throughout.
 
+    Returns
+    -------
+    Table
+        A row for each image.
+
+    Examples
+    --------
+    >>> ramp = np.arange(101.0) * np.ones((20, 1))
+    >>> compare_all(ramp, {"near": ramp + 1, "far": ramp + 3})["mae"]
+    [1.0, 3.0]
+    """
     stated = isinstance(data_range, numbers.Real) and 0 < float(data_range) < math.inf
     if not (stated or data_range is None):
         raise ValueError(f"`data_range` must be a number above 0, not {data_range!r}.")
@@ -77,12 +101,11 @@ def compare_all(
     others = {name: _comparable(name, each, truth) for name, each in images.items()}
     truth = as_image(truth, axes or (as_image(described[0]).axes if described else None))
     plane, marked = plane_axes(truth.axes), _counted(truth, as_mask(mask, truth))
-    grid = Grid(truth.shape, truth.axes, Footprint(plane, dict.fromkeys(plane, metrics.HALO)))
-    passes = len(others) + (data_range is None)
+    grid = tile_grid(truth, Footprint(plane, dict.fromkeys(plane, metrics.HALO)))
+    report, passes = Progress.of(progress), len(others) + (1 if data_range is None else 0)
 
     def over_blocks(number: int, summarise: Any, *arrays: Array | None) -> list[Any]:
-        report = progress and (lambda done, total: progress(number * total + done, passes * total))
-        blocks = summaries(partial(summarise, grid), grid, arrays, report, workers)
+        blocks = collect_blocks(summarise, grid, arrays, report.step(number, passes), workers)
         if not any(blocks):
             raise ValueError("No pixel is left to compare: all are masked out or not finite.")
         return [each for block in blocks for each in block]
@@ -93,7 +116,9 @@ def compare_all(
             warn("The reference is constant, so PSNR and SSIM need a `data_range`.")
     rows = []
     for number, (name, other) in enumerate(others.items(), passes - len(others)):
-        sums = over_blocks(number, partial(_sums, data_range), truth.data, other.data, marked)
+        sums = over_blocks(
+            number, partial(_sums, truth.axes, data_range), truth.data, other.data, marked
+        )
         rows.append({"image": name, **metrics.scores(sums, data_range)})
     return Table.of_rows(rows)
 
@@ -104,7 +129,7 @@ def error_map(reference: Image, image: Image) -> Image:
         aligned_to(image, reference).data
     )
     if not image.axes.endswith("S"):
-        return replace(image.with_data(error, {}), source=None, channels=())
+        return replace(image.with_data(error), provenance={}, source=None, channels=())
     high, low = error[..., :3].max(-1), error[..., :3].min(-1)
     place = (image.scale[:-1], image.translate[:-1], image.units[:-1])
     return Image(np.where(high >= -low, high, low), image.axes[:-1], *place, image.affine)
@@ -137,19 +162,17 @@ def _counted(truth: Image, mask: Array | None) -> Array | None:
     return colour if mask is None else mask & colour[(0,) * (colour.ndim - 1)]
 
 
-def _extremes(grid: Grid, core: Region, pixels: NDArray[Any], mask: Mask | None) -> list[float]:
+def _extremes(block: Block, pixels: NDArray[Any], mask: Mask | None) -> list[float]:
     values = pixels[np.isfinite(pixels) if mask is None else np.isfinite(pixels) & mask]
     return [float(values.min()), float(values.max())] if values.size else []
 
 
 def _sums(
-    data_range: float, grid: Grid, core: Region, x: NDArray[Any], y: NDArray[Any], mask: Mask | None
-) -> list["Sums"]:
-    from burnish.quality.metrics import plane_sums
-
-    region, plane = grid.with_halo(core), grid.footprint.axes
-    inner = tuple(relative(core, region)[grid.axes.index(axis)] for axis in plane)
-    pairs = zip(*(tiles_in(each, mask, region, grid.axes, plane) for each in (x, y)), strict=True)
+    axes: str, data_range: float, block: Block, x: NDArray[Any], y: NDArray[Any], mask: Mask | None
+) -> list[ScoreSums]:
+    plane = plane_axes(axes)
+    inner = tuple(block.inner[axes.index(axis)] for axis in plane)
+    pairs = zip(*(tiles_in(each, mask, block.region, axes, plane) for each in (x, y)), strict=True)
     found = (
         plane_sums((a.pixels, b.pixels), a.usable() & b.usable(), inner, data_range)
         for a, b in pairs

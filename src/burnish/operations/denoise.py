@@ -1,40 +1,35 @@
 """`burnish.denoise`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from burnish.core.contract import Footprint
 from burnish.core.image import Image
-from burnish.core.parameters import Control, Quality, with_quality
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
+from burnish.core.parameters import Control, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
 from burnish.denoising.estimates import SliceComparison
 from burnish.denoising.pipeline import Denoising
-from burnish.execution.runner import fit, run
-from burnish.operations.description import Axes, Marked, Workers, operation
-from burnish.operations.inputs import ImageLike, as_mask, picture_axes
-from burnish.operations.noise import Noise, noise_record, report_noise, survey
+from burnish.execution.methods import fit, run
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, as_mask, picture_axes
+from burnish.operations.shared.noise import Noise, fit_noise, measured_noise, report_noise
+from burnish.operations.shared.parameters import (
+    Across,
+    Axes,
+    Input,
+    MaskImage,
+    QualityChoice,
+    Reporting,
+    Strength,
+    Workers,
+)
 
 DenoiserChoice = Annotated[Any, Control("The filter.", methods=METHODS, advanced=True)]
-QualityChoice = Annotated[Quality, Control("Trades time for accuracy.")]
-Strength = Annotated[
-    float,
-    Control("0 changes nothing, 1 aims at the least error, more is smoother.", (0, 100), (0, 3)),
-]
-Across = Annotated[
-    Literal["auto", "none", "Z", "T"],
-    Control(
-        "The axis along which neighbours lend patches. auto takes Z where slices look alike. "
-        "T ties frames together.",
-        advanced=True,
-    ),
-]
 
 
-@operation("Denoise", "denoised", report_noise)
+@operation("Denoise", "denoised", describe=report_noise, effect="restores", preview="exact")
 def denoise(
-    image: ImageLike,
+    image: Input,
     *,
     method: DenoiserChoice = "auto",
     noise: Noise = None,
@@ -47,16 +42,14 @@ def denoise(
     remove_floor: Annotated[
         bool, Control("Remove the Rician floor of magnitude MRI.", advanced=True)
     ] = False,
-    mask: Marked = None,
+    mask: MaskImage = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Remove noise, and keep the image's values and geometry.
 
     The result is the expected value of the observed image, as float32 (float64 stays float64).
-    An array gives an array, a lazy array a lazy one, an `Image` an `Image`, and a layer a layer.
-    `docs/denoising.md` describes each parameter.
 
     Examples
     --------
@@ -67,35 +60,27 @@ def denoise(
     (20, True)
     """
     denoiser, marked = with_quality(method, METHODS, quality), as_mask(mask, image)
-    undecided = across == "auto" and denoiser.matches_across and image.sizes.get("Z", 1) > 1
-    lender = lending_axis(across, image, denoiser)
-    found = survey(image, marked, noise, impulses=impulses)
-    if undecided and any(fit(SliceComparison(Footprint("Z" + picture_axes(image))), image, marked)):
-        lender = "Z"
-    work = Denoising(denoiser, lender + picture_axes(image), strength, remove_floor)
-    stated, measured = noise_record(noise, [each.noise for each in found])
-    parameters = stated | {
-        "method": denoiser,
-        "strength": strength,
-        "across": across,
-        "impulses": impulses,
-        "remove_floor": remove_floor,
-        "masked": mask is not None,
-    }
-    record = with_step(
-        image.provenance, "denoise", parameters, measured | {"across": lender or "none"}
+    stack, picture = stack_axis(across, image, denoiser), picture_axes(image)
+    estimates = fit_noise(image, marked, noise, impulses=impulses)
+    may_be_volume = (
+        across == "auto" and denoiser.uses_neighbour_frames and image.sizes.get("Z", 1) > 1
     )
-    return image.with_data(run(work, found, image, marked, progress, workers), record)
+    if may_be_volume and any(fit(SliceComparison(Footprint("Z" + picture)), image, marked)):
+        stack = "Z"
+    work = Denoising(denoiser, stack + picture, strength, remove_floor)
+    result = run(work, estimates, image, marked, progress, workers)
+    measured = measured_noise(noise, [each.noise for each in estimates])
+    return Outcome(image.with_data(result), measured | {"across": stack or "none"})
 
 
-def lending_axis(across: str, image: Image, denoiser: Denoiser) -> str:
-    """The axis that the user asked to match across, or an empty string."""
+def stack_axis(across: str, image: Image, denoiser: Denoiser) -> str:
+    """The axis that the user asked to denoise across, or an empty string."""
     if across in ("auto", "none"):
         return ""
     if across not in image.axes:
         raise ValueError(
             f"`across` is {across}, but the axes are {image.axes}. Say what they mean with `axes`."
         )
-    if not denoiser.matches_across:
+    if not denoiser.uses_neighbour_frames:
         raise ValueError(f"The {denoiser.name} method works plane by plane, so leave `across` out.")
     return across

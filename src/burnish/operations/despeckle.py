@@ -1,50 +1,53 @@
 """`burnish.despeckle` and `burnish.scan_area`."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from burnish.core.arrays import Array, Mask
+from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import Control, with_quality
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
+from burnish.core.provenance import Step
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
-from burnish.execution.runner import fit, run
-from burnish.operations.denoise import (
+from burnish.execution.methods import fit, run
+from burnish.operations.denoise import stack_axis
+from burnish.operations.shared.description import Outcome, description_of, operation
+from burnish.operations.shared.inputs import ImageLike, as_image, as_mask, picture_axes
+from burnish.operations.shared.noise import Noise, measured_noise, report_noise, stated_noise
+from burnish.operations.shared.parameters import (
     Across,
+    Axes,
+    Input,
     QualityChoice,
+    Reporting,
     Strength,
-    lending_axis,
+    Workers,
 )
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike, as_image, as_mask, picture_axes
-from burnish.operations.noise import Noise, noise_record, report_noise, stated_noise
+from burnish.ultrasound.despeckling import Despeckling, SpeckleEstimate, SpeckleEstimator
 from burnish.ultrasound.splice import SpliceLoop
 
-if TYPE_CHECKING:
-    from burnish.ultrasound.despeckling import SpeckleEstimate
-
 _METHODS = METHODS | {SpliceLoop.name: SpliceLoop}
-_LARGEST_FRAME = 8192 * 8192
+_LARGEST_FRAME = 8192 * 8192  # far beyond any scanner's screen, and it is measured whole
 
 
-def report_despeckling(measured: Mapping[str, Any]) -> str:
+def report_despeckling(step: Step) -> str:
     """A line for each round of the paper's loop, and advice where little speckle was found."""
     rounds = (
         f"Round {number}: {each['noise_left']:.0%} of the noise is left, "
         f"threshold {each['threshold']:.4g}, {'passed' if each['passed'] else 'not passed'}."
-        for channel in measured.get("rounds", ())
+        for channel in step["measured"].get("rounds", ())
         for number, each in enumerate(channel, 1)
     )
-    return "\n".join([*rounds, report_noise(measured)]).strip()
+    return "\n".join([*rounds, report_noise(step)]).strip()
 
 
-@operation("Despeckle", "despeckled", report_despeckling)
+@operation(
+    "Despeckle", "despeckled", describe=report_despeckling, effect="restores", preview="exact"
+)
 def despeckle(
-    image: ImageLike,
+    image: Input,
     *,
     method: Annotated[Any, Control("The filter.", methods=_METHODS, advanced=True)] = "auto",
     noise: Noise = None,
@@ -57,11 +60,11 @@ def despeckle(
     mask: Annotated[Any, Control("The scanned area. It is found if left out.", image=True)] = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Remove speckle from B-mode ultrasound, and leave text, calipers and Doppler colour alone.
 
-    One scanned area and one noise model serve a whole loop. `docs/ultrasound.md` has the details.
+    One scanned area and one noise model serve a whole loop.
 
     Examples
     --------
@@ -70,49 +73,78 @@ def despeckle(
     >>> bool(despeckle(scan).std() < scan.std() / 5)
     True
     """
-    from burnish.ultrasound.despeckling import Despeckling  # scipy is slow to import.
-
-    denoiser, marked = (
-        with_quality(method, _METHODS, quality),
-        as_mask(mask, image),
-    )
-    denoising = Denoising(
-        denoiser, lending_axis(across, image, denoiser) + picture_axes(image), strength
-    )
-    scans = survey_scan(image, marked, noise)
-    area = _everywhere(_area(scans, outside == "blank"), image) if marked is None else marked
-    stated, measured = noise_record(noise, [scan.noise for scan in scans])
-    parameters = stated | {
-        "method": denoiser,
-        "strength": strength,
-        "outside": outside,
-        "across": across,
-        "masked": mask is not None,
-    }
-    work = Despeckling(denoising, outside == "blank")
+    denoiser, marked = with_quality(method, _METHODS, quality), as_mask(mask, image)
+    tile_axes = stack_axis(across, image, denoiser) + picture_axes(image)
+    work = Despeckling(Denoising(denoiser, tile_axes, strength), outside == "blank")
+    estimates, area = fit_speckle(image, marked, noise), None
+    if marked is None:
+        area = _area(estimates, certain=outside == "blank")
+        marked = _on_every_plane(area, image)
+    measured = measured_noise(noise, [each.noise for each in estimates]) | {"ultrasound": True}
     if isinstance(denoiser, SpliceLoop):
-        from burnish.ultrasound.loop import LoopPlanner, LoopRunner
+        from burnish.ultrasound.loop import LoopPlanner, LoopRunner  # It needs scikit-image.
 
-        rounds = fit(LoopPlanner(denoiser, work, scans), image, area)
+        rounds = fit(LoopPlanner(denoiser, work, estimates), image, marked)
         measured["rounds"] = [[each.record() for each in channel] for channel in rounds]
-        result = run(LoopRunner(work), rounds, image, area, progress, workers)
+        result = run(LoopRunner(work), rounds, image, marked, progress, workers)
     else:
-        result = run(work, scans, image, area, progress, workers)
-    return image.with_data(result, with_step(image.provenance, "despeckle", parameters, measured))
+        result = run(work, estimates, image, marked, progress, workers)
+    return Outcome(image.with_data(result), measured, byproduct=area)
 
 
-def scan_area(image: ImageLike, *, axes: str | None = None, certain: bool = False) -> Mask:
-    """The area that `despeckle` would filter, as a plane of booleans to edit and pass as `mask`.
+@documented
+def despeckle_with_area(
+    image: Input, **settings: Annotated[Any, "Any parameters of `despeckle`."]
+) -> tuple[ImageLike, Mask | None]:
+    """`despeckle` and `scan_area` at once, with one search for the area.
 
-    With `certain`, an area is refused if blanking around it might leave names in the picture.
+    Returns
+    -------
+    result : array, Image or layer
+        What `despeckle` gives.
+    area : array of bool, or None
+        What `scan_area` gives, or None if a `mask` was given.
+
+    Examples
+    --------
+    >>> scan = 100 + 15 * np.log(np.random.default_rng(0).exponential(size=(2, 96, 96)))
+    >>> [each.shape for each in despeckle_with_area(scan, quality="fast")]
+    [(2, 96, 96), (96, 96)]
     """
-    return _area(survey_scan(as_image(image, axes), None, 0), certain)
+    call = description_of(despeckle).bind(image, **settings)
+    outcome: Any = call.operation.body(call.image, **call.arguments)
+    return call.finish(outcome), outcome.byproduct
 
 
-def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["SpeckleEstimate"]:
+@documented
+def scan_area(
+    image: Input,
+    *,
+    axes: Axes = None,
+    certain: Annotated[
+        bool, "Refuse an area if blanking around it might leave names in the picture."
+    ] = False,
+) -> Mask:
+    """Find the area that `despeckle` would filter.
+
+    Returns
+    -------
+    array of bool
+        One plane, to edit and pass as `mask`.
+
+    Examples
+    --------
+    >>> screen = np.zeros((200, 200))
+    >>> screen[40:180, 30:170] = np.random.default_rng(0).uniform(60, 140, (140, 140))
+    >>> area = scan_area(screen)
+    >>> bool(area[100, 100]), bool(area[10, 10])
+    (True, False)
+    """
+    return _area(fit_speckle(as_image(image, axes), None, noise=0), certain)
+
+
+def fit_speckle(image: Image, mask: Array | None, noise: Any = None) -> list[SpeckleEstimate]:
     """Each channel's screen, area and speckle."""
-    from burnish.ultrasound.despeckling import SpeckleEstimator
-
     rows, columns = (image.sizes[axis] for axis in plane_axes(image.axes))
     if rows * columns > _LARGEST_FRAME:
         raise ValueError(
@@ -126,8 +158,8 @@ def survey_scan(image: Image, mask: Array | None, noise: Any = None) -> list["Sp
     )
 
 
-def _area(scans: list["SpeckleEstimate"], certain: bool) -> Mask:
-    areas = [scan.area for scan in scans if scan.area is not None]
+def _area(estimates: list[SpeckleEstimate], certain: bool) -> Mask:
+    areas = [each.area for each in estimates if each.area is not None]
     if certain and (doubt := next((area.doubt for area in areas if area.doubt), "")):
         raise ValueError(
             f"The scanned area is in doubt, since {doubt}. Blanking around it might leave names in "
@@ -137,7 +169,7 @@ def _area(scans: list["SpeckleEstimate"], certain: bool) -> Mask:
     return np.asarray(np.any([area.pixels for area in areas], 0))
 
 
-def _everywhere(area: Mask, image: Image) -> Array:
+def _on_every_plane(area: Mask, image: Image) -> Array:
     """A plane's mask, repeated along the image's other axes."""
     plane = plane_axes(image.axes)
     oriented = area if image.axes.index(plane[0]) < image.axes.index("X") else area.T

@@ -9,21 +9,22 @@ import numpy as np
 from burnish.core.arrays import Doubles, float_type, sliceable
 from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import Control
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.operations.description import Axes, operation
-from burnish.operations.inputs import ImageLike, in_grey
+from burnish.core.progress import Progress
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, in_grey
+from burnish.operations.shared.parameters import Axes, Input, Reporting
 
-_MOST_PLANES, _BAND_VALUES = 4096, 2**24
+_MOST_PLANES = 4096  # Their covariance matrix is decomposed whole.
+_BAND_VALUES = 2**24  # read at a time, which bounds the memory
 
 
-@operation("Eigenimages", "eigenimages")
+@operation("Eigenimages", "eigenimages", keeps_values=False)
 def eigenimages(
-    image: ImageLike,
+    image: Input,
     count: Annotated[int, Control("How many follow the mean image.", (1, _MOST_PLANES))] = 8,
     *,
     axes: Axes = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """The mean image of a stack, and then its principal components, strongest first.
 
@@ -43,11 +44,12 @@ def eigenimages(
     if not 2 <= planes <= _MOST_PLANES:
         raise ValueError(f"Eigenimages need a stack of 2 to {_MOST_PLANES} planes, not {planes}.")
 
+    report = Progress.of(progress)
+
     def bands(sweep: int) -> Iterator[tuple[Doubles, Doubles]]:
         step = max(_BAND_VALUES // (planes * width), 1)
         for top in range(0, height, step):
-            if progress:
-                progress(sweep * height + top, 2 * height)
+            report.step(sweep, 2)(top / height)
             band = np.asarray(stack[..., top : top + step, :]).reshape(planes, -1).astype(float)
             band[:, ~np.isfinite(band).all(0)] = np.nan
             yield band.mean(0), band - band.mean(0)
@@ -61,13 +63,12 @@ def eigenimages(
     scale, translate, units = (
         [each[at] for at in plane] for each in (grey.scale, grey.translate, grey.units)
     )
-    record = with_step(image.provenance, "eigenimages", {"count": count}, {"variances": variances})
-    return Image(
+    stack = Image(
         np.hstack(parts).reshape(-1, height, width),
         "QYX",
         (1, *scale),  # type: ignore[arg-type]
         (0, *translate),  # type: ignore[arg-type]
         (None, *units),  # type: ignore[arg-type]
-        provenance=record,
         source=image.source,
     )
+    return Outcome(stack, {"variances": variances})

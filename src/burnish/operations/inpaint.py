@@ -7,26 +7,26 @@ import numpy as np
 from burnish.core.arrays import is_lazy, unbroadcast
 from burnish.core.contract import Footprint
 from burnish.core.parameters import Control, build_method
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.execution.runner import fit, run
-from burnish.operations.denoise import QualityChoice
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike, as_mask, picture_axes
+from burnish.execution.methods import fit, run
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, as_mask, picture_axes
+from burnish.operations.shared.parameters import Axes, Input, QualityChoice, Reporting, Workers
 from burnish.resolution.inpainting import METHODS, Inpainting
 from burnish.resolution.value_scale import ValueScaleEstimator
 
 
-@operation("Inpaint", "inpainted (estimate)")
+@operation("Inpaint", "inpainted (estimate)", preview="exact")
 def inpaint(
-    image: ImageLike,
+    image: Input,
     damaged: Annotated[Any, Control("Marks the pixels to replace.", image=True)],
     *,
-    method: Annotated[Any, Control("The prior.", methods=METHODS, advanced=True)] = "auto",
+    method: Annotated[
+        Any, Control("How the missing pixels are predicted.", methods=METHODS, advanced=True)
+    ] = "auto",
     quality: QualityChoice = "balanced",
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Fill damaged pixels from their surroundings, and leave all others as they are.
 
@@ -44,9 +44,6 @@ def inpaint(
     if not is_lazy(sound) and not unbroadcast(sound).any():
         raise ValueError("Every pixel is marked as damaged. Mark only those to replace.")
     fill, tile_axes = build_method(method, METHODS), picture_axes(image)
-    levels = fit(ValueScaleEstimator(Footprint(tile_axes)), image, sound)
-    result = run(Inpainting(fill, quality, tile_axes), levels, image, sound, progress, workers)
-    parameters = {"method": fill, "quality": quality}
-    return image.with_data(
-        result, with_step(image.provenance, "inpaint", parameters, {"estimate": True})
-    )
+    scales = fit(ValueScaleEstimator(Footprint(tile_axes)), image, sound)
+    result = run(Inpainting(fill, quality, tile_axes), scales, image, sound, progress, workers)
+    return Outcome(image.with_data(result), {"estimate": True})

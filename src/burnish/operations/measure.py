@@ -2,41 +2,52 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core import units
-from burnish.core.arrays import sliceable
+from burnish.core.arrays import viewed
 from burnish.core.contract import Footprint
+from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
 from burnish.core.layers import is_layer
-from burnish.core.progress import ProgressCallback
-from burnish.core.regions import Region, relative
-from burnish.execution.blocks import tiles_in
-from burnish.execution.grid import Grid
-from burnish.execution.reduction import summaries
+from burnish.execution.executor import collect_blocks
+from burnish.execution.grid import Block
+from burnish.execution.tiles import tile_grid, tiles_in
 from burnish.io.table import Table
-from burnish.operations.inputs import ImageLike, aligned_to, as_image, in_grey, spatial_steps
+from burnish.operations.shared.inputs import (
+    ImageLike,
+    aligned_to,
+    as_image,
+    in_grey,
+    spatial_axes,
+    spatial_steps,
+)
+from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.segmentation import objects
+from burnish.segmentation.objects import ObjectSums, tile_sums
 
-if TYPE_CHECKING:
-    from burnish.segmentation.objects import Sums
 
-
+@documented
 def measure(
-    image: ImageLike,
-    regions: ImageLike,
+    image: Input,
+    regions: Annotated[ImageLike, "Labels, such as those of `segment`."],
     *,
-    background: int = 0,
-    axes: str | None = None,
-    workers: int | None = None,
-    progress: ProgressCallback | None = None,
+    background: Annotated[int, "The label that `cnr` is measured against."] = 0,
+    axes: Axes = None,
+    workers: Workers = None,
+    progress: Reporting = None,
 ) -> Table:
     """A row for each label: its size and shape in physical units, its intensity, and its noise.
 
-    `cnr` is against the label `background`. Regions that leave out leading axes get a row for each
-    frame and channel. `docs/segmentation.md` defines the columns.
+    Regions that leave out leading axes get a row for each frame and channel.
+
+    Returns
+    -------
+    Table
+        The manual's page on segmentation defines the columns.
 
     Examples
     --------
@@ -45,15 +56,16 @@ def measure(
     >>> table["area"], table["unit"], table["mean"], table["on_border"]
     ([16.0], ['mm'], [13.5], [True])
     """
-    from burnish.segmentation import objects  # numba is slow to import.
-
     grey, labels, repeated = _paired(image, regions, axes)
-    plane = plane_axes(grey.axes)
-    space = [grey.axes.index(axis) for axis in "Z" * (grey.sizes.get("Z", 1) > 1) + plane]
+    plane, space = plane_axes(grey.axes), spatial_axes(grey)
     apart = {_title(grey, at): at for at in range(repeated) if at not in space}
-    grid = Grid(grey.shape, grey.axes, Footprint(plane, dict.fromkeys(plane, objects.HALO)))
-    blocks = summaries(
-        partial(_sums, grid, space, apart), grid, (grey.data, labels), progress, workers
+    grid = tile_grid(grey, Footprint(plane, dict.fromkeys(plane, objects.HALO)))
+    blocks = collect_blocks(
+        partial(_sums, grey.axes, grey.shape, space, apart),
+        grid,
+        (grey.data, labels),
+        progress,
+        workers,
     )
     sums = objects.merged([part for block in blocks for part in block], [*apart, "label"])
     steps, unit = spatial_steps(grey, space)
@@ -88,7 +100,7 @@ def _paired(image: ImageLike, regions: ImageLike, axes: str | None) -> tuple[Ima
             f"The regions' shape {given.shape} does not fit the image's {grey.shape}. "
             "It must match the image's last axes."
         )
-    return grey, np.broadcast_to(sliceable(given.data), grey.shape), missing
+    return grey, viewed(given.data, lambda labels: np.broadcast_to(labels, grey.shape)), missing
 
 
 def _title(image: Image, axis: int) -> str:
@@ -96,33 +108,28 @@ def _title(image: Image, axis: int) -> str:
 
 
 def _sums(
-    grid: Grid,
+    axes: str,
+    shape: tuple[int, ...],
     space: list[int],
     apart: dict[str, int],
-    core: Region,
+    block: Block,
     pixels: NDArray[Any],
     labels: NDArray[Any],
-) -> list["Sums"]:
-    from burnish.segmentation.objects import tile_sums
-
+) -> list[ObjectSums]:
     if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
         raise ValueError("The regions must be whole numbers. Give labels, such as `segment`'s.")
-    region, parts = grid.with_halo(core), []
-    inner = tuple(relative(core, region)[at] for at in space[-2:])
-    tiles = partial(
-        tiles_in, mask=None, region=region, axes=grid.axes, tile_axes=grid.footprint.axes
-    )
+    core, parts = block.core, []
+    inner = tuple(block.inner[at] for at in space[-2:])
+    tiles = partial(tiles_in, mask=None, region=block.region, axes=axes, tile_axes=plane_axes(axes))
     for values, names in zip(tiles(pixels), tiles(labels.astype(np.int64)), strict=True):
         corner = [core[at].start if at in space[-2:] else values.origin[at] for at in space]
-        sums = tile_sums(
-            values.pixels, names.pixels, inner, corner, [grid.shape[at] for at in space]
-        )
+        sums = tile_sums(values.pixels, names.pixels, inner, corner, [shape[at] for at in space])
         frame = {key: np.full_like(sums["label"], values.origin[at]) for key, at in apart.items()}
         parts.append(sums | frame)
     return parts
 
 
-def _intensities(sums: "Sums", apart: list[str], background: int) -> dict[str, NDArray[Any]]:
+def _intensities(sums: ObjectSums, apart: list[str], background: int) -> dict[str, NDArray[Any]]:
     mean, variance = sums["sum"] / sums["known"], sums["scatter"] / sums["known"]
     is_background = sums["label"] == background
     if background and not is_background.any():

@@ -1,48 +1,62 @@
-"""`burnish.segment`."""
+"""`burnish.segment`, and `burnish.Segmentation`, which runs it in two stages."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from burnish.core.arrays import Array, is_lazy
 from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import Control
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.execution.runner import fit, run
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import Step
+from burnish.execution.labelling import label_objects
+from burnish.execution.methods import fit, run
+from burnish.execution.storing import compressed_zeros, store
+from burnish.io.spilling import computed
 from burnish.operations import denoise as denoising
-from burnish.operations.decompose import (
-    Polarity,
-    Size,
-    by_channel,
-    survey_looks,
-)
-from burnish.operations.description import Axes, Marked, Workers, operation
 from burnish.operations.despeckle import scan_area
-from burnish.operations.inputs import ImageLike, as_labels, as_mask, in_grey, spatial_steps
-from burnish.operations.lineage import is_ultrasound
-from burnish.operations.stages import as_progress, stage
+from burnish.operations.separate import Polarity, Size, fit_backgrounds, measured_structures
+from burnish.operations.shared.description import Outcome, description_of, operation
+from burnish.operations.shared.inputs import (
+    ImageLike,
+    as_labels,
+    as_mask,
+    by_channel,
+    for_each_channel,
+    in_grey,
+    spatial_axes,
+    spatial_steps,
+)
+from burnish.operations.shared.lineage import is_ultrasound
+from burnish.operations.shared.parameters import Axes, Input, MaskImage, Reporting, Workers
+from burnish.segmentation.decomposition import Contrast
+from burnish.segmentation.model import BackgroundModel
+from burnish.segmentation.splitting import Watershed
+from burnish.segmentation.threshold import SURE, ThresholdEstimator, Thresholds, marks
 
-if TYPE_CHECKING:
-    from burnish.segmentation.model import BackgroundModel
-    from burnish.segmentation.threshold import Thresholds
+_DECOMPOSING = ("polarity", "size", "denoise", "mask", "workers")
+LABELLING = ("threshold", "threshold_factor", "min_size", "split", "output", "workers")
+"""The parameters that `Segmentation.labels` can change."""
 
 
-def describe_objects(measured: Mapping[str, Any]) -> str:
+def describe_objects(step: Step) -> str:
     """What was found, and with which settings."""
-    models = "; ".join(
-        f"{each['polarity']}, size {each['size']:g}, threshold {each['threshold']:.4g}"
-        for each in measured.get("channels", [measured])
+    measured, factor = step["measured"], step["parameters"]["threshold_factor"]
+    columns = (np.atleast_1d(measured[name]) for name in ("polarity", "size", "threshold"))
+    settings = "; ".join(
+        f"{polarity}, size {size:g}, threshold {factor * threshold:.4g}"
+        for polarity, size, threshold in zip(*columns, strict=True)
     )
-    return f"Objects: {measured['objects']} ({models})."
+    return f"Objects: {measured['objects']} ({settings})."
 
 
-@operation("Segment", "labels", describe_objects)
+@operation("Segment", "labels", describe=describe_objects, preview="local")
 def segment(
-    image: ImageLike,
+    image: Input,
     *,
     polarity: Polarity = "auto",
     size: Size = None,
@@ -51,15 +65,28 @@ def segment(
         Control(
             "The least contrast with the background, in the image's units. "
             "It is found if left out.",
-            (0, math.inf),
+            bounds=(0, math.inf),
+            advanced=True,
+            estimated=True,
+            per_channel=True,
         ),
     ] = None,
+    threshold_factor: Annotated[
+        float,
+        Control(
+            "Multiplies the threshold. Below 1 finds fainter objects, and above 1 fewer.",
+            bounds=(0, math.inf),
+            slider=(0.05, 3),
+        ),
+    ] = 1.0,
     min_size: Annotated[
         int | None,
         Control(
             "Objects of fewer pixels are dropped. It follows the size if left out.",
-            (0, math.inf),
+            bounds=(0, math.inf),
             advanced=True,
+            estimated=True,
+            per_channel=True,
         ),
     ] = None,
     split: Annotated[bool, Control("Part objects that touch, at their necks.")] = False,
@@ -68,16 +95,15 @@ def segment(
         Control("A number for each object, or 1 for all of them.", advanced=True),
     ] = "objects",
     denoise: Annotated[bool, Control("Denoise the image first.")] = False,
-    mask: Marked = None,
+    mask: MaskImage = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Label the structures that stand out from a smooth background.
 
     Pixels that share a face make one object, across tiles and Z slices, and never across other
     axes. A lazy array is read through at the call, since a number depends on the whole image.
-    `docs/segmentation.md` describes each parameter.
 
     Examples
     --------
@@ -89,121 +115,141 @@ def segment(
     (1, 2, 2)
     """
     # A lazy foreground is computed while it is labelled.
-    share = 0.05 if is_lazy(image.data) else 0.8
-    kept = Foreground.of(
-        image, polarity, size, denoise, mask, workers, as_progress(progress, 0, share)
+    report, share = Progress.of(progress), 0.05 if is_lazy(image.data) else 0.8
+    foreground = _Foreground.of(
+        image, polarity, size, denoise, mask, workers, report.part(0, share)
     )
-    return kept.labels(threshold, min_size, split, output, workers, as_progress(progress, share, 1))
+    return foreground.labels(
+        threshold, threshold_factor, min_size, split, output, workers, report.part(share, 1)
+    )
+
+
+class Segmentation:
+    """`segment` in two stages, so that other thresholds can be tried at once.
+
+    Parameters
+    ----------
+    image
+        As for `segment`.
+    **settings
+        Any parameters of `segment`. The slow stage, which takes the background away, runs now.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).normal(100, 2, (128, 128))
+    >>> image[20:35, 20:35] += 30
+    >>> image[80:95, 90:105] += 50
+    >>> stages = Segmentation(image)
+    >>> int(stages.labels().max()), int(stages.labels(threshold=40).max())
+    (2, 1)
+    """
+
+    def __init__(self, image: ImageLike, **settings: Any) -> None:
+        self._call = call = description_of(segment).bind(image, **settings)
+        progress = Progress.of(call.arguments["progress"])
+        given = {name: call.arguments[name] for name in _DECOMPOSING}
+        found = _Foreground.of(call.image, **given, progress=progress.part(0, 1))
+        maps = computed(Image(found.maps, "Q" + found.grey.axes), progress, given["workers"])
+        self._foreground = replace(found, maps=maps.data)
+
+    def labels(self, *, progress: ProgressCallback | None = None, **changes: Any) -> ImageLike:
+        """What `segment` gives, with another threshold, factor, `min_size`, `split` or `output`."""
+        if early := sorted(set(changes) - set(LABELLING)):
+            raise ValueError(f"`{early[0]}` cannot change here. Make a new `Segmentation`.")
+        call = self._call.with_arguments(**changes)
+        given = {name: call.arguments[name] for name in LABELLING}
+        return call.finish(self._foreground.labels(**given, progress=Progress.of(progress)))
 
 
 @dataclass(frozen=True)
-class Foreground:
-    """All of `segment` that comes before the threshold, so that others can be tried at once."""
+class _Foreground:
+    """All of `segment` that comes before the threshold."""
 
     grey: Image
     maps: Array
     """The contrast and the height, stacked."""
-    models: Sequence["BackgroundModel"]
-    levels: Sequence["Thresholds"]
-    given: dict[str, Any]
+    models: Sequence[BackgroundModel]
+    thresholds: Sequence[Thresholds]
 
     @classmethod
     def of(
         cls,
         image: Image,
-        polarity: str,
-        size: float | None,
+        polarity: Any,
+        size: Any,
         denoise: bool,
         mask: ImageLike | None,
         workers: int | None,
-        progress: ProgressCallback | None,
-    ) -> "Foreground":
-        """Decompose an image."""
-        from burnish.segmentation.decomposition import Contrast  # scipy is slow to import.
-        from burnish.segmentation.threshold import ThresholdEstimator
-
-        lazy, start = is_lazy(image.data), 0.5 * denoise
+        progress: Progress,
+    ) -> "_Foreground":
         area = scan_area(image) if mask is None and is_ultrasound(image) else mask
         grey, marked = in_grey(image, as_mask(area, image))
-        tick = stage(progress, 0, (1 - start) / 2)
         # The model is that of the raw image: what noise a denoiser leaves passes for structure.
-        models = survey_looks(grey, marked, polarity, size, tick)
-
-        def during(first: float, last: float) -> ProgressCallback | None:
-            return None if lazy else as_progress(progress, first, last)
-
-        source, middle = grey, (1 + start) / 2
+        models = fit_backgrounds(grey, marked, polarity, size, progress.part(0, 0.3))
+        later = Progress() if is_lazy(image.data) else progress.part(0.3, 1)
+        source, share = grey, 0.7 if denoise else 0
         if denoise:
-            report = during(middle - start, middle)
+            report = later.part(0, share)
             source = denoising.denoise(grey, mask=marked, workers=workers, progress=report)
         work = Contrast.of(grey, plane_axes(grey.axes), models)
-        maps = run(work, models, source, marked, during(middle, 1), workers)
-        survey = ThresholdEstimator.of(grey, work.footprint, models)
+        maps = run(work, models, source, marked, later.part(share, 1), workers)
+        estimator = ThresholdEstimator.of(grey, work.footprint, models)
         both = None if marked is None else np.broadcast_to(marked, maps.shape)
-        levels = fit(survey, Image(maps, survey.axes), both)
-        given = {"polarity": polarity, "size": size, "denoise": denoise, "masked": mask is not None}
-        return cls(grey, maps, models, levels, given)
-
-    @property
-    def thresholds(self) -> list[float]:
-        """Each channel's own, in the image's units."""
-        pairs = zip(self.models, self.levels, strict=True)
-        return [levels.threshold * abs(model.unit) for model, levels in pairs]
+        return cls(grey, maps, models, fit(estimator, Image(maps, estimator.axes), both))
 
     def labels(
         self,
-        threshold: float | None,
-        min_size: int | None,
+        threshold: Any,
+        threshold_factor: float,
+        min_size: Any,
         split: bool,
         output: str,
-        workers: int | None = None,
-        progress: ProgressCallback | None = None,
-    ) -> Image:
-        """The objects above a threshold."""
-        from burnish.segmentation.blocks import Volumes, lazy_again
-        from burnish.segmentation.numbering import number_objects
-        from burnish.segmentation.splitting import Watershed
+        workers: int | None,
+        progress: Progress,
+    ) -> Outcome:
+        grey, space, split = self.grey, spatial_axes(self.grey), split and output == "objects"
+        found = [
+            t.threshold * abs(m.unit) for t, m in zip(self.thresholds, self.models, strict=True)
+        ]
+        levels = found if threshold is None else for_each_channel("threshold", threshold, grey)
+        least = [model.least_object for model in self.models]
+        least = least if min_size is None else for_each_channel("min_size", min_size, grey)
+        marking = 0.85 if is_lazy(self.maps) else 0
+        marked = self._marks(
+            np.multiply(levels, threshold_factor), workers, progress.part(0, marking)
+        )
+        outer = [n if i not in space else 1 for i, n in enumerate(grey.shape)]
+        least_in_volume = np.broadcast_to(self._along_channels(least), outer).ravel()
 
-        volumes, split = Volumes.of(self.grey), split and output == "objects"
-        thresholds = [each if threshold is None else threshold for each in self.thresholds]
-        least = [model.least_object if min_size is None else min_size for model in self.models]
-        marking = 0.85 * is_lazy(self.maps)
-        marks = self._marks(thresholds, workers, as_progress(progress, 0, marking))
-        tick = stage(progress, marking, 1)
-        labels, count = number_objects(marks, volumes, tick.step(0, 1 + 4 * split), least)
+        def keep(volume: int, sizes: NDArray[Any], peaks: NDArray[Any]) -> Any:
+            return (sizes >= least_in_volume[volume]) & (peaks == SURE)
+
+        progress, share = progress.part(marking, 1), 0.2 if split else 1
+        labels, count = label_objects(marked, space, progress.part(0, share), workers, keep)
         if split:
-            basins = Watershed(
-                max(model.size for model in self.models), _steps(self.grey, volumes.space)
+            steps, _ = spatial_steps(grey, space)
+            size = max(model.size for model in self.models)
+            basins = Watershed(size, tuple(step / steps[-1] for step in steps))
+            labels, count = label_objects(
+                labels, space, progress.part(share, 1), workers, None, basins
             )
-            labels, count = number_objects(labels, volumes, tick.part(0.2, 1), basins=basins)
-        labels = lazy_again(labels)
         if output == "mask":
             labels = (labels > 0).astype(np.uint8)
-        given = {"threshold": threshold, "min_size": min_size, "split": split, "output": output}
-        found = [
-            model.record() | {"threshold": level, "min_size": pixels}
-            for model, level, pixels in zip(self.models, thresholds, least, strict=True)
-        ]
-        measured = by_channel(found) | {"objects": count}
-        record = with_step(self.grey.provenance, "segment", self.given | given, measured)
-        return as_labels(self.grey, labels, record)
+        measured = {
+            "threshold": by_channel(levels),
+            "min_size": by_channel(least),
+            "objects": count,
+        }
+        return Outcome(as_labels(grey, labels), measured_structures(self.models) | measured)
 
-    def _marks(
-        self,
-        thresholds: Sequence[float],
-        workers: int | None,
-        progress: ProgressCallback | None,
-    ) -> Array:
-        from burnish.segmentation.blocks import computed_compactly
-        from burnish.segmentation.threshold import marks
+    def _marks(self, levels: NDArray[Any], workers: int | None, progress: Progress) -> Array:
+        entries = zip(self.thresholds, self.models, levels, strict=True)
+        pairs = [each.at(level / abs(model.unit)) for each, model, level in entries]
+        marked = marks(self.maps, *map(self._along_channels, np.array(pairs, np.float32).T))
+        if not is_lazy(marked):
+            return marked
+        target = compressed_zeros(marked.shape, marked.chunksize, marked.dtype)
+        return store(marked, target, progress, workers)
 
-        entries = zip(self.levels, self.models, thresholds, strict=True)
-        levels = [each.at(threshold / abs(model.unit)) for each, model, threshold in entries]
-        shape = [-1 if axis == "C" else 1 for axis in self.grey.axes]
-        lowest, sure = np.array(levels, np.float32).T.reshape(2, *shape)
-        return computed_compactly(marks(self.maps, lowest, sure), workers, progress)
-
-
-def _steps(image: Image, space: Sequence[int]) -> tuple[float, ...]:
-    steps, _ = spatial_steps(image, space)
-    return tuple(step / steps[-1] for step in steps)
+    def _along_channels(self, values: Any) -> NDArray[Any]:
+        return np.reshape(values, [-1 if axis == "C" else 1 for axis in self.grey.axes])

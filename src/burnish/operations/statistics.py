@@ -2,25 +2,33 @@
 
 import itertools
 import numbers
+from typing import Annotated
 
 import numpy as np
 
 from burnish.core.arrays import Doubles, sliceable
 from burnish.core.contract import Footprint
+from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
 from burnish.execution.sampling import read_sample
-from burnish.operations.inputs import ImageLike, as_image, in_grey
+from burnish.operations.shared.inputs import as_image, in_grey
+from burnish.operations.shared.parameters import Axes, Input
 from burnish.quality.signatures import Gradients, Signature
 
 _LEAST_WINDOW = 8
+Window = Annotated[int, "The side of the squares whose spectra are averaged, in pixels."]
 
 
-def spectral_signature(
-    image: ImageLike, *, window: int = 128, axes: str | None = None
-) -> Signature:
+@documented
+def spectral_signature(image: Input, *, window: Window = 128, axes: Axes = None) -> Signature:
     """The power spectrum, averaged over windows and over the planes of a stack.
 
     Like every estimate, it reads a bounded sample of a large image.
+
+    Returns
+    -------
+    Signature
+        With its `power`, `frequencies`, `slope` and `plot`.
 
     Examples
     --------
@@ -35,10 +43,26 @@ def spectral_signature(
     return Signature.of(planes, side)
 
 
+@documented
 def nested_signatures(
-    image: ImageLike, depth: int = 3, *, window: int = 128, axes: str | None = None
+    image: Input,
+    depth: Annotated[int, "The number of levels, from 1 for the whole image alone."] = 3,
+    *,
+    window: Window = 128,
+    axes: Axes = None,
 ) -> dict[tuple[int, int, int], Signature]:
-    """The signatures of the image, its quarters, theirs and so on, by `(level, row, column)`."""
+    """The signatures of the image, its quarters, theirs and so on.
+
+    Returns
+    -------
+    dict
+        A `Signature` for each `(level, row, column)`.
+
+    Examples
+    --------
+    >>> len(nested_signatures(np.random.default_rng(0).random((64, 64)), depth=2))
+    5
+    """
     _check("depth", depth, 1, 5)
     grey, found = in_grey(as_image(image, axes), None)[0], {}
     for level in range(depth):
@@ -57,8 +81,16 @@ def nested_signatures(
     return found
 
 
-def gradient_histograms(image: ImageLike, *, bins: int = 36, axes: str | None = None) -> Gradients:
+@documented
+def gradient_histograms(
+    image: Input, *, bins: Annotated[int, "Of each histogram."] = 36, axes: Axes = None
+) -> Gradients:
     """How strong the image's gradients are, and which way they point.
+
+    Returns
+    -------
+    Gradients
+        With the histograms `magnitude` and `orientation`, and `plot`.
 
     Examples
     --------

@@ -1,29 +1,25 @@
-"""`burnish.upscale` and `burnish.wavelet_bands`."""
+"""`burnish.upscale`."""
 
 from typing import Annotated, Any, Literal
 
 from burnish.core.contract import Footprint
-from burnish.core.image import plane_axes
 from burnish.core.parameters import Control, with_quality
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.execution.runner import fit, run
-from burnish.operations.crop import regridded
-from burnish.operations.denoise import QualityChoice
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike, picture_axes, stacked_like
-from burnish.operations.noise import Noise, noise_record, survey
+from burnish.execution.methods import fit, run
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, picture_axes
+from burnish.operations.shared.noise import Noise, fit_noise, measured_noise
+from burnish.operations.shared.parameters import Axes, Input, QualityChoice, Reporting, Workers
+from burnish.operations.shared.placing import regridded
 from burnish.resolution import METHODS
 from burnish.resolution.noise_discount import AliasingDiscount, under_blur
 from burnish.resolution.pipeline import Upscaling
 from burnish.resolution.sensor import Sampling, Sensor
 from burnish.resolution.value_scale import ValueScaleEstimator
-from burnish.resolution.wavelets import Selections, Wavelet
 
 
-@operation("Upscale", "upscaled (estimate)")
+@operation("Upscale", "upscaled (estimate)", preview="exact")
 def upscale(
-    image: ImageLike,
+    image: Input,
     factor: Annotated[Literal[2, 3, 4], Control("How many times larger each side becomes.")] = 2,
     *,
     method: Annotated[
@@ -43,11 +39,11 @@ def upscale(
     quality: QualityChoice = "balanced",
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Estimate the image on a finer grid. The added detail is inferred, and not measured.
 
-    The result lies exactly over its source. `docs/upscaling.md` describes each parameter.
+    The result lies exactly over its source.
 
     Examples
     --------
@@ -60,37 +56,14 @@ def upscale(
     upscaler = with_quality(method, METHODS, quality)
     sensor = Sensor(int(factor), sampling or upscaler.sampling, blur or 0)
     noise = noise if upscaler.denoises or noise is not None else 0
-    models = [found.noise for found in survey(image, None, noise)]
+    models = [each.noise for each in fit_noise(image, None, noise)]
     work = Upscaling(upscaler, sensor, picture_axes(image))
     if noise is None and blur:
         models = [under_blur(model) for model in models]
     elif noise is None:
         models = fit(AliasingDiscount(Footprint(work.axes), models), image)
-    levels = fit(ValueScaleEstimator(Footprint(work.axes)), image)
-    result = run(work, list(zip(models, levels, strict=True)), image, None, progress, workers)
-    stated, measured = noise_record(noise, models)
-    parameters = stated | {
-        "factor": factor,
-        "method": upscaler,
-        "sampling": sensor.sampling,
-        "blur": blur,
-    }
-    measured |= {"estimate": True, "acquired_scale": image.scale, "acquired_units": image.units}
-    fine = image.with_data(result, with_step(image.provenance, "upscale", parameters, measured))
-    return regridded(fine, 1 / factor, -sensor.offset / factor)
-
-
-@operation("Wavelet bands", "wavelet bands")
-def wavelet_bands(
-    image: ImageLike,
-    *,
-    wavelet: Wavelet = "haar",
-    axes: Axes = None,
-    workers: Workers = None,
-    progress: ProgressCallback | None = None,
-) -> ImageLike:
-    """Wavelet-NARM's selections R, RA, RZ1, RZ2, RZ3, R1, R2 and R3, along a new first axis."""
-    bands = run(Selections(plane_axes(image.axes), wavelet), [None], image, None, progress, workers)
-    return stacked_like(
-        image, bands, with_step(image.provenance, "wavelet_bands", {"wavelet": wavelet})
-    )
+    scales = fit(ValueScaleEstimator(Footprint(work.axes)), image)
+    result = run(work, list(zip(models, scales, strict=True)), image, None, progress, workers)
+    acquired = {"estimate": True, "acquired_scale": image.scale, "acquired_units": image.units}
+    fine = regridded(image.with_data(result), 1 / factor, -sensor.offset / factor)
+    return Outcome(fine, measured_noise(noise, models) | acquired | {"sampling": sensor.sampling})

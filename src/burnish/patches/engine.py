@@ -22,9 +22,6 @@ class GuidedImage(NamedTuple):
     """The noise variance of the patch whose top left corner is at each pixel."""
 
 
-Channel = GuidedImage  # the name that `resolution/prior.py` imports
-
-
 def filter_groups(
     canvas: Canvas,
     matched_on: Floats,

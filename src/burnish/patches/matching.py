@@ -28,7 +28,7 @@ class Search:
     """Pixels between references, at most `patch`."""
     skip: int = 1
     """Distances use every `skip`-th row and column of a patch, which suits a smooth guide."""
-    nearness: float = 0.0
+    distance_penalty: float = 0.0
     """A penalty on displacement: added to the mean squared difference, per squared pixel."""
     reach: int = 0
     """Frames searched on either side of the reference's own."""
@@ -84,7 +84,7 @@ def match(guide: Floats, canvas: Canvas, search: Search, wanted: Indices) -> Ind
     rows = canvas.rows_of(search.depth, search.patch).reshape(search.depth, -1)
     pixels = np.ravel(rows[:, compared, None] + compared)
     steps = np.arange(-search.window, search.window + 1)
-    penalty = (search.nearness * len(pixels) * steps**2).astype(np.float32)
+    penalty = (search.distance_penalty * len(pixels) * steps**2).astype(np.float32)
     groups = np.empty((len(wanted), search.group, LANES), np.int32)
     last = (
         canvas.frames - search.depth + 1 - frames,

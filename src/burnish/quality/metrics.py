@@ -32,7 +32,7 @@ HALO = UQI_WINDOW // 2
 _FLAT = 1e-12  # A window's variance below this share of the tile's is rounding error.
 
 
-class Sums(NamedTuple):
+class ScoreSums(NamedTuple):
     """Partial sums over some pixels of a reference `x` and an image `y`."""
 
     pixels: int
@@ -51,7 +51,7 @@ def plane_sums(
     usable: Mask,
     core: tuple[slice, ...],
     data_range: float,
-) -> Sums | None:
+) -> ScoreSums | None:
     """The sums over the `core` of two planes. Around it lies `HALO`, except at the image's edge."""
     counted = np.zeros_like(usable)
     counted[core] = usable[core]
@@ -70,10 +70,10 @@ def plane_sums(
     ssim, uqi = similarity(SSIM_WINDOW, data_range), similarity(UQI_WINDOW, 0)
     errors = float(np.square(error).sum()), float(abs(error).sum())
     scatter = np.einsum("in,jn->ij", values, values)
-    return Sums(error.size, means, scatter, *errors, ssim, uqi)
+    return ScoreSums(error.size, means, scatter, *errors, ssim, uqi)
 
 
-def scores(parts: Sequence[Sums], data_range: float) -> dict[str, float]:
+def scores(parts: Sequence[ScoreSums], data_range: float) -> dict[str, float]:
     """Every score of the pixels that the parts cover. One that has no meaning there is NaN."""
     counts, means, scatters, squared, absolute, ssim, uqi = map(np.array, zip(*parts, strict=True))
     total = counts.sum()

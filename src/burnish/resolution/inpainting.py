@@ -48,7 +48,7 @@ class LowRankFill:
         schedule = Schedule(
             rounds=round(30 * effort), sigmas=(22, 2), overshoot=1.5, momentum=0.6, feedback=0.5
         )
-        search = Search(patch=7, group=36, window=40, stride=6, nearness=0.01)
+        search = Search(patch=7, group=36, window=40, stride=6, distance_penalty=0.01)
         return schedule, LowRankPrior(search, blur=0.7)
 
 

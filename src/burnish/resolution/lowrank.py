@@ -16,11 +16,11 @@ from burnish.resolution.upscaler import Upscaler
 # All were chosen by trial. Point samples alias, so they need larger patches and groups.
 _POINT = (
     Schedule(rounds=40, sigmas=(22, 2), overshoot=1.9, momentum=0.3, feedback=0.8),
-    LowRankPrior(Search(patch=6, group=36, window=32, stride=6, nearness=0.01)),
+    LowRankPrior(Search(patch=6, group=36, window=32, stride=6, distance_penalty=0.01)),
 )
 _AREA = (
     Schedule(rounds=44, sigmas=(15, 1), overshoot=1.5, momentum=0.8),
-    LowRankPrior(Search(patch=5, group=24, window=48, stride=5, nearness=0.03), blur=1.5),
+    LowRankPrior(Search(patch=5, group=24, window=48, stride=5, distance_penalty=0.03), blur=1.5),
 )
 _FAST_FIRST_SIGMA = 22
 # Where the samples have an error of their own, the denoiser's sigma stays above it.

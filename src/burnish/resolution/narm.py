@@ -28,7 +28,7 @@ _HIGH_PASS_SIGMA = 1.6  # pixels. Patches are clustered by what this blur remove
 _EPSILON = 0.3  # keeps the adaptive weights of the coding step finite
 
 # Chosen by trial, for values that span about `prior.RANGE`.
-_SEARCH = Search(patch=5, group=12, window=32, stride=1, nearness=0.1)
+_SEARCH = Search(patch=5, group=12, window=32, stride=1, distance_penalty=0.1)
 _RIDGE = 2000.0  # of the regression on similar patches
 _GUIDE_BLUR = 1.6  # pixels, at first. Aliased patches would predict their own aliasing.
 _PATCH_WEIGHT = 0.7  # of the coded patches, against the autoregression

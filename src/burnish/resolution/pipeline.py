@@ -40,7 +40,8 @@ class Upscaling:
     def footprint(self) -> Footprint:
         """Planes, with a halo that keeps wavelet cells in line."""
         halo = math.ceil((self.upscaler.halo + self.sensor.reach) / 8) * 8
-        return Footprint(self.axes, dict.fromkeys(self.axes[:2], halo), scale=self.sensor.factor)
+        halos, zoom = (dict.fromkeys(self.axes[:2], n) for n in (halo, self.sensor.factor))
+        return Footprint(self.axes, halos, zoom=zoom)
 
     def apply(
         self, tile: Tile, state: tuple[NoiseModel, ValueScale], progress: Progress

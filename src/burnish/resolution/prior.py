@@ -17,7 +17,7 @@ import numpy as np
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
 from burnish.patches.canvas import Canvas
-from burnish.patches.engine import Channel, filter_groups
+from burnish.patches.engine import GuidedImage, filter_groups
 from burnish.patches.matching import Search
 from burnish.patches.shrinkage import Shrinkage
 
@@ -86,7 +86,7 @@ class LowRankPrior:
         guide = canvas.flatten(
             ndimage.gaussian_filter(padded[0], self.blur * remaining, truncate=3)
         )
-        channels = [Channel(flat, flat, unit) for flat in flats]
+        channels = [GuidedImage(flat, flat, unit) for flat in flats]
         search = replace(self.search, phase=round_index)
         results = filter_groups(canvas, guide, channels, search, Shrinkage("pixels"), progress)
         return np.array([canvas.view(result)[0, :height, :width] for result in results])

@@ -13,7 +13,7 @@ from burnish.noise.holes import fill_holes
 from burnish.segmentation.smoothing import blurred
 
 HALO = 12  # pixels of context for the slopes: four sigmas of the coarse blur
-Sums = dict[str, NDArray[Any]]
+ObjectSums = dict[str, NDArray[Any]]
 """Columns, with a row for each label in each tile, or for each object once they are merged."""
 
 # For edge widths. The first three were chosen by trial.
@@ -30,7 +30,7 @@ def tile_sums(
     inner: tuple[slice, ...],
     corner: Sequence[int],
     extent: Sequence[int],
-) -> Sums:
+) -> ObjectSums:
     """Sum the `inner` part of a plane, which starts at `corner` in a volume of this `extent`."""
     names, which = np.unique(labels[inner].ravel(), return_inverse=True)
     flat = values[inner].ravel().astype(float)
@@ -41,7 +41,7 @@ def tile_sums(
 
     places = np.indices((1,) * (len(extent) - 2) + labels[inner].shape).reshape(len(extent), -1)
     places += np.reshape(corner, (-1, 1))
-    sums: Sums = {"label": names, "pixels": total(), "known": total(known)}
+    sums: ObjectSums = {"label": names, "pixels": total(), "known": total(known)}
     sums["sum"] = total(np.where(known, flat, 0))
     means = sums["sum"] / np.maximum(sums["known"], 1)
     sums["scatter"] = total(np.where(known, flat - means[which], 0) ** 2)
@@ -56,11 +56,11 @@ def tile_sums(
     return sums | {"fine slope": total(fine[inner]), "coarse slope": total(coarse[inner])}
 
 
-def merged(parts: Sequence[Sums], keys: Sequence[str]) -> Sums:
+def merged(parts: Sequence[ObjectSums], keys: Sequence[str]) -> ObjectSums:
     """One row for each combination of the key columns, in order."""
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     found, which = np.unique(np.stack([rows[key] for key in keys], 1), axis=0, return_inverse=True)
-    sums: Sums = dict(zip(keys, found.T, strict=True))
+    sums: ObjectSums = dict(zip(keys, found.T, strict=True))
     for name in rows.keys() - sums.keys():
         sums[name] = np.full(len(found), np.nan if name in ("min", "max") else 0.0)
         _EXTREMES.get(name, np.add).at(sums[name], which, rows[name])
@@ -69,7 +69,7 @@ def merged(parts: Sequence[Sums], keys: Sequence[str]) -> Sums:
     return sums
 
 
-def shapes(sums: Sums, steps: Sequence[float]) -> tuple[Doubles, dict[str, Doubles]]:
+def shapes(sums: ObjectSums, steps: Sequence[float]) -> tuple[Doubles, dict[str, Doubles]]:
     """Centroids in pixels, and the sizes of the ellipse or ellipsoid with the same moments."""
     count, size = len(steps), sums["pixels"] * math.prod(steps)
     centres = np.stack([sums[f"moment {i}"] / sums["pixels"] for i in range(count)], 1)
@@ -89,7 +89,7 @@ def shapes(sums: Sums, steps: Sequence[float]) -> tuple[Doubles, dict[str, Doubl
     }
 
 
-def edge_widths(sums: Sums) -> Doubles:
+def edge_widths(sums: ObjectSums) -> Doubles:
     """The 10 to 90% rise of each region's strongest edges, in pixels.
 
     A blurred step's peak slope falls in a known way under more blur, so the ratio of the slopes at

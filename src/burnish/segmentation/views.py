@@ -70,7 +70,7 @@ class Edges(_Smoothed):
 
 
 @dataclass(frozen=True)
-class Regions(_Smoothed):
+class IntensityClasses(_Smoothed):
     """Classes of intensity, numbered from the darkest."""
 
     classes: int

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
 from burnish.simd.compiler import kernel
-from burnish.tomography.gaps import bridged
+from burnish.tomography.gaps import interpolate_missing
 
 _MAX_LINE_INTEGRAL = 20  # No real ray is measured through more attenuation lengths than this.
 _MEDIAN_CURVATURE = 1.65  # the median absolute second difference of white noise of unit sigma
@@ -39,7 +39,7 @@ def finite(sinograms: Floats) -> Floats:
     return np.nan_to_num(sinograms, posinf=0, neginf=0)
 
 
-def look_like_counts(sinograms: Floats) -> bool:
+def are_counts(sinograms: Floats) -> bool:
     """Whether the object is darker than the air, in `(row, angle, column)`."""
     sinograms = finite(sinograms[:, :: max(sinograms.shape[1] // _SAMPLED_VIEWS, 1)])
     profile = np.median(sinograms, axis=(0, 1))
@@ -127,4 +127,4 @@ def _replace_zingers(padded: Floats, count: float, cleaned: Floats) -> None:
 
 def line_integrals(counts: Floats, beam: Floats, missing: Mask, count: float) -> Floats:
     """The Beer-Lambert law. A pixel that counted nothing is taken to have half a count."""
-    return bridged(np.log(beam / np.maximum(counts, count / 2)), missing)
+    return interpolate_missing(np.log(beam / np.maximum(counts, count / 2)), missing)

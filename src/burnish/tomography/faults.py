@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
-from burnish.tomography.gaps import bridged
+from burnish.tomography.gaps import interpolate_missing
 
 # All were chosen by trial. A jump is the difference between two neighbouring columns.
 _BLOCKS = 32  # The views are averaged in this many runs, to lower the noise.
@@ -63,7 +63,7 @@ def without_faults(views: Floats, center: float | None) -> tuple[Floats, Mask]:
     if not faulty.any():
         return views, faulty
     # A column with the wrong gain still holds its own detail.
-    repaired, shifted = bridged(views, faulty), faulty & ~erratic
+    repaired, shifted = interpolate_missing(views, faulty), faulty & ~erratic
     excess = views[:, shifted] - repaired[:, shifted]
     repaired[:, shifted] += excess - np.median(excess, axis=0)
     return repaired, faulty

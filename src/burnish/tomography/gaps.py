@@ -6,7 +6,7 @@ from burnish.core.arrays import Floats, Mask
 from burnish.simd.compiler import kernel
 
 
-def bridged(views: Floats, missing: Mask) -> Floats:
+def interpolate_missing(views: Floats, missing: Mask) -> Floats:
     """The views, interpolated linearly across missing pixels. A wholly missing view is zero."""
     if not missing.any():
         return views

@@ -11,7 +11,7 @@ from scipy import ndimage
 from burnish.core.arrays import Floats, Mask
 from burnish.core.progress import Progress
 from burnish.tomography.counts import dead_columns, line_integrals, one_count, without_zingers
-from burnish.tomography.gaps import bridged
+from burnish.tomography.gaps import interpolate_missing
 from burnish.tomography.stripes import without_stripes
 
 # Variation of the flat field over fewer columns than this is taken for the pixels' gain, and the
@@ -55,7 +55,7 @@ class Normalising:
         values *= smooth_beam / beam
         for views, gaps in zip(values, missing, strict=True):
             gaps[:, dead_columns(np.where(gaps, 0, views))] = True
-            views[:] = bridged(views, gaps)
+            views[:] = interpolate_missing(views, gaps)
             if self.zingers:
                 views[:] = without_zingers(views, step)
         return Counts(values, smooth_beam, missing, step)

@@ -15,7 +15,7 @@ from burnish.denoising.acquired import filter_acquired
 from burnish.denoising.local import box_mean, lowest
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.volumes import as_volume
-from burnish.noise.estimation import Crop, measure_speckle
+from burnish.noise.estimation import MaskedPixels, measure_speckle
 from burnish.noise.model import NoiseModel
 from burnish.ultrasound.area import Area, Box, find_area
 from burnish.ultrasound.screen import Screen, ScreenFrame, brightness
@@ -72,7 +72,7 @@ class SpeckleEstimator:
             tissue = as_volume(tile.usable(), self.axes)[:, 0].all(0) & ~screen.graphics(frame)
             if area is not None:
                 tissue &= area.pixels
-            crops.append(Crop(brightness(frame)[None], tissue[None]))
+            crops.append(MaskedPixels(brightness(frame)[None], tissue[None]))
         return SpeckleEstimate(screen, area, measure_speckle(crops))
 
 
@@ -116,13 +116,16 @@ class Despeckling:
 
         def despeckled(echoes: NDArray[Any]) -> NDArray[Any]:
             estimate = stronger.estimate(_without_nulls(echoes, noise), noise, progress)
-            if noise.sigma and not stronger.denoiser.is_fixed:
+            if noise.sigma and not stronger.denoiser.ignores_noise:
                 walls = _wall_weights(estimate, noise, boost)
                 estimate = estimate + walls * (echoes - estimate)
             return np.asarray(np.maximum(estimate, min(screen.black, echoes.min())))
 
         filter_acquired(
-            smooth[None], tissue[None], despeckled, drops_repeats=not stronger.denoiser.is_fixed
+            smooth[None],
+            tissue[None],
+            despeckled,
+            drops_repeats=not stronger.denoiser.ignores_noise,
         )
         change = (smooth - grey) * np.float32(min(strength, 1))
         return np.asarray(np.multiply.outer(np.array(screen.tint, np.float32), change))

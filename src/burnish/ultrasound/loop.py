@@ -23,7 +23,7 @@ from burnish.core.arrays import Mask
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.progress import Progress
 from burnish.denoising.volumes import as_volume
-from burnish.noise.estimation import Crop, measure_noise, measure_speckle
+from burnish.noise.estimation import MaskedPixels, measure_noise, measure_speckle
 from burnish.segmentation.background import bin_plane, deviation_below, fit_background
 from burnish.segmentation.splines import MaskedPlane
 from burnish.ultrasound.despeckling import Despeckling, SpeckleEstimate
@@ -74,8 +74,8 @@ class LoopPlanner:
         while not rounds or not (rounds[-1].passed or len(rounds) == self.loop.rounds):
             tile = tile._replace(pixels=self.despeckling.apply(tile, speckle, Progress()))
             grey = brightness(np.nan_to_num(as_volume(tile.pixels, axes)[:, 0]))
-            remaining = measure([Crop(grey[None], tissue[None])])
-            threshold, echoes = otsu_of_parts(grey, tissue), grey[tissue]
+            remaining = measure([MaskedPixels(grey[None], tissue[None])])
+            threshold, echoes = otsu_of_decomposition(grey, tissue), grey[tissue]
             share = float(remaining.level(echoes).sum() / (initial.level(echoes).sum() or 1))
             limit = self.loop.threshold
             passed = share <= _NOISE_ALLOWED if limit is None else threshold <= limit
@@ -104,7 +104,7 @@ class LoopRunner:
         return tile.pixels
 
 
-def otsu_of_parts(grey: NDArray[Any], tissue: Mask) -> float:
+def otsu_of_decomposition(grey: NDArray[Any], tissue: Mask) -> float:
     """Otsu's threshold of the background plus the sparse foreground, less small residuals."""
     if not tissue.any():
         return 0.0

@@ -67,7 +67,7 @@ class SpliceLoop(LowRank):
 
     name: ClassVar[str] = "loop"
     group: ClassVar[str] = "Papers"
-    matches_across: ClassVar[bool] = False
+    uses_neighbour_frames: ClassVar[bool] = False
 
     rounds: Annotated[
         int, Control("The maximum number of rounds, in case the test never passes.", (1, 20))

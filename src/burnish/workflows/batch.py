@@ -10,7 +10,7 @@ from typing import Any
 from burnish import io
 from burnish.core.errors import printable
 from burnish.core.image import Image
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress
 from burnish.core.provenance import Provenance
 from burnish.io.calibration import Spacing, with_spacing
 from burnish.io.pixels import as_lazy
@@ -26,11 +26,13 @@ class Batch:
 
     transform: Callable[..., Image]
     """Takes an image and `progress`."""
-    watch: Callable[[Item], AbstractContextManager[ProgressCallback]]
+    watch: Callable[[Item], AbstractContextManager[Progress]]
     say: Callable[[str], object]
     saving: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `write`."""
     scale: Mapping[str, Spacing] = field(default_factory=dict)
+    channel: int | str | None = None
+    """The one channel to process, by number or name."""
     on_cluster: bool = False
     records: dict[Path, Provenance] = field(default_factory=dict, init=False)
     """The provenance of each result that was written."""
@@ -79,11 +81,11 @@ class Batch:
         resume = self.saving.get("resume", False)
         io.check_target(item.target, overwrite=self.saving.get("overwrite", False), resume=resume)
         image = with_spacing(item.load(), self.scale)
-        # An operation cannot count tiles that other processes make, or that an earlier run made.
-        by_blocks = self.on_cluster or resume
-        if by_blocks:
+        if self.channel is not None:
+            image = image.channel(self.channel)
+        if self.on_cluster or resume:  # Only a lazy result is shared out, or made in part.
             image = replace(image, data=as_lazy(image.data))
         with self.watch(item) as progress:
-            result = self.transform(image, progress=None if by_blocks else progress)
-            io.write(result, item.target, progress=progress if by_blocks else None, **self.saving)
+            result = self.transform(image, progress=progress)
+            io.write(result, item.target, progress=progress, **self.saving)
         self.records[item.target] = result.provenance

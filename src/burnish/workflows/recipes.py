@@ -1,10 +1,10 @@
 """A result's provenance as a recipe: to save, to replay on other images, or to copy as Python."""
 
+import copy
 import dataclasses
-import inspect
+import itertools
 import json
 import math
-import operator
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,22 +12,36 @@ from pathlib import Path
 from typing import Any, Self
 
 import burnish
-from burnish.core.parameters import Parameter, parameters_of
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import FORMAT, Provenance, check_format
+from burnish.core.parameters import Parameter
+from burnish.core.progress import Progress, ProgressCallback
+from burnish.core.provenance import (
+    Provenance,
+    Step,
+    checked_provenance,
+    new_step,
+    provenance_of,
+    steps_of,
+)
 from burnish.io.staging import staged_file
 from burnish.noise.model import NoiseModel
-from burnish.operations.catalogue import STEPS
-from burnish.operations.inputs import ImageLike, as_image
-from burnish.operations.noise import describe_noise
+from burnish.operations.select_channel import merge_channels, select_channel, split_channels
+from burnish.operations.shared.catalogue import operation_named
+from burnish.operations.shared.description import Operation, description_of, is_left_open
+from burnish.operations.shared.inputs import ImageLike, as_image
+from burnish.operations.shared.noise import describe_noise
 
-_LARGEST_FILE, _MOST_STEPS = 2**24, 1000
-Step = Mapping[str, Any]
+_LARGEST_FILE = 2**24  # bytes. A step with a noise model takes some 20 kB.
+_MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Steps to repeat. What a step estimated is found again for each image, unless it is fixed.
+
+    Parameters
+    ----------
+    steps
+        As provenance records them. `Recipe.of` and `Recipe.load` are the usual ways to get one.
 
     Examples
     --------
@@ -48,18 +62,21 @@ class Recipe:
             raise ValueError("There are no steps to repeat. Choose a result of Burnish.")
         if len(self.steps) > _MOST_STEPS:
             raise ValueError(f"A recipe can have {_MOST_STEPS} steps at most.")
+        checked = steps_of(checked_provenance(provenance_of(self.steps)))
+        object.__setattr__(self, "steps", tuple(checked))
         for step in self.steps:
             _arguments(step)
 
     @classmethod
     def of(cls, result: ImageLike, *, fixed: Collection[str] = ()) -> Self:
         """The recipe of an `Image` or a layer. `fixed` names estimates, as `noise` or `2.noise`."""
-        steps, unused = [], set(fixed)
-        for number, step in enumerate(as_image(result).provenance.get("steps", ()), 1):
-            spellings = {name: {name, f"{number}.{name}"} for name in _estimated(step)}
-            marks = {n: "fixed" if set(fixed) & spellings[n] else "found" for n in spellings}
-            unused = unused.difference(*spellings.values())
-            steps.append({"estimates": marks} | {k: v for k, v in step.items() if k != "input"})
+        steps, unused = copy.deepcopy(steps_of(as_image(result).provenance)), set(fixed)
+        for number, step in enumerate(steps, 1):
+            step.pop("input", None)
+            for name in step["estimates"]:
+                if spellings := {name, f"{number}.{name}"} & set(fixed):
+                    step["estimates"][name] = "fixed"
+                    unused -= spellings
         recipe = cls(tuple(steps))
         if unused:
             raise ValueError(f"{min(unused)!r} is not among the estimates {[*recipe.estimates]}.")
@@ -74,9 +91,7 @@ class Recipe:
         try:
             if file.stat().st_size > _LARGEST_FILE:
                 raise ValueError("It is over 16 MB.")
-            record = json.loads(file.read_bytes())
-            check_format(record)
-            return cls(tuple(record["steps"]))
+            return cls(tuple(steps_of(checked_provenance(json.loads(file.read_bytes())))))
         except (AttributeError, KeyError, RecursionError, TypeError) as error:
             raise ValueError(f"{file} is not laid out as a recipe. Save it again.") from error
         except ValueError as error:
@@ -86,9 +101,9 @@ class Recipe:
     def estimates(self) -> dict[str, str]:
         """Whether each estimated value is `fixed` or `found`, by its step's number and its name."""
         return {
-            f"{number}.{name}": _mark(step, name)
+            f"{number}.{name}": mark
             for number, step in enumerate(self.steps, 1)
-            for name in _estimated(step)
+            for name, mark in _estimates(step).items()
         }
 
     @property
@@ -96,12 +111,20 @@ class Recipe:
         """The other images that its steps were given: `mask`, `damaged`, `flats` or `darks`."""
         return list(dict.fromkeys(name for step in self.steps for name in _images_of(step)))
 
+    def on_channel(self, which: int | str) -> Self:
+        """The same steps on the channel of this number or name, in place of their own."""
+        choice = new_step(description_of(select_channel).name, {"which": which}, {})
+        steps = list(self.steps)
+        own = [i for i, step in enumerate(steps) if step["operation"] == choice["operation"]]
+        steps[slice(own[-1], own[-1] + 1) if own else slice(0)] = [choice]
+        return type(self)(tuple(steps))
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write it as JSON, which can be edited."""
         if Path(path).suffix.lower() != ".json":
             raise ValueError(f"A recipe's name ends in .json, and {path} does not.")
         with staged_file(path, overwrite=overwrite) as unfinished:
-            unfinished.write_text(json.dumps({"format": FORMAT, "steps": self.steps}, indent=1))
+            unfinished.write_text(json.dumps(provenance_of(self.steps), indent=1))
 
     def run(
         self,
@@ -117,100 +140,128 @@ class Recipe:
                 f"The recipe was made with a {missing[0]} image, and holds none. "
                 f"Give it as `{missing[0]}`."
             )
-        shares: dict[int, float] = {}
+        report = Progress.of(progress)
+        counted = sum("progress" in _operation(step).signature.parameters for step in self.steps)
 
-        def reporter(number: int) -> ProgressCallback:
-            def report(done: int, total: int) -> None:
-                shares[number] = done / total  # Lazy steps run side by side.
-                if progress:
-                    progress(round(1000 * sum(shares.values())), 1000 * len(self.steps))
-
-            return report
-
-        for number, step in enumerate(self.steps):
-            function, extras = _function(step), {"workers": workers, "progress": reporter(number)}
-            taken = {name: extras[name] for name in extras if name in _signature(function)}
-            shares[number] = float("progress" not in taken)
+        def apply(step: Step, given: ImageLike) -> ImageLike:
+            described = _operation(step)
+            extras = {
+                "workers": workers,
+                "progress": report.alongside(counted),
+            }  # Lazy steps overlap.
+            taken = {
+                name: extras[name] for name in extras if name in described.signature.parameters
+            }
             images = {name: others[name] for name in _images_of(step)}
-            image = function(image, **_arguments(step), **images, **taken)
+            return described(given, **_arguments(step), **images, **taken)
+
+        for steps, by_channel in self._stages():
+            parts = split_channels(image) if by_channel else [image]
+            for step in steps:
+                if (number := step.get("channel", 0)) >= len(parts):
+                    raise ValueError(
+                        f"The recipe has steps for channel {number}, and the image has "
+                        f"{len(parts)}, counted from 0. If an axis is one of channels, call it C."
+                    )
+                parts[number] = apply(step, parts[number])
+            image = merge_channels(parts) if by_channel else parts[0]
         return image
 
     def python(self) -> str:
         """The source of a function `process`, which does what `run` does."""
-        lines = ["import burnish", "", "", f"def process({', '.join(['image', *self.needs])}):"]
-        for step in self.steps:
-            defaults = {n: p.default for n, p in _signature(_function(step)).items()}
-            given = [f"{n}={_source(v)}" for n, v in _arguments(step).items() if v != defaults[n]]
-            listing = ["image", *given, *(f"{name}={name}" for name in _images_of(step))]
-            lines.append(f"    image = burnish.{step['operation']}({', '.join(listing)})")
-        return "\n".join([*lines, "    return image", ""])
+        lines = []
+        for steps, by_channel in self._stages():
+            calls = []
+            for step in steps:
+                name = f"channels[{step['channel']}]" if by_channel else "image"
+                images = [f"{each}={each}" for each in _images_of(step)]
+                listing = ", ".join([name, *_changed(step, _arguments(step)), *images])
+                calls.append(f"{name} = burnish.{step['operation']}({listing})")
+            split = "channels = burnish.split_channels(image)"
+            lines += (
+                [split, *calls, "image = burnish.merge_channels(channels)"] if by_channel else calls
+            )
+        body = "".join(f"    {line}\n" for line in [*lines, "return image"])
+        return f"import burnish\n\n\ndef process({', '.join(['image', *self.needs])}):\n{body}"
+
+    def summary(self) -> str:
+        """A numbered line for each step, with every setting that is not the default."""
+        lines = []
+        for number, step in enumerate(self.steps, 1):
+            where = f" on channel {step['channel']}" if "channel" in step else ""
+            settings = ", ".join(_changed(step, _stated(step), _in_words))
+            lines.append(f"{number}. {step['operation']}{where}: {settings}".removesuffix(": "))
+        return "\n".join(lines)
 
     def values_in(self, provenance: Provenance) -> dict[str, Any]:
         """The estimated values that a run of this recipe used, as cells of a table."""
-        done = provenance["steps"][-len(self.steps) :]
-        cells: dict[str, Any] = {}
-        for number, (step, ran) in enumerate(zip(self.steps, done, strict=True), 1):
-            for name in _estimated(step):
-                title = f"{number}.{name} ({_mark(step, name)})"
-                value = _decoded(step, name, (ran["parameters"] | ran["measured"]).get(name))
-                cells |= dict(_cells(title, value))
-        return cells
+        done, columns = iter(steps_of(provenance)[::-1]), []
+        for number, step in reversed(list(enumerate(self.steps, 1))):
+            if not (estimates := _estimates(step)):
+                continue
+            ran = next(each for each in done if _identity(each) == _identity(step))
+            for parameter in reversed(_operation(step).parameters):
+                if (name := parameter.name) in estimates:
+                    value = parameter.restored((ran["parameters"] | ran["measured"]).get(name))
+                    columns.append(_cells(f"{number}.{name} ({estimates[name]})", parameter, value))
+        return {title: value for cells in reversed(columns) for title, value in cells.items()}
+
+    def _stages(self) -> Iterator[tuple[Iterator[Step], bool]]:
+        """Runs of steps, and whether they are for single channels."""
+        for by_channel, steps in itertools.groupby(self.steps, lambda step: "channel" in step):
+            yield steps, by_channel
 
 
-def _function(step: Step) -> Callable[..., Any]:
-    if step["operation"] not in STEPS:
-        raise ValueError(f"{step['operation']!r} is no step that this version can repeat.")
-    function: Callable[..., Any] = operator.attrgetter(step["operation"])(burnish)
-    return function
+def _operation(step: Step) -> Operation:
+    return operation_named(step["operation"])
 
 
-def _signature(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """Its parameters after the image."""
-    return dict(list(inspect.signature(function).parameters.items())[1:])
+def _identity(step: Step) -> tuple[str, int | None]:
+    return step["operation"], step.get("channel")
 
 
-def _estimated(step: Step) -> list[str]:
-    """The parameters that were left to be found, and were."""
-    known, given = _signature(_function(step)), step["parameters"]
-    return [n for n in step.get("measured", ()) if n in known and given.get(n) in (None, "auto")]
-
-
-def _mark(step: Step, name: str) -> str:
-    mark = str(step.get("estimates", {}).get(name, "found")).strip().lower()
-    if mark not in ("fixed", "found"):
-        raise ValueError(f"The estimate {name!r} must be fixed or found, not {mark!r}.")
-    return mark
-
-
-def _image_parameters(step: Step) -> list[Parameter]:
-    return [each for each in parameters_of(_function(step)) if each.kind == "image"]
+def _estimates(step: Step) -> dict[str, str]:
+    """Each estimate's mark. One whose parameter has since been given a value is no estimate."""
+    marks = {name: str(mark).strip().lower() for name, mark in step["estimates"].items()}
+    for name, mark in marks.items():
+        if mark not in ("fixed", "found"):
+            raise ValueError(f"The estimate {name!r} must be fixed or found, not {mark!r}.")
+    return {name: marks[name] for name in marks if is_left_open(step["parameters"].get(name))}
 
 
 def _images_of(step: Step) -> list[str]:
     """The parameters that took an image. The record says only that they did."""
-    given = step["parameters"] | {"mask": step["parameters"].get("masked")}
-    return [p.name for p in _image_parameters(step) if p.required or given.get(p.name)]
+    images = (each for each in _operation(step).parameters if each.kind == "image")
+    return [each.name for each in images if each.required or step["parameters"].get(each.name)]
 
 
 def _arguments(step: Step) -> dict[str, Any]:
-    marks = {"masked", *(each.name for each in _image_parameters(step))}
-    values = {name: value for name, value in step["parameters"].items() if name not in marks}
-    values |= {n: step["measured"][n] for n in _estimated(step) if _mark(step, n) == "fixed"}
-    if unknown := set(values) - set(_signature(_function(step))):
+    fixed = (name for name, mark in _estimates(step).items() if mark == "fixed")
+    return _stated(step, **{name: step["measured"][name] for name in fixed})
+
+
+def _stated(step: Step, **fixed: Any) -> dict[str, Any]:
+    described, values = _operation(step), step["parameters"] | fixed
+    if unknown := set(values) - set(list(described.signature.parameters)[1:]):
         raise ValueError(f"{step['operation']} has no parameter {min(unknown)!r}.")
-    return {name: _decoded(step, name, value) for name, value in values.items()}
+    for parameter in described.parameters:
+        if parameter.kind == "image":
+            values.pop(parameter.name, None)
+        elif parameter.name in values:
+            values[parameter.name] = parameter.restored(values[parameter.name])
+    return values
 
 
-def _decoded(step: Step, name: str, value: Any) -> Any:
-    """The argument that a record's plain value stands for."""
-    if name == "noise" and isinstance(value, list):
-        return list(map(NoiseModel.from_dict, value))
-    if not (name == "method" and isinstance(value, Mapping)):
-        return value
-    classes = next(p.control.methods for p in parameters_of(_function(step)) if p.control.methods)
-    if value["name"] not in classes:
-        raise ValueError(f"{step['operation']} has no method {value['name']!r}.")
-    return classes[value["name"]](**{key: value[key] for key in value if key != "name"})
+def _changed(
+    step: Step, arguments: Mapping[str, Any], text: Callable[[Any], str] | None = None
+) -> list[str]:
+    """`name=value` for the arguments that are not their defaults."""
+    declared, text = _operation(step).signature.parameters, text or _source
+    return [f"{name}={text(v)}" for name, v in arguments.items() if v != declared[name].default]
+
+
+def _in_words(value: Any) -> str:
+    return str(getattr(value, "name", value))
 
 
 def _source(value: Any) -> str:
@@ -229,10 +280,17 @@ def _source(value: Any) -> str:
     return f"float('{value}')" if endless else repr(value)
 
 
-def _cells(title: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list) and value and isinstance(value[0], NoiseModel):
-        yield title, describe_noise(value).replace("\n", "; ")
-        for channel, model in enumerate(value):
-            yield f"{title} sigma" + f" {channel}" * (len(value) > 1), model.sigma
-    else:
-        yield title, json.dumps(value) if isinstance(value, list | Mapping) else value
+def _cells(title: str, parameter: Parameter, value: Any) -> dict[str, Any]:
+    def by_channel(name: str, values: list[Any]) -> dict[str, Any]:
+        return (
+            {name: values[0]}
+            if len(values) == 1
+            else {f"{name} {i}": v for i, v in enumerate(values)}
+        )
+
+    if not isinstance(value, list):
+        return {title: value}
+    if value and isinstance(value[0], NoiseModel):
+        sigmas = by_channel(f"{title} sigma", [model.sigma for model in value])
+        return {title: describe_noise(value).replace("\n", "; ")} | sigmas
+    return by_channel(title, value) if parameter.control.per_channel else {title: json.dumps(value)}

@@ -19,7 +19,7 @@ _WORK_PER_STRIP = 4e6  # pixels times window area, between progress reports
 class _FixedFilter(Denoiser):
     group: ClassVar[str] = "Classical"
     domain: ClassVar[Domain] = "intensity"
-    is_fixed: ClassVar[bool] = True
+    ignores_noise: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class NonLocal(Denoiser):
 
     group: ClassVar[str] = "Photon counts"
     domain: ClassVar[Domain] = "counts"
-    matches_across: ClassVar[bool] = True
+    uses_neighbour_frames: ClassVar[bool] = True
     allowed: ClassVar[float] = 0.0
     """Patches up to this distance get full weight, in units of `noise_distance`."""
     tolerance: ClassVar[float] = 1.0

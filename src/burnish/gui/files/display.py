@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import Colormap
+from napari.utils.notifications import show_warning
 
 from burnish.core.acquisition import Channel
 from burnish.core.arrays import Array, is_lazy
+from burnish.core.errors import warnings_to
 from burnish.core.image import Image, plane_axes
-from burnish.core.layers import CHANNEL_PLACE, METADATA_KEY, layer_state
+from burnish.core.layers import layer_state
+from burnish.io.pixels import now_if_small
+from burnish.io.series import Series
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -26,37 +30,33 @@ _DEFAULT_COLORS = list(_COLORMAPS)[1:]
 _MOST_CHANNELS, _SAMPLE_SIDE = 64, 1024
 
 
+def open_series(series: Series, name: str) -> list[LayerData]:
+    """The layers of one series."""
+    with warnings_to(show_warning):
+        return layers_of(series.load(now_if_small), name)
+
+
 def layers_of(image: Image, name: str) -> list[LayerData]:
     """The layers that show an image. Very many channels, as in a spectrum, keep their slider."""
     count = image.sizes.get("C", 0)
     if not 0 < count <= _MOST_CHANNELS:
         return [_layer(image, name)]
-    layers, at = [], image.axes.index("C")
+    layers, names = [], [each.name.casefold() for each in image.channels]
     channels = image.channels or (Channel(),) * count
     tells_apart = count == 1 or len({channel.color for channel in channels}) > 1
     for index, channel in enumerate(channels):
         color = channel.color if tells_apart else None
         color = color or (_DEFAULT_COLORS[index % len(_DEFAULT_COLORS)] if count > 1 else None)
-        part = _channel(image, index, replace(channel, color=color))
+        # By name, a recipe finds the channel in files that have them in another order.
+        is_unique = channel.name and names.count(channel.name.casefold()) == 1
+        part = image.channel(channel.name if is_unique else index)
+        steps = part.provenance if count > 1 else image.provenance
+        part = replace(part, channels=(replace(channel, color=color),), provenance=steps)
         title = channel.name or (f"channel {index}" if count > 1 else "")
         data, state, kind = _layer(part, f"{name} {title}".strip())
-        state["metadata"][METADATA_KEY][CHANNEL_PLACE] = [at, index]
         mixed = {"blending": "additive"} if count > 1 and kind == "image" else {}
         layers.append((data, state | mixed, kind))
     return layers
-
-
-def _channel(image: Image, index: int, channel: Channel) -> Image:
-    at = image.axes.index("C")
-    key = (*[slice(None)] * at, index)
-    per_axis = {name: getattr(image, name) for name in ("axes", "scale", "translate", "units")}
-    return replace(
-        image,
-        data=image.data[key],
-        levels=tuple(level[key] for level in image.levels),
-        channels=(channel,),
-        **{name: values[:at] + values[at + 1 :] for name, values in per_axis.items()},
-    )
 
 
 def _layer(image: Image, name: str) -> LayerData:

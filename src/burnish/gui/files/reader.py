@@ -8,9 +8,8 @@ import napari
 from napari.utils.notifications import show_warning
 
 from burnish.core.errors import warnings_to
-from burnish.gui.files.display import LayerData, layers_of
+from burnish.gui.files.display import LayerData, open_series
 from burnish.io import formats
-from burnish.io.pixels import now_if_small
 from burnish.io.reading import published, series_at
 from burnish.io.series import Series
 
@@ -49,12 +48,6 @@ def read_layers(path: str | Sequence[str]) -> list[LayerData]:
         for each in found
         for layer in open_series(each, name if rivals == [each] else f"{name} {each.name}")
     ]
-
-
-def open_series(series: Series, name: str) -> list[LayerData]:
-    """The layers of one series."""
-    with warnings_to(show_warning):
-        return layers_of(series.load(now_if_small), name)
 
 
 def _stacked(paths: list[Path]) -> list[Series]:

@@ -7,7 +7,7 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QListWidget, QPushButton, QVBoxLayout, QWidget
 
-from burnish.gui.files.reader import open_series
+from burnish.gui.files.display import open_series
 from burnish.io.series import Series
 
 

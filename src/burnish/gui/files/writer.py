@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import dask.array as da
 import napari
 import numpy as np
 from napari.layers import Image as ImageLayer
@@ -16,15 +15,15 @@ from burnish.core.acquisition import Channel
 from burnish.core.errors import warnings_to
 from burnish.core.image import Image
 from burnish.core.layers import (
-    CHANNEL_PLACE,
     METADATA_KEY,
     image_of_layer,
     image_of_layer_data,
     with_transforms,
 )
-from burnish.core.provenance import FORMAT
 from burnish.gui.files.display import LayerData
-from burnish.io.pixels import lazily
+from burnish.io.pixels import as_lazy
+from burnish.operations.select_channel import merge_channels
+from burnish.operations.shared.placing import in_register
 
 # Without an ending, these writers would claim napari's own Save to Folder.
 _FOLDER_ENDING = ".dicom-folder"
@@ -72,34 +71,12 @@ def write_zarr_04(path: str, layers: Sequence[LayerData]) -> list[str]:
 
 
 def _merged(layers: Sequence[LayerData]) -> Image:
-    places = [state["metadata"].get(METADATA_KEY, {}).get(CHANNEL_PLACE) for _, state, _ in layers]
-    if all(places):
-        layers = [layers[i] for i in sorted(range(len(layers)), key=lambda i: places[i][1])]
     images = [_image(*layer, named=len(layers) > 1) for layer in layers]
-    first = images[0]
     if len(images) == 1:
-        return first
-    if {"C", "S"} & set(first.axes) or not all(_in_register(first, each) for each in images):
-        raise ValueError(
-            "Layers save into one file as its channels, so they must be grey and alike in shape, "
-            "scale and position. Save these one at a time."
-        )
-    at = places[0][0] if places[0] else int(first.axes.startswith("T"))
-    records = [each.provenance.get("steps", []) for each in images]
-    steps = [step | {"channel": i} for i, record in enumerate(records) for step in record]
-    differ = any(record != records[0] for record in records)
-    return replace(
-        first,
-        data=da.stack([_as_dask(each.data) for each in images], axis=at),
-        axes=first.axes[:at] + "C" + first.axes[at:],
-        scale=(*first.scale[:at], 1, *first.scale[at:]),
-        translate=(*first.translate[:at], 0, *first.translate[at:]),
-        units=(*first.units[:at], None, *first.units[at:]),
-        levels=(),
-        channels=tuple(channel for each in images for channel in each.channels),
-        source_dtype=np.result_type(*(np.dtype(each.source_dtype) for each in images)),
-        provenance={"format": FORMAT, "steps": steps} if differ else first.provenance,
-    )
+        return images[0]
+    if all(each.channel_place for each in images):
+        images.sort(key=lambda each: each.channel_place["number"])
+    return merge_channels([replace(each, data=as_lazy(each.data)) for each in images])
 
 
 def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
@@ -123,7 +100,7 @@ def _placed_like_its_image(labels: Image) -> Image:
     for layer in viewer.layers if viewer and labels.affine is None else ():
         if isinstance(layer, ImageLayer) and METADATA_KEY in layer.metadata:
             image = image_of_layer(layer)
-            if _in_register(image, labels):
+            if in_register(image, labels):
                 return replace(
                     labels,
                     axes=image.axes,
@@ -132,13 +109,3 @@ def _placed_like_its_image(labels: Image) -> Image:
                     space=image.space,
                 )
     return labels
-
-
-def _in_register(one: Image, other: Image) -> bool:
-    return one.shape == other.shape and np.allclose(
-        one.scale + one.translate, other.scale + other.translate
-    )
-
-
-def _as_dask(data: Any) -> Any:
-    return data if isinstance(data, da.Array) else lazily(data)

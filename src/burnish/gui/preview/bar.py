@@ -10,15 +10,15 @@ from qtpy.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QPushButton, QS
 
 from burnish.core.regions import Region
 from burnish.gui.latest import Latest
-from burnish.gui.preview.glance import Glance, Glimpse
 from burnish.gui.preview.layer import PreviewLayer, View
 from burnish.gui.run_panel import Task
 from burnish.gui.text import Sentence
 from burnish.gui.view import visible_region
+from burnish.workflows.previews import LocalPreviewRequest, Preview, PreviewRequest
 
 LARGEST_SIDE = 1024
-Look = Callable[[Callable[[Layer], Region]], tuple[Layer, Glance]]
-"""The source and a glance at it, given the way to choose the region."""
+Requester = Callable[[Callable[[Layer], Region]], tuple[Layer, PreviewRequest]]
+"""Gives the source and a request for its preview, from the way to choose the region."""
 
 _TIPS = ("The result.", "The source on the left, the result on the right.", "What was taken away.")
 
@@ -26,10 +26,10 @@ _TIPS = ("The result.", "The source on the left, the result on the right.", "Wha
 class PreviewBar(QWidget):
     """Shows the result for what is in view: first a draft at `fast`, then the final pixels."""
 
-    def __init__(self, viewer: napari.Viewer, look: Look) -> None:
+    def __init__(self, viewer: napari.Viewer, request: Requester) -> None:
         super().__init__()
-        self.viewer, self._look, self.canvas = viewer, look, PreviewLayer(viewer)
-        self._shown: tuple[Layer, Glimpse] | None = None
+        self.viewer, self._request, self.canvas = viewer, request, PreviewLayer(viewer)
+        self._shown: tuple[Layer, Preview] | None = None
         self.switch, self.status = QCheckBox("Preview"), Sentence()
         self.switch.setToolTip(f"Try the settings on what is in view, up to {LARGEST_SIDE} pixels.")
         self.split = QSlider(Qt.Orientation.Horizontal)
@@ -69,7 +69,7 @@ class PreviewBar(QWidget):
     def restart(self) -> None:
         """Forget the source. This follows whatever layer is chosen now, if the preview is on."""
         if self._shown:
-            self._shown[0].events.disconnect(self._follow_look)
+            self._shown[0].events.disconnect(self._follow_display)
         self._shown = None
         self.latest.stop()
         self.canvas.remove()
@@ -78,24 +78,24 @@ class PreviewBar(QWidget):
         self.refresh()
 
     def _prepare(self) -> Task:
-        source, glance = self._look(lambda it: visible_region(self.viewer, it, LARGEST_SIDE))
+        source, request = self._request(lambda it: visible_region(self.viewer, it, LARGEST_SIDE))
 
-        def show_draft(glimpse: Glimpse) -> str:
-            self._show(source, glimpse)
-            if glance.verdict:
-                return glance.verdict
-            self.latest.start(Task(glance.final, show_final))
+        def show_draft(preview: Preview) -> str:
+            self._show(source, preview)
+            if isinstance(request, LocalPreviewRequest):
+                return "A sketch, from what is in view alone."
+            self.latest.start(Task(request.final, show_final))
             return "A draft. Refining…"
 
-        def show_final(glimpse: Glimpse) -> str:
-            self._show(source, glimpse)
+        def show_final(preview: Preview) -> str:
+            self._show(source, preview)
             return "This is the final result."
 
-        return Task(glance.with_values(quality="fast").draft, show_draft)
+        return Task(request.with_values(quality="fast").draft, show_draft)
 
-    def _show(self, source: Layer, glimpse: Glimpse) -> None:
-        source.events.connect(self._follow_look)
-        self._shown = source, glimpse
+    def _show(self, source: Layer, preview: Preview) -> None:
+        source.events.connect(self._follow_display)
+        self._shown = source, preview
         self._draw()
 
     def _draw(self) -> None:
@@ -108,7 +108,7 @@ class PreviewBar(QWidget):
         self.split.setVisible(self.buttons["Split"].isChecked())
         self._draw()
 
-    def _follow_look(self, event: Any) -> None:
+    def _follow_display(self, event: Any) -> None:
         if event.type in ("contrast_limits", "gamma", "colormap"):
             self._draw()
         elif event.type in ("data", "scale", "translate"):

@@ -1,4 +1,4 @@
-"""The layer that shows a glimpse over its source."""
+"""The layer that shows a preview over its source."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from napari.layers import Layer
 
 from burnish.core.layers import layer_like, translate_beside
 from burnish.gui.form import PASSING
-from burnish.gui.preview.glance import Glimpse
+from burnish.workflows.previews import Preview
 
 View = Literal["Result", "Split", "Removed"]
 
@@ -21,12 +21,12 @@ class PreviewLayer:
         self.viewer = viewer
         self.layer: Any = None
 
-    def show(self, source: Layer, glimpse: Glimpse, view: View, split: float) -> None:
+    def show(self, source: Layer, preview: Preview, view: View, split: float) -> None:
         """Draw. In the split view, the source fills the share `split` on the left."""
-        rgb, after = glimpse.after.axes.endswith("S"), glimpse.after.data
-        after, before = (each[..., :3] if rgb else each for each in (after, glimpse.before))
+        rgb, after = preview.after.axes.endswith("S"), preview.after.data
+        after, before = (each[..., :3] if rgb else each for each in (after, preview.before))
         look = {name: getattr(source, name) for name in ("contrast_limits", "gamma", "colormap")}
-        if glimpse.after.is_labels:
+        if preview.after.is_labels:
             before, look = np.zeros_like(after), {}
         if view == "Split":
             across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - rgb
@@ -37,9 +37,9 @@ class PreviewLayer:
             size = 3 * float(np.std(after, where=np.isfinite(after))) or 1
             look = {"contrast_limits": (-size, size), "gamma": 1, "colormap": "gray"}
         if self.layer is None:
-            self._add(source, replace(glimpse.after, data=after))
-        place = {"scale": glimpse.after.scale[: source.ndim]}
-        place["translate"] = translate_beside(source, glimpse.after)
+            self._add(source, replace(preview.after, data=after))
+        place = {"scale": preview.after.scale[: source.ndim]}
+        place["translate"] = translate_beside(source, preview.after)
         for name, value in (place | look).items():
             if not np.array_equal(getattr(self.layer, name), value):  # Each setter redraws.
                 setattr(self.layer, name, value)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from burnish.core.arrays import read_region
 from burnish.core.errors import warn, warnings_to
 from burnish.core.image import Image
 from burnish.core.regions import Region
@@ -70,15 +70,7 @@ def _load(files: Sequence[Path], hold: Hold) -> Image:
         gaps = np.diff([each[-1] for each in numbers])
         if gaps.max() > gaps.min():
             warn(f"The numbers jump after {files[int(gaps.argmax())].name}. Files may be missing.")
-    return replace(
-        first,
-        data=hold(Stack(parts, [len(parts)])),
-        axes="Q" + first.axes,
-        scale=(1, *first.scale),
-        translate=(0, *first.translate),
-        units=(None, *first.units),
-        levels=(),
-    )
+    return first.with_axis(0, "Q", hold(Stack(parts, [len(parts)])))
 
 
 def _first_series(path: Path) -> Series:
@@ -107,6 +99,4 @@ class _File(Pixels):
         return image
 
     def read(self, region: Region) -> NDArray[Any]:
-        box = self.open(now_if_small).data[region]
-        # This already runs as a task, perhaps on a worker.
-        return np.asarray(box if isinstance(box, np.ndarray) else box.compute(scheduler="sync"))
+        return read_region(self.open(now_if_small).data, region)

@@ -126,7 +126,7 @@ def write(image: Image, export: Export) -> None:
     export.reserve(stored, dtype, copies=1 + zipped)
     with export.path.open("wb") as file:
         header.write_to(file)
-    export.pour_at(header.get_data_offset(), stored, dtype)
+    export.write_raw(header.get_data_offset(), stored, dtype)
     if zipped:
         plain = export.path.rename(export.path.with_name("scratch"))
         with plain.open("rb") as source, gzip.open(export.path, "wb", compresslevel=1) as packed:

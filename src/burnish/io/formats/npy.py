@@ -37,4 +37,4 @@ def write(image: Image, export: Export) -> None:
         header = {"descr": dtype.str, "fortran_order": False, "shape": image.shape}
         npy.write_array_header_1_0(file, header)
         offset = file.tell()
-    export.pour_at(offset, image, dtype)
+    export.write_raw(offset, image, dtype)

@@ -1,7 +1,7 @@
 """`burnish.ct.normalize`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -9,44 +9,51 @@ from burnish.core.arrays import Array, Floats, float_type, sliceable
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import Control, Quality, with_quality
-from burnish.core.progress import Progress, ProgressCallback
-from burnish.core.provenance import with_step
+from burnish.core.progress import Progress
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
-from burnish.execution.runner import run
-from burnish.execution.slabs import SlabWork, by_slabs, threads_in_slab
-from burnish.operations.crop import placed
+from burnish.execution.grid import Block
+from burnish.execution.methods import run
+from burnish.execution.slabs import SlabWork, run_slabs, threads_in_slab
 from burnish.operations.ct.sinograms import Angles, Rows, Sinograms, geometry_of
 from burnish.operations.denoise import DenoiserChoice
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike, as_image
-from burnish.operations.noise import Noise, noise_record, survey
-
-if TYPE_CHECKING:
-    from burnish.tomography.normalising import Normalising
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, as_image
+from burnish.operations.shared.noise import Noise, fit_noise, measured_noise
+from burnish.operations.shared.parameters import Axes, Input, QualityChoice, Reporting, Workers
+from burnish.operations.shared.placing import placed
+from burnish.tomography.counts import finite, open_beam
+from burnish.tomography.normalising import Normalising
 
 Flats = Annotated[
     Any,
     Control(
-        "Frames without the object. Else the file's, or the air columns.", image=True, advanced=True
+        "Frames without the object. Left out, they are the file's, or the air beside the object.",
+        image=True,
+        advanced=True,
     ),
 ]
 Darks = Annotated[
-    Any, Control("Frames without the beam. Else the file's.", image=True, advanced=True)
+    Any,
+    Control("Frames without the beam. Left out, they are the file's.", image=True, advanced=True),
 ]
 Denoise = Annotated[bool, Control("Denoise the counts, before the logarithm.")]
 Zingers = Annotated[bool, Control("Remove lone pixels that a stray photon lit.", advanced=True)]
 Stripes = Annotated[
     Literal["faults", "all", "none"],
-    Control("Which to remove. all takes objects centred on the axis too.", advanced=True),
+    Control(
+        "The stripes to remove, which make rings. all also takes round objects on the axis.",
+        advanced=True,
+    ),
 ]
 
-_MOST_FRAMES, _LENDING_ROWS = 64, 2
+_MOST_FRAMES = 64  # flats or darks that are averaged
+NEIGHBOUR_ROWS = 2  # on either side of a detector row, which the denoiser uses too
 
 
-@operation("Normalize", "normalized")
+@operation("Normalize", "normalized", keeps_space=False, has_command=False)
 def normalize(
-    counts: ImageLike,
+    counts: Input,
     flats: Flats = None,
     darks: Darks = None,
     *,
@@ -54,18 +61,17 @@ def normalize(
     denoise: Denoise = False,
     method: DenoiserChoice = "auto",
     noise: Noise = None,
-    quality: Quality = "balanced",
+    quality: QualityChoice = "balanced",
     stripes: Stripes = "faults",
     angles: Angles = None,
     rows: Rows = None,
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Turn counts into line integrals.
 
-    The steps are darks, zingers, denoising, flats, the logarithm and stripes. `docs/ct.md`
-    describes each.
+    The steps are darks, zingers, denoising, flats, the logarithm and stripes.
 
     Examples
     --------
@@ -76,37 +82,22 @@ def normalize(
     """
     scan = Sinograms.of(counts, rows)
     work, measured = detector_of(scan, flats, darks, zingers)
-    stated = {"noise": None}
     if denoise:
-        work, stated, found = denoising(work, scan, method, noise, quality, workers)
+        work, found = denoising(work, scan, method, noise, quality, workers)
         measured |= found
     if stripes == "faults":
         center = geometry_of(sample_integrals(work, scan), scan.stated_angles(angles), None).center
         work = replace(work, spared_center=center)
     slabs = integrating(replace(work, stripes=stripes != "none"), scan)
     slabs = replace(slabs, dtype=float_type(scan.stack))
-    result = _like_scan(by_slabs(slabs, scan.stack, scan.rows, progress, workers), scan)
-    parameters = stated | {
-        "flats": flats is not None,
-        "darks": darks is not None,
-        "zingers": zingers,
-        "denoise": denoise,
-        "method": with_quality(method, METHODS, quality),
-        "stripes": stripes,
-        "angles": angles,
-        "rows": rows,
-    }
-    record = with_step(counts.provenance, "ct.normalize", parameters, measured)
-    return replace(result, provenance=record)
+    result = _like_scan(run_slabs(slabs, scan.stack, scan.rows, progress, workers), scan)
+    return Outcome(result, measured)
 
 
 def detector_of(
     scan: Sinograms, flats: Any, darks: Any, zingers: bool
-) -> tuple["Normalising", dict[str, Any]]:
+) -> tuple[Normalising, dict[str, Any]]:
     """The dark level and the open beam of each pixel, and a record of where they came from."""
-    from burnish.tomography.counts import finite, open_beam  # scipy is slow to import.
-    from burnish.tomography.normalising import Normalising
-
     flats = scan.scan.flats if flats is None else flats
     darks = scan.scan.darks if darks is None else darks
     dark = _typical_frame("darks", 0 if darks is None else darks, scan)
@@ -128,36 +119,35 @@ def detector_of(
 
 
 def denoising(
-    work: "Normalising", scan: Sinograms, method: Any, noise: Any, quality: Quality, workers: Any
-) -> tuple["Normalising", dict[str, Any], dict[str, Any]]:
-    """The work with a denoiser in it, and the record's entries: stated, and measured."""
-    found = survey(Image(work.counts(scan.sample, scan.sampled_rows).values, "QYX"), None, noise)
+    work: Normalising, scan: Sinograms, method: Any, noise: Any, quality: Quality, workers: Any
+) -> tuple[Normalising, dict[str, Any]]:
+    """The work with a denoiser in it, and what was measured for that."""
+    found = fit_noise(Image(work.counts(scan.sample, scan.sampled_rows).values, "QYX"), None, noise)
     denoiser = with_quality(method, METHODS, quality)
-    lends = denoiser.matches_across and len(scan.stack) > 1
-    filtering = Denoising(denoiser, "ZYX" if lends else "YX")
+    in_3d = denoiser.uses_neighbour_frames and len(scan.stack) > 1
+    filtering = Denoising(denoiser, "ZYX" if in_3d else "YX")
     threads = threads_in_slab(scan.stack, scan.rows, workers)
 
-    def denoised(values: Floats, tick: Progress) -> Any:
+    def denoised(values: Floats, progress: Progress) -> Any:
         slab = Image(values, "ZYX")
-        return run(filtering, found, slab, None, lambda done, total: tick(done / total), threads)
+        return run(filtering, found, slab, None, progress, threads)
 
-    return replace(work, denoise=denoised), *noise_record(noise, [found[0].noise])
+    return replace(work, denoise=denoised), measured_noise(noise, [found[0].noise])
 
 
-def sample_integrals(work: "Normalising", scan: Sinograms) -> Floats:
+def sample_integrals(work: Normalising, scan: Sinograms) -> Floats:
     """The sampled rows as line integrals, with their noise and their stripes."""
     plain = replace(work, denoise=None, stripes=False)
     return plain(scan.sample, scan.sampled_rows, slice(None), Progress())
 
 
-def integrating(work: "Normalising", scan: Sinograms) -> SlabWork:
+def integrating(work: Normalising, scan: Sinograms) -> SlabWork:
     """The work, for any slab."""
 
-    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
-        inner = slice(wanted.start - held.start, wanted.stop - held.start)
-        return work(slab, slice(held.start, held.stop), inner, tick)
+    def apply(block: Block, progress: Progress, slab: Any) -> Floats:
+        return work(slab, block.region[0], block.inner[0], progress)
 
-    return SlabWork(apply, scan.stack.shape[1:], halo=_LENDING_ROWS if work.denoise else 0)
+    return SlabWork(apply, scan.stack.shape[1:], halo=NEIGHBOUR_ROWS if work.denoise else 0)
 
 
 def _typical_frame(name: str, frames: Any, scan: Sinograms) -> Floats:

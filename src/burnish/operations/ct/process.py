@@ -1,26 +1,29 @@
 """`burnish.ct.process`: the whole chain, which the widget and the command run."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from burnish.core.parameters import Control, build_method
-from burnish.core.progress import Progress, ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.execution.slabs import SlabWork, by_slabs
+from burnish.core.progress import Progress
+from burnish.core.provenance import Step
+from burnish.execution.grid import Block
+from burnish.execution.slabs import SlabWork, run_slabs
 from burnish.operations.ct import normalize as counting
-from burnish.operations.ct.reconstruct import Method, as_slices, inverting, record_of
+from burnish.operations.ct.reconstruct import Method, as_slices, inverting, measured_geometry
 from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, geometry_of
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike
-from burnish.operations.noise import Noise
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike
+from burnish.operations.shared.noise import Noise
+from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.tomography.counts import are_counts
 from burnish.tomography.methods import METHODS
 
 _FOR_COUNTS = ("auto", "geodesic", "nlm", "poisson-nlm", "stochastic-nlm", "gsm")
 
 
-def describe_assumptions(measured: Mapping[str, Any]) -> str:
+def describe_assumptions(step: Step) -> str:
     """What a run took the scan to be."""
+    measured = step["measured"]
     first, last = measured["angle_range"]
     words = f"Angles {first:.5g} to {last:.5g} degrees, centre at column {measured['center']:.2f}"
     if "open_beam" not in measured:
@@ -28,9 +31,9 @@ def describe_assumptions(measured: Mapping[str, Any]) -> str:
     return f"{words}, open beam {measured['open_beam']:.5g} from the {measured['open_beam_from']}."
 
 
-@operation("Reconstruct", "slices", describe_assumptions)
+@operation("Reconstruct", "slices", describe=describe_assumptions, keeps_space=False)
 def process(
-    projections: ImageLike,
+    projections: Input,
     *,
     denoise: counting.Denoise = True,
     center: Center = None,
@@ -54,21 +57,27 @@ def process(
     ] = "auto",
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Go from raw projections to slices. Parallel and fan beam are covered, and cone beam is not.
 
     This is `normalize` and then `reconstruct`, in one pass over the scan.
-    """
-    from burnish.tomography.counts import look_like_counts  # scipy is slow to import.
 
+    Examples
+    --------
+    >>> import numpy as np
+    >>> chords = 2 * np.sqrt(np.maximum(20**2 - (np.arange(64) - 31.5) ** 2, 0))
+    >>> counts = np.tile(1000 * np.exp(-0.01 * chords), (90, 1))
+    >>> disc = process(counts, angles=np.arange(0, 180, 2), center=31.5, denoise=False)
+    >>> round(float(disc[32, 32]), 3)
+    0.01
+    """
     scan = Sinograms.of(projections, rows)
     source, magnification = scan.fan(source_distance, detector_distance)
     stated, sample, work = scan.stated_angles(angles), scan.sample, None
     has_flats = flats is not None or scan.scan.flats is not None
     measured: dict[str, Any] = {}
-    given_noise = {"noise": None}
-    if values == "counts" or (values == "auto" and (has_flats or look_like_counts(sample))):
+    if values == "counts" or (values == "auto" and (has_flats or are_counts(sample))):
         work, measured = counting.detector_of(scan, flats, darks, zingers)
         sample = counting.sample_integrals(work, scan)
     geometry = geometry_of(sample, stated, center, source)
@@ -76,42 +85,22 @@ def process(
     slabs = inverting(inverse, geometry, scan, magnification, workers, assumed=stated is None)
     if work is not None:
         if denoise:
-            work, given_noise, found = counting.denoising(
-                work, scan, denoiser, noise, "balanced", workers
-            )
+            work, found = counting.denoising(work, scan, denoiser, noise, "balanced", workers)
             measured |= found
         spared = geometry.center if stripes == "faults" else None
         work = replace(work, stripes=stripes != "none", spared_center=spared)
         slabs = _chained(counting.integrating(work, scan), slabs, 0.9 if denoise else 0.5)
     result = as_slices(
-        by_slabs(slabs, scan.stack, scan.rows, progress, workers), scan, magnification
+        run_slabs(slabs, scan.stack, scan.rows, progress, workers), scan, magnification
     )
-    parameters = given_noise | {
-        "denoise": denoise,
-        "center": center,
-        "angles": angles,
-        "rows": rows,
-        "method": inverse,
-        "flats": flats is not None,
-        "darks": darks is not None,
-        "zingers": zingers,
-        "stripes": stripes,
-        "denoiser": denoiser,
-        "source_distance": source_distance,
-        "detector_distance": detector_distance,
-        "values": values,
-    }
-    measured |= record_of(geometry)
-    return replace(
-        result, provenance=with_step(projections.provenance, "ct.process", parameters, measured)
-    )
+    return Outcome(result, measured | measured_geometry(geometry))
 
 
 def _chained(first: SlabWork, second: SlabWork, share: float) -> SlabWork:
     """One work after another, where the first takes this share of the time."""
 
-    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Any:
-        between = first.apply(slab, held, wanted, tick.part(0, share))
-        return second.apply(between, wanted, wanted, tick.part(share, 1))
+    def apply(block: Block, progress: Progress, slab: Any) -> Any:
+        between = first.function(block, progress.part(0, share), slab)
+        return second.function(block._replace(region=block.core), progress.part(share, 1), between)
 
-    return replace(second, apply=apply, halo=first.halo)
+    return replace(second, function=apply, halo=first.halo)

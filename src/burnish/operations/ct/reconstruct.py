@@ -1,18 +1,18 @@
-"""`burnish.ct.reconstruct`, `find_center`, `project` and `back_project`."""
+"""`burnish.ct.reconstruct` and `burnish.ct.find_center`."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from scipy import fft
 
-from burnish.core.acquisition import Scan
-from burnish.core.arrays import Array, Floats, float_type, sliceable
+from burnish.core.arrays import Array, Floats, float_type
+from burnish.core.docstrings import documented
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import Control, build_method
-from burnish.core.progress import Progress, ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.execution.slabs import SlabWork, by_slabs, threads_in_slab
+from burnish.core.progress import Progress
+from burnish.execution.grid import Block
+from burnish.execution.slabs import SlabWork, run_slabs, threads_in_slab
 from burnish.operations.ct.sinograms import (
     Angles,
     Center,
@@ -22,19 +22,21 @@ from burnish.operations.ct.sinograms import (
     geometry_of,
     report_assumed,
 )
-from burnish.operations.description import Axes, Workers, operation
-from burnish.operations.inputs import ImageLike, as_image
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike, as_image
+from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.tomography.angles import missing_wedge
+from burnish.tomography.counts import are_counts
+from burnish.tomography.gaps import interpolate_missing
+from burnish.tomography.geometry import Geometry
 from burnish.tomography.methods import METHODS
-
-if TYPE_CHECKING:
-    from burnish.tomography.geometry import Geometry
 
 Method = Annotated[Any, Control("How slices are made.", methods=METHODS, advanced=True)]
 
 
-@operation("Reconstruct", "slices")
+@operation("Reconstruct", "slices", keeps_space=False, has_command=False)
 def reconstruct(
-    sinogram: ImageLike,
+    sinogram: Input,
     angles: Angles = None,
     *,
     method: Method = "fbp",
@@ -43,11 +45,12 @@ def reconstruct(
     source_distance: Distance = None,
     detector_distance: Distance = None,
     values: Annotated[
-        Literal["auto", "line integrals"], Control("auto refuses what looks like counts.")
+        Literal["auto", "line integrals"],
+        Control("auto refuses values that look like photon counts."),
     ] = "auto",
     axes: Axes = None,
     workers: Workers = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Turn line integrals `(angle, [row,] column)` into slices of attenuation.
 
@@ -70,23 +73,27 @@ def reconstruct(
     inverse = build_method(method, METHODS)
     slabs = inverting(inverse, geometry, scan, magnification, workers, assumed=stated is None)
     result = as_slices(
-        by_slabs(slabs, scan.stack, scan.rows, progress, workers), scan, magnification
+        run_slabs(slabs, scan.stack, scan.rows, progress, workers), scan, magnification
     )
-    parameters = {
-        "angles": angles,
-        "method": inverse,
-        "center": center,
-        "rows": rows,
-        "source_distance": source_distance,
-        "detector_distance": detector_distance,
-        "values": values,
-    }
-    record = with_step(sinogram.provenance, "ct.reconstruct", parameters, record_of(geometry))
-    return replace(result, provenance=record)
+    return Outcome(result, measured_geometry(geometry))
 
 
-def find_center(sinogram: ImageLike, angles: Any = None) -> float:
-    """The column of the axis of rotation, counted from 0, in a parallel scan's line integrals."""
+@documented
+def find_center(sinogram: Input, angles: Angles = None) -> float:
+    """Find the axis of rotation in a parallel scan's line integrals.
+
+    Returns
+    -------
+    float
+        Its column, counted from 0.
+
+    Examples
+    --------
+    >>> angles = np.arange(180.0)
+    >>> spot = 30 + 12 * np.cos(np.radians(angles))[:, None]
+    >>> round(find_center(np.exp(-((np.arange(64) - spot) ** 2) / 18), angles), 1)
+    30.0
+    """
     scan = Sinograms.of(as_image(sinogram))
     stated = scan.stated_angles(angles)
     _refuse_counts(scan)
@@ -96,59 +103,9 @@ def find_center(sinogram: ImageLike, angles: Any = None) -> float:
     return geometry.center
 
 
-@operation("Project", "projected")
-def project(
-    image: ImageLike,
-    angles: Any = None,
-    *,
-    center: Center = None,
-    workers: Workers = None,
-    progress: ProgressCallback | None = None,
-) -> ImageLike:
-    """The parallel line integrals through a slice or a stack of slices, as `reconstruct` takes.
-
-    The detector is as wide as the longer side. The default angles are every degree of a half turn.
-    """
-    from burnish.tomography.projector import Projector  # scipy is slow to import.
-
-    degrees = np.arange(180.0) if angles is None else np.asarray(angles, float)
-    if len(image.shape) > 3 or degrees.ndim != 1 or not np.isfinite(degrees).all():
-        raise ValueError("Give one slice or one stack of slices, and a list of finite angles.")
-    (height, width), pixel, unit = image.shape[-2:], abs(image.scale[-1]), image.units[-1]
-    size, stack = max(height, width), sliceable(image.data).reshape(-1, height, width)
-    projector = Projector(degrees, size, (size - 1) / 2 if center is None else center, size)
-    margins = [((size - side) // 2, (size - side + 1) // 2) for side in (height, width)]
-
-    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
-        return np.array([projector.project(np.pad(p.astype("f4"), margins)) * pixel for p in slab])
-
-    work = SlabWork(apply, (len(degrees), size), float_type(stack))
-    views = by_slabs(work, stack, range(len(stack)), progress, workers)
-    stacked = len(image.shape) == 3
-    return Image(
-        views.transpose(1, 0, 2) if stacked else views[0],
-        "AYX" if stacked else "AX",
-        (1, *image.scale[:stacked], pixel),
-        units=(None, *image.units[:stacked], unit),
-        scan=Scan(degrees),
-        provenance=with_step(image.provenance, "ct.project", {"angles": angles, "center": center}),
-    )
-
-
-def back_project(sinogram: Any, angles: Any, *, center: float | None = None) -> Floats:
-    """The transpose of `project` for one sinogram, for writing iterative methods."""
-    from burnish.tomography.projector import Projector
-
-    views, size = np.asarray(sinogram, np.float32), np.shape(sinogram)[-1]
-    if views.shape != (len(angles), size):
-        raise ValueError(f"Give a view for each of the {len(angles)} angles, not {views.shape}.")
-    axis = (size - 1) / 2 if center is None else center
-    return Projector(np.asarray(angles, float), size, axis, size).back_project(views)
-
-
 def inverting(
     method: Any,
-    geometry: "Geometry",
+    geometry: Geometry,
     scan: Sinograms,
     magnification: float,
     workers: int | None,
@@ -156,11 +113,6 @@ def inverting(
     assumed: bool,
 ) -> SlabWork:
     """The work of reconstructing any slab. Whatever is doubtful in its geometry is said now."""
-    from scipy import fft
-
-    from burnish.tomography.angles import missing_wedge
-    from burnish.tomography.gaps import bridged
-
     if assumed:
         report_assumed(geometry.angles)
     if wedge := missing_wedge(geometry.angles):
@@ -168,12 +120,12 @@ def inverting(
     size, pixel = scan.stack.shape[2], np.float32(scan.step("X")[0] / magnification)
     threads = threads_in_slab(scan.stack, scan.rows, workers)
 
-    def apply(slab: Any, held: range, wanted: range, tick: Progress) -> Floats:
+    def apply(block: Block, progress: Progress, slab: Any) -> Floats:
         slices = np.empty((len(slab), size, size), np.float32)
         for done, views in enumerate(slab.astype(np.float32, copy=False)):
-            tick(done / len(slab))
-            rays, flat = geometry.parallel(bridged(views, ~np.isfinite(views)))
-            share = tick.step(done, len(slab))
+            progress(done / len(slab))
+            rays, flat = geometry.parallel(interpolate_missing(views, ~np.isfinite(views)))
+            share = progress.step(done, len(slab))
             with fft.set_workers(threads):
                 per_pixel = method.invert(rays, flat.angles, flat.center, size, share)
             np.divide(per_pixel, pixel, slices[done])
@@ -193,15 +145,13 @@ def as_slices(slices: Array, scan: Sinograms, magnification: float) -> Image:
     return Image(slices, "ZYX", *place, source=source)
 
 
-def record_of(geometry: "Geometry") -> dict[str, Any]:
-    """What provenance keeps of a geometry."""
+def measured_geometry(geometry: Geometry) -> dict[str, Any]:
+    """What a step records of the geometry that it used."""
     return {"center": geometry.center, "angle_range": geometry.angles[[0, -1]]}
 
 
 def _refuse_counts(scan: Sinograms) -> None:
-    from burnish.tomography.counts import look_like_counts
-
-    if scan.scan.flats is not None or look_like_counts(scan.sample):
+    if scan.scan.flats is not None or are_counts(scan.sample):
         raise ValueError(
             "These look like counts: the object is darker than the air. Pass them through "
             '`ct.normalize` first. If they are not, tell `reconstruct` `values="line integrals"`.'

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,12 @@ from burnish.core.arrays import Array, Doubles, Floats, sliceable
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import Control
+from burnish.tomography.center import find_geometry
+from burnish.tomography.counts import finite
+from burnish.tomography.geometry import Geometry
 
-if TYPE_CHECKING:
-    from burnish.tomography.geometry import Geometry
-
-_SAMPLED_ROWS, _WIDEST = 3, 16384
+_SAMPLED_ROWS = 3  # that estimates are made from, in case one misses the object
+_WIDEST = 16384  # columns. A slice of that side is 1 GB.
 
 
 def parse_angles(text: str) -> dict[str, float]:
@@ -63,7 +64,8 @@ Rows = Annotated[
     Any, Control("The detector rows, as ROW or START:STOP. All if left out.", parse=parse_rows)
 ]
 Center = Annotated[
-    float | None, Control("The column of the axis of rotation, from 0. It is found if left out.")
+    float | None,
+    Control("The column of the axis of rotation, from 0. It is found if left out.", estimated=True),
 ]
 Distance = Annotated[
     float | None,
@@ -173,12 +175,8 @@ class Sinograms:
 
 def geometry_of(
     sample: Floats, angles: Doubles | None, center: float | None, source: float = math.inf
-) -> "Geometry":
+) -> Geometry:
     """The geometry, with whatever is not given found from some rows of line integrals."""
-    from burnish.tomography.center import find_geometry  # scipy is slow to import.
-    from burnish.tomography.counts import finite
-    from burnish.tomography.geometry import Geometry
-
     width = sample.shape[2]
     if center is not None and not 0 <= center <= width - 1:
         raise ValueError(f"`center` must be a column from 0 to {width - 1}, not {center}.")

@@ -10,20 +10,22 @@ from PIL import Image as Pillow
 
 from burnish.core.image import Image, plane_axes
 from burnish.core.layers import is_layer
-from burnish.core.progress import ProgressCallback
+from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.units import LENGTHS, TIMES, factor
 from burnish.io.staging import staged_file
 from burnish.operations.despeckle import scan_area
-from burnish.operations.inputs import ImageLike, as_image
-from burnish.operations.lineage import is_ultrasound
+from burnish.operations.shared.inputs import ImageLike, as_image
+from burnish.operations.shared.lineage import changes_to, is_ultrasound
 from burnish.workflows.figures.display import Display
 from burnish.workflows.figures.field import FieldOfView, outer_axes
 from burnish.workflows.figures.movies import write_gif, write_mp4
 from burnish.workflows.figures.page import Page
 
 _MOVIES = {".gif": write_gif, ".mp4": write_mp4}
-_MOST_PANELS, _MOST_GIF_PIXELS = 16, 2**31
-_USUAL_FRAME_TIME = 0.1
+_MOST_PANELS = 16
+_MOST_GIF_PIXELS = 2**31  # Pillow holds every frame in memory.
+_USUAL_FRAME_TIME = 0.1  # seconds
+_SHOWN_QUANTILES = (0.001, 0.999)  # so that hot pixels do not set the contrast
 
 
 def save_figure(
@@ -44,7 +46,7 @@ def save_figure(
     Parameters
     ----------
     images
-        Arrays, `Image`s or layers. The first sets the look, the slice and the scale bar.
+        Arrays, `Image`s or layers. The first sets the contrast, the slice and the scale bar.
     path
         Ends in `.png` for one slice, or in `.gif` or `.mp4` for a loop.
     titles
@@ -65,6 +67,12 @@ def save_figure(
         Replace a file that exists.
     progress
         Receives `(done, total)` frames, and cancels by raising `Cancelled`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     save_figure([np.eye(32), 1 - np.eye(32)], f"{folder}/a.png", titles=["one", "other"])
     """
     ending, panels = Path(path).suffix.lower(), _in_register(images)
     if ending not in (".png", *_MOVIES):
@@ -77,22 +85,23 @@ def save_figure(
     positions, seconds = _positions(first, index, moving=ending in _MOVIES)
     if ending == ".gif" and len(positions) * len(panels) * np.prod(field.shape) > _MOST_GIF_PIXELS:
         raise ValueError("The loop is too long for a GIF (2 gigapixels). Crop it, or save an MP4.")
-    look = _look(limits, images[0], field.sampled(first, positions[len(positions) // 2]))
+    display = _display(limits, images[0], field.sampled(first, positions[len(positions) // 2]))
     across = first.axes.index("X")
     unit = first.units[across] if first.units[across] in LENGTHS else None
     step = field.size[1] / field.shape[1] / (1 if unit else abs(first.scale[across]))
     line = None if profile is None else field.on_page(first, _two_points(profile))
-    page = Page(titles or list(map(title_of, panels)), look, step, unit, scale_bar, line)
+    page = Page(titles or list(map(title_of, panels)), display, step, unit, scale_bar, line)
     blanks = outside == "blank" or (outside == "auto" and any(map(is_ultrasound, panels)))
     hidden = ~field.sampled(_area_of(first), ()) if blanks else np.zeros(field.shape, bool)
 
+    report = Progress.of(progress, len(positions))
+
     def frames() -> Iterator[Pillow.Image]:
         for done, position in enumerate(positions):
-            if progress:
-                progress(done, len(positions))
+            report(done / len(positions))
             planes = [field.sampled(panel, position).astype(float) for panel in panels]
             planes = [
-                look.coloured(p) if of.is_labels else p
+                display.coloured(p) if of.is_labels else p
                 for p, of in zip(planes, panels, strict=True)
             ]
             for plane in planes:
@@ -108,9 +117,8 @@ def save_figure(
 
 def title_of(image: Image) -> str:
     """What was last done to an image."""
-    done = [step["operation"] for step in image.provenance.get("steps", ())]
-    last = next((name for name in reversed(done) if name != "crop"), "original")
-    return str(last).rpartition(".")[2].replace("_", " ").capitalize()
+    done = ["original", *(step["operation"] for step in changes_to(image))]
+    return done[-1].rpartition(".")[2].replace("_", " ").capitalize()
 
 
 def _in_register(images: Sequence[ImageLike]) -> list[Image]:
@@ -150,18 +158,18 @@ def _positions(
     return places.tolist(), seconds
 
 
-def _look(limits: tuple[float, float] | Display | None, first: ImageLike, plane: Any) -> Display:
+def _display(limits: tuple[float, float] | Display | None, first: ImageLike, plane: Any) -> Display:
     if isinstance(limits, Display):
         return limits
     if is_layer(first) and hasattr(first, "contrast_limits"):
-        look = Display.of_layer(first)
+        display = Display.of_layer(first)
     else:
         values = plane[np.isfinite(plane)].astype(float)
-        low, high = np.quantile(values, (0.001, 0.999)) if values.size else (0, 0)
-        look = Display((low, high if high > low else low + 1))
+        low, high = np.quantile(values, _SHOWN_QUANTILES) if values.size else (0, 0)
+        display = Display((low, high if high > low else low + 1))
     if limits is not None and not (np.shape(limits) == (2,) and limits[0] < limits[1]):
         raise ValueError(f"`limits` must be a low and a higher value, not {limits}.")
-    return look if limits is None else look._replace(limits=limits)
+    return display if limits is None else display._replace(limits=limits)
 
 
 def _two_points(profile: Sequence[Sequence[float]]) -> Any:

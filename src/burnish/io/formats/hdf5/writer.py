@@ -31,7 +31,7 @@ def write(image: Image, export: Export) -> None:
         offsets = {name: _allocate(file["exchange"], name, *part) for name, part in parts.items()}
     for name, (part, kind) in parts.items():
         job = export if name == "data" else replace(export, progress=None)
-        job.pour_at(offsets[name], part, kind)
+        job.write_raw(offsets[name], part, kind)
 
 
 def _allocate(group: Any, name: str, image: Image, dtype: np.dtype[Any]) -> int:

@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,17 @@ from zarr.codecs import BloscCodec
 from burnish.core.acquisition import Channel
 from burnish.core.arrays import Array, is_lazy
 from burnish.core.image import Image
+from burnish.core.progress import Progress
 from burnish.core.regions import Region
 from burnish.core.units import LENGTHS, TIMES, unit_named
+from burnish.execution.executor import collect_blocks
 from burnish.io.axes import as_stored, stored_axes
 from burnish.io.conversion import Summary
-from burnish.io.export import Export
+from burnish.io.export import Export, store_block
 from burnish.io.journal import Journal
-from burnish.io.pixels import chunks_for, lazily
+from burnish.io.pixels import chunks_for, grid_of, lazily
 from burnish.io.record import KEY, record_of
 from burnish.io.staging import JOURNAL
-from burnish.io.streaming import stream
 
 _SLOTS = "TCZYX"
 _COARSEST_SIDE, _LONGEST_SIDE, _SMALL_PLANE = 256, 2048, 128 * 128
@@ -65,24 +67,21 @@ def _write_pyramid(
         shutil.rmtree(export.path, ignore_errors=True)
         export.reserve(stored, dtype, 4 / 3)
         level = _create(finest, data, stored.axes, dtype, export)
-    summary = export.pour(replace(stored, data=data), _Sink(level, finest), dtype, journal)
+    summary = export.write_blocks(replace(stored, data=data), _Sink(level, finest), dtype, journal)
     if levels and (summary.not_finite or not summary.whole):
         raise ValueError(
             f"The labels {export.path.name!r} are not all whole numbers. Save them as an image."
         )
-    count, blocks = 1, data.npartitions
-
-    def still_working(*_: object) -> None:
-        if export.progress:
-            export.progress(blocks, blocks)  # It may cancel.
-
+    # Progress is complete by now, and is still reported so that the write can be cancelled.
+    count, complete = 1, Progress.of(export.progress, data.npartitions).part(1, 1)
     while min(level.shape[-2:]) > 1 and (
         count < levels if levels else max(level.shape[-2:]) > _COARSEST_SIDE
     ):
         # Each level is made from the stored one before it, so the filter never runs again.
         data, place = _halved(level, image.is_labels), export.path / str(count)
         level, count = _create(place, data, stored.axes, dtype, export), count + 1
-        stream(data, _Sink(level, place), dtype, still_working, (), export.workers)
+        function = partial(store_block, _Sink(level, place), dtype)
+        collect_blocks(function, grid_of(data), [data], complete, export.workers)
     pyramid = _multiscale(stored, count, export.ome_version)
     look = {"image-label": {}} if image.is_labels else {"omero": _omero(image, stored, summary)}
     record = {**record_of(image, stored_axes(image.axes, _SLOTS)), "written": pyramid}

@@ -38,7 +38,7 @@ def write(image: Image, export: Export) -> None:
             **_resolution(stored),
         )
     assert body is not None
-    export.pour_at(body[0], stored, dtype)
+    export.write_raw(body[0], stored, dtype)
 
 
 def _description(image: Image) -> dict[str, Any]:

@@ -3,30 +3,42 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
 from burnish import io
+from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
 from burnish.io import formats
 from burnish.io.staging import staged_file
 from burnish.operations.despeckle import scan_area
-from burnish.operations.inputs import ImageLike, as_image, in_grey
+from burnish.operations.shared.inputs import ImageLike, as_image, in_grey
+from burnish.ultrasound.loop import otsu_of_decomposition
 from burnish.ultrasound.splice import Reference
 
 
+@documented
 def learn_threshold(
-    references: str | os.PathLike[str] | Iterable[ImageLike],
-    save: str | os.PathLike[str] | None = None,
+    references: Annotated[
+        str | os.PathLike[str] | Iterable[ImageLike], "Clean scans: a folder, or a list of images."
+    ],
+    save: Annotated[str | os.PathLike[str] | None, "A .json file for the result."] = None,
     *,
-    overwrite: bool = False,
+    overwrite: Annotated[bool, "Replace that file if it exists."] = False,
 ) -> Reference:
-    """Learn the threshold of the paper's loop from clean scans, given as a folder or a list.
+    """Learn the threshold of the ultrasound paper's test. A movie counts by its middle frame.
 
-    A loop of frames counts by its middle one. `save` names a .json file for the result.
+    Returns
+    -------
+    Reference
+        Its `threshold` is for `burnish.methods.SpliceLoop`.
+
+    Examples
+    --------
+    >>> learn_threshold([np.random.default_rng(0).uniform(50, 150, (96, 96))]).images
+    1
     """
-    from burnish.ultrasound.loop import otsu_of_parts  # scipy is slow to import.
-
     if save is not None and Path(save).suffix.lower() != ".json":
         raise ValueError(f"A threshold's file name ends in .json, and {save} does not.")
     is_path = isinstance(references, str | os.PathLike)
@@ -39,7 +51,7 @@ def learn_threshold(
             for a, n in zip(grey.axes, grey.shape, strict=True)
         )
         frame = np.asarray(grey.data[tuple(middle)])
-        thresholds.append(otsu_of_parts(frame, scan_area(frame) & np.isfinite(frame)))
+        thresholds.append(otsu_of_decomposition(frame, scan_area(frame) & np.isfinite(frame)))
     if not thresholds:
         raise ValueError("There is no image to learn from. Give a folder of clean scans.")
     reference = Reference(float(np.mean(thresholds)), len(thresholds))

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import burnish
 from burnish.core.contract import Footprint
-from burnish.execution.runner import fit, run
+from burnish.execution.methods import fit, run
 
 
 @dataclass
@@ -23,15 +23,15 @@ class Blur:
     def fit(self, sample):
         return float(np.mean([tile.pixels.mean() for tile in sample]))
 
-    def apply(self, tile, state, tick):
+    def apply(self, tile, state, progress):
         sizes = [2 * self.footprint.halo.get(axis, 0) + 1 for axis in self.footprint.axes]
         return ndimage.maximum_filter(tile.pixels, sizes)
 
 
 class Enlarge:
-    footprint = Footprint("YX", {"Y": 3}, scale=3, outputs=2, dtype=np.int16)
+    footprint = Footprint("YX", {"Y": 3}, zoom={"Y": 3, "X": 3}, outputs=2, dtype=np.int16)
 
-    def apply(self, tile, state, tick):
+    def apply(self, tile, state, progress):
         large = np.kron(tile.pixels, np.ones((3, 3)))
         return np.stack([large, -large])
 

@@ -8,10 +8,10 @@ import numpy as np
 from burnish.core.arrays import float_type, sliceable
 from burnish.core.image import Image
 from burnish.core.parameters import Control
-from burnish.core.progress import ProgressCallback
-from burnish.core.provenance import with_step
-from burnish.operations.description import Axes, operation
-from burnish.operations.inputs import ImageLike
+from burnish.core.progress import Progress
+from burnish.operations.shared.description import Outcome, operation
+from burnish.operations.shared.inputs import ImageLike
+from burnish.operations.shared.parameters import Axes, Input, Reporting
 
 _MOST_GROWTH = 50  # times as many slices
 _MOST_DRIFT = 0.5  # pixels by which a slice may lie beside the line through the others
@@ -19,19 +19,28 @@ _MOST_DRIFT = 0.5  # pixels by which a slice may lie beside the line through the
 
 @operation("Even slices", "even slices")
 def even_slices(
-    image: ImageLike,
+    image: Input,
     *,
     step: Annotated[
         float | None,
-        Control("Millimetres between the new slices. Left out, the least of the old.", (1e-3, 1e3)),
+        Control(
+            "Millimetres between the new slices. Left out, the least of the old.",
+            bounds=(1e-3, 1e3),
+            estimated=True,
+        ),
     ] = None,
     axes: Axes = None,
-    progress: ProgressCallback | None = None,
+    progress: Reporting = None,
 ) -> ImageLike:
     """Resample unevenly spaced DICOM slices to one distance, so that each lies in its place.
 
     Values are interpolated linearly between the two nearest slices, and labels take the nearer.
     An image whose slices are even already keeps them.
+
+    Examples
+    --------
+    >>> even_slices(Image(np.zeros((4, 8, 8)), "ZYX", scale=(2, 1, 1))).scale
+    (2.0, 1.0, 1.0)
     """
     layout, at = _uneven_layout(image), image.axes.find("Z")
     if layout is None or image.shape[at] < 2:
@@ -39,7 +48,7 @@ def even_slices(
             raise ValueError(
                 "Only the DICOM series knows where its slices lie. Open that, and even it first."
             )
-        return replace(image, provenance=with_step(image.provenance, "even_slices", {"step": step}))
+        return image
     departures = layout.departures
     pixel = [abs(image.scale[image.axes.index(axis)]) for axis in "XY"]
     if (np.ptp(departures[:, :2], axis=0) > _MOST_DRIFT * np.array(pixel)).any():
@@ -57,9 +66,8 @@ def even_slices(
     scale, translate, units = list(image.scale), list(image.translate), list(image.units)
     scale[at], translate[at], units[at] = distance, translate[at] + heights[0], "millimeter"
     frames = np.arange(len(layout.frames)).reshape(layout.lengths).take(nearest, -1)
-    if progress:
-        progress(1, 1)
-    return replace(
+    Progress.of(progress)(1)
+    even = replace(
         image.with_geometry(scale, translate),
         data=np.take(sliceable(image.data), nearest, at)
         if image.is_labels
@@ -68,8 +76,8 @@ def even_slices(
         levels=(),
         source=image.source
         and replace(image.source, header=replace(layout.of_frames(frames), departures=None)),
-        provenance=with_step(image.provenance, "even_slices", {"step": step}, {"step": distance}),
     )
+    return Outcome(even, {"step": distance})
 
 
 def with_end_slices_in_place(image: Image) -> Image:

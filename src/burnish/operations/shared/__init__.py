@@ -1,0 +1,1 @@
+"""What operations have in common: their description, their inputs and their record."""
