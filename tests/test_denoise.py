@@ -134,7 +134,7 @@ def test_an_image_keeps_its_place_and_gains_a_step(noisy):
     assert (result.scale, result.translate, result.units) == ((2, 3), (5, 6), ("mm", "mm"))
     first, _ = json.loads(json.dumps(result.provenance))["steps"]
     assert first["parameters"]["method"]["name"] == "lowrank"
-    assert first["parameters"]["method"]["quality"] == "fast"
+    assert first["parameters"]["quality"] == "fast"
 
 
 @pytest.mark.parametrize(

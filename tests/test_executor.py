@@ -10,7 +10,9 @@ import zarr
 from scipy import ndimage
 
 import burnish
-from burnish.core.contract import Footprint
+from burnish.core.contract import Footprint, Tile
+from burnish.core.progress import Progress
+from burnish.execution.labelling import label_objects
 from burnish.execution.methods import fit, run
 
 
@@ -133,3 +135,39 @@ def test_one_raise_stops_every_thread(noisy, error):
     time.sleep(0.2)
     assert len(calls) == count
     assert max(calls) < 0.2
+
+
+def test_a_halo_and_a_zoom_go_along_any_axis():
+    class Thinner:
+        footprint = Footprint("ZYX", {"Z": 1}, zoom={"Z": 3})
+
+        def apply(self, tile, state, progress):
+            return ndimage.maximum_filter1d(tile.pixels, 3, axis=0).repeat(3, 0)
+
+    pixels = np.random.default_rng(0).random((40, 2, 9, 9), np.float32)
+    for data in (pixels, da.from_array(pixels, 7)):
+        result = run(Thinner(), [None], burnish.Image(data, "ZCYX"))
+        np.testing.assert_array_equal(result, Thinner().apply(Tile(pixels), None, None))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("shape", "space"), [((2, 1100, 2100), (1, 2)), ((70, 2, 300, 20), (0, 2, 3))]
+)
+def test_blocks_label_as_scipy_does(shape, space, seed):
+    marks = np.random.default_rng(seed).random(shape) < (0.55 if len(space) == 2 else 0.3)
+    structure = np.zeros((3,) * len(shape), bool)
+    for axis in space:
+        structure[tuple(slice(None) if i == axis else 1 for i in range(len(shape)))] = True
+    expected, count = ndimage.label(marks, structure)
+    given = da.from_array(marks, 333) if seed else marks
+    labels, found = label_objects(given, space, Progress())
+    pairs = np.unique(np.asarray(labels, np.int64)[marks] * (count + 1) + expected[marks])
+    assert found == count == len(pairs)
+
+
+def test_an_edit_in_place_is_not_read_past(tmp_path, noisy):
+    np.save(tmp_path / "a.npy", np.tile(noisy, (6, 6)))
+    image = burnish.read(tmp_path / "a.npy")
+    image.data[:] = 7
+    assert (np.asarray(burnish.denoise(image, noise=1, method="mean")) == 7).all()

@@ -31,6 +31,10 @@ def read(path: str | os.PathLike[str], *, series: int | str | None = None) -> Im
 
     Examples
     --------
-    >>> read("tooth.h5").scan.angles  # doctest: +SKIP
+    >>> import burnish, numpy as np, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     burnish.write(np.ones((90, 64)), f"{folder}/counts.tif")
+    ...     read(f"{folder}/counts.tif")
+    Image(AX, 90 x 64, float64)
     """
     return Sinograms.of(io.read(path, series=series)).image

@@ -153,7 +153,7 @@ def test_results_of_another_kind_or_shape_become_layers(viewer, noisy):
     source = viewer.add_image(noisy, colormap="magma", axis_labels=("angle", "x"))
     labels = burnish.Image((noisy > 99).astype(np.int32), "AX", is_labels=True)
     assert layer_like(source, labels, "labels").as_layer_data_tuple()[2] == "labels"
-    slices = layer_like(source, burnish.Image(noisy[:9, :9] / 1e4), "slices")
+    slices = layer_like(source, burnish.Image(noisy[:9, :9] / 1e4), "slices", same_space=False)
     assert (slices.axis_labels, slices.contrast_limits[1] < 1) == (("y", "x"), True)
 
 

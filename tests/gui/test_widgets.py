@@ -186,3 +186,28 @@ def test_a_figure_of_a_loop(viewer, sample, open_widget, press_run, answer_dialo
     assert "Saved" in press_run(widget)
     with Image.open(path) as loop:
         assert (loop.n_frames, loop.info["duration"], loop.width > 960) == (16, 60, True)
+
+
+def test_a_batch_repeats_the_slider_on_the_chosen_channel(
+    viewer, sample, open_widget, press_run, qtbot, tmp_path
+):
+    nuclei = sample("nuclei").data
+    viewer.layers.clear()
+    (tmp_path / "in").mkdir()
+    for name, gain in (("a", 1), ("b", 4)):
+        cells = burnish.Image(gain * np.stack([nuclei.T, nuclei]), "CYX")
+        burnish.write(cells, tmp_path / "in" / f"{name}.ome.tif")
+    viewer.open(tmp_path / "in/a.ome.tif", plugin="napari-burnish")
+    widget = open_widget("Segment")
+    widget.source.value = viewer.layers[1]
+    press_run(widget)
+    batch = open_widget("Batch")
+    widget.slider.value = 1.5
+    qtbot.waitUntil(lambda: not widget.relabelling.busy)
+    assert "threshold_factor=1.5" in batch.steps.text()
+    assert not batch.fixed["2.threshold"].value
+    batch.inputs.value, batch.results.value = tmp_path / "in", tmp_path / "out"
+    assert "Files made: 2" in press_run(batch)
+    for name in "ab":
+        saved = burnish.read(tmp_path / f"out/{name}.ome.tif")
+        np.testing.assert_array_equal(saved, viewer.layers[-1].data)

@@ -12,6 +12,7 @@ from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import burnish
+from burnish.gui.view import visible_region
 
 MANIFEST = PluginManifest.from_distribution("napari-burnish").contributions
 TITLES = [each.display_name for each in MANIFEST.widgets]
@@ -95,7 +96,17 @@ def test_previews_forecasts_and_runs_on_a_region(
     viewer.scene.camera.zoom *= 5
     widget.preview.buttons["Split"].click()
     assert settle(widget).startswith(("This is the final", "A sketch"))
-    assert len(viewer.layers) == 2
+    _, shown = viewer.layers
+    widget.preview.buttons["Result"].click()
+    pixels = widget.operation(source).data if widget.operation.preview == "exact" else None
+    if pixels is None:  # A sketch is the operation on the crop in view.
+        crop = source.data[visible_region(viewer, source, 1024)]
+        expected = widget.operation(crop, axes=widget.control("axes").value)
+    else:
+        corner = np.rint(shown.translate / shown.scale + (title == "Upscale") / 2).astype(int)
+        expected = pixels[tuple(map(slice, corner, corner + shown.data.shape[: shown.ndim]))]
+    assert np.ptp(expected) > 0
+    np.testing.assert_array_equal(shown.data, expected)
     qtbot.waitUntil(lambda: widget.cost.text().endswith("B"), timeout=60_000)
     corners = np.array([(100, 200), (163, 279)]) * source.scale[-2:]
     viewer.add_shapes([corners], units=source.units[-2:])

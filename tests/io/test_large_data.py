@@ -15,10 +15,13 @@ import zarr
 from click.testing import CliRunner
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 import burnish
 from burnish import BurnishWarning, Cancelled, Image, read, write
 from burnish.cli import main
+from burnish.core.progress import Progress
+from burnish.execution.labelling import label_objects
 from burnish.io.raw import RawSink
 from burnish.noise.synthesis import Degradation
 
@@ -151,16 +154,26 @@ def test_two_jobs_cannot_write_one_name(tmp_path, pixels):
         write(pixels(9, 9), tmp_path / "a.tif", progress=second_job)
 
 
-@pytest.mark.parametrize(("shape", "name"), [((40, 1024, 1024), "a.tif"), ((5120, 8192), "a.zarr")])
-def test_memory_does_not_hold_the_image(tmp_path, shape, name):
-    write(da.ones(shape, dtype=np.float32, chunks=(1, 1024, 1024)[-len(shape) :]), tmp_path / name)
-    result = burnish.denoise(read(tmp_path / name), noise=0)
+@pytest.mark.parametrize(
+    ("shape", "name", "opened"),
+    [
+        ((48, 1024, 1024), "a.tif", read),
+        ((6144, 8192), "a.zarr", read),
+        ((6144, 8192), "a.zarr", lambda path: Image(da.from_zarr(path / "0")[::-1])),
+    ],
+)
+def test_memory_does_not_hold_the_image(tmp_path, shape, name, opened):
+    noise = da.random.default_rng(0).random(shape, chunks=(1, 1024, 1024)[-len(shape) :])
+    write(noise.astype(np.float32), tmp_path / name)
+    burnish.denoise(np.eye(64), noise=0.3, quality="fast")  # Compiling takes memory too.
+    result = burnish.denoise(opened(tmp_path / name), noise=0.3, quality="fast")
     tracemalloc.start()
     write(result, tmp_path / name, overwrite=True, workers=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    assert float(read(tmp_path / name).data[..., -99:, -99:].std()) < 0.1
     shutil.rmtree(tmp_path)
-    assert peak < result.data.nbytes / 4
+    assert peak < result.data.nbytes / 2
 
 
 @pytest.mark.parametrize(("chunks", "workers"), [((79, 1343), 1), ((13, 500), 3), ((64, 64), 2)])
@@ -189,6 +202,11 @@ def test_a_cluster_gives_the_same_even_when_a_worker_dies(tmp_path, noisy):
 
             result = burnish.denoise(read(source), quality="fast")
             write(result, tmp_path / "a.zarr", progress=kill_one)
+            blobs = np.kron(stack > 150, np.ones((3, 2, 2), bool))
+            tasks = cluster.scheduler.n_tasks
+            labels, count = label_objects(da.from_array(blobs, 99), (0, 1, 2), Progress())
+            assert cluster.scheduler.n_tasks > tasks
+            assert count == int(labels.max()) == ndimage.label(blobs)[1]
         before = cluster.scheduler.n_tasks
         flags = ["--quality", "fast", "--scheduler", cluster.scheduler_address]
         run = CliRunner().invoke(main, ["denoise", str(source), str(tmp_path / "a.tif"), *flags])

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import dask.array as da
 import numpy as np
 from dask import threaded
 from dask.base import get_scheduler
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.optimization import cull
 from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import NDArray
@@ -26,6 +27,12 @@ from burnish.execution.threads import available_cores
 if TYPE_CHECKING:
     from burnish.execution.executor import Filter, Inputs
 
+_MOST_SHARED_BYTES = 2**27  # of chunks that may wait in memory for the blocks that share them
+
+
+class _FilterLayer(MaterializedLayer):
+    """Our own tasks in a graph. They are too costly to run twice."""
+
 
 def dask_array_of(work: "Filter") -> Array:
     """A dask array whose chunks are the grid's blocks, whatever the inputs' chunks are."""
@@ -37,7 +44,7 @@ def dask_array_of(work: "Filter") -> Array:
         tuple(int(length * zoom) for length in shape_of(tuple(parts)))
         for parts, zoom in zip(grid.cuts, zooms, strict=True)
     ]
-    layers = HighLevelGraph.from_collections(tasks.name, tasks.graph, tasks.sources)  # type: ignore[arg-type]
+    layers = HighLevelGraph.from_collections(tasks.name, _FilterLayer(tasks.graph), tasks.sources)
     return da.Array(layers, tasks.name, chunks, meta=np.empty((0,) * len(chunks), work.dtype))
 
 
@@ -125,17 +132,21 @@ class _Tasks:
 
 
 def _is_better_read_again(array: da.Array, grid: Grid) -> bool:
-    """Whether each block should read its own pixels from the file.
+    """Whether each block should read its own pixels, and not share chunks with its neighbours.
 
     A chunk that blocks share stays in memory until the last of them is done. Where they share
-    along two axes, those chunks make a front that grows with the image.
+    along two axes, dask may come to hold all the chunks along those.
     """
     halos = grid.halo or [0] * array.ndim
     sharing = [
         len(chunks) > 1 and len(parts) > 1 and (halo > 0 or slices_of(chunks) != list(parts))
         for chunks, parts, halo in zip(array.chunks, grid.cuts, halos, strict=True)
     ]
-    return is_file_view(array) and sum(sharing) > 1
+    if sum(sharing) < 2:
+        return False
+    held = math.prod(np.where(sharing, array.shape, array.chunksize).tolist()) * array.itemsize
+    is_filtered = any(isinstance(layer, _FilterLayer) for layer in array.dask.layers.values())
+    return is_file_view(array) or (held > _MOST_SHARED_BYTES and not is_filtered)
 
 
 class _Sliced:

@@ -52,7 +52,7 @@ def try_methods(
 
     Examples
     --------
-    >>> import burnish
+    >>> import burnish, numpy as np
     >>> holes = np.eye(32, dtype=bool)
     >>> [each.method for each in try_methods(burnish.inpaint, np.ones((32, 32)), damaged=holes)]
     ['lowrank', 'gsm']

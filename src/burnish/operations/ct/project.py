@@ -34,7 +34,7 @@ def project(
 
     Examples
     --------
-    >>> project(np.ones((8, 8)), [0, 90]).sum(1).round().tolist()
+    >>> project(np.pad(np.ones((8, 8)), 8), [0, 90]).sum(1).round().tolist()
     [64.0, 64.0]
     """
     degrees = np.arange(180.0) if angles is None else np.asarray(angles, float)
