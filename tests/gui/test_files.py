@@ -26,9 +26,9 @@ def test_the_manifest_names_every_format():
     offered = PluginManifest.from_distribution("napari-burnish").contributions
     written = {ending for writer in offered.writers for ending in writer.filename_extensions}
     assert written - {".dicom-folder"} == {
-        ending for form in formats.FORMATS for ending in form.written
+        ending for form in formats.declared() for ending in form.written_endings
     }
-    for ending in (ending for form in formats.FORMATS for ending in form.written + form.only_read):
+    for ending in (ending for form in formats.declared() for ending in form.read_endings):
         assert "*" + ending.removeprefix(".ome") in offered.readers[0].filename_patterns
 
 

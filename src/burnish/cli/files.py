@@ -13,7 +13,8 @@ from burnish.io import formats
 from burnish.io.writing import OME_VERSIONS
 from burnish.workflows.batch import Batch
 
-_ENDINGS = [ending[1:] for form in formats.FORMATS for ending in form.written]
+_ENDINGS = [ending[1:] for form in formats.declared() for ending in form.written_endings]
+_RESUMABLE = formats.titles(lambda form: form.can_resume)
 _TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "series": {
@@ -36,9 +37,13 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
 _WRITE_OPTIONS: dict[str, dict[str, Any]] = {
     "dtype": {"type": click.Choice(_TYPES), "help": "Round and clip the result to this type."},
     "overwrite": {"is_flag": True, "help": "Replace results that exist."},
-    "resume": {"is_flag": True, "help": "Go on with an interrupted write to Zarr."},
+    "resume": {"is_flag": True, "help": f"Continue an interrupted write to {_RESUMABLE}."},
     "anonymize": {"is_flag": True, "help": "Leave identifying fields out of DICOM results."},
-    "ome_version": {"type": click.Choice(OME_VERSIONS), "default": "0.5", "help": "Of OME-Zarr."},
+    "ome_version": {
+        "type": click.Choice(OME_VERSIONS),
+        "default": "0.5",
+        "help": "The version of OME-Zarr to write.",
+    },
 }
 
 

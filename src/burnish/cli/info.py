@@ -32,7 +32,7 @@ def info(paths: Sequence[Path]) -> None:
             for number, series in enumerate(found):
                 click.echo(f"  series {number}: {series.name}")
                 try:
-                    for name, value in _facts(series.load(lazily)):
+                    for name, value in _properties(series.load(lazily)):
                         click.echo(f"    {name:<12}{value}")
                 except (ValueError, OSError) as error:
                     failures.append(str(error))
@@ -40,7 +40,7 @@ def info(paths: Sequence[Path]) -> None:
             raise ValueError("\n".join(failures))
 
 
-def _facts(image: Image) -> Iterator[tuple[str, str]]:
+def _properties(image: Image) -> Iterator[tuple[str, str]]:
     yield "axes", image.axes
     yield "shape", _size(image.shape)
     acquired = f", acquired as {image.source_dtype}" * (image.source_dtype != image.dtype)
@@ -55,13 +55,13 @@ def _facts(image: Image) -> Iterator[tuple[str, str]]:
     if any(channel.name for channel in image.channels):
         yield "channels", ", ".join(channel.name for channel in image.channels)
     if image.scan:
-        yield from _scan_facts(image.scan)
+        yield from _scan_properties(image.scan)
     for step in image.provenance.get("steps", ()):
         yield "step", f"{step['operation']} (Burnish {step['version']})"
         yield from ((key, json.dumps(step[key])) for key in ("parameters", "measured"))
 
 
-def _scan_facts(scan: Scan) -> Iterator[tuple[str, str]]:
+def _scan_properties(scan: Scan) -> Iterator[tuple[str, str]]:
     if scan.angles is not None:
         yield (
             "angles",

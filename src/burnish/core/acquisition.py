@@ -1,10 +1,11 @@
-"""What a file says of an image beside its pixels and their place."""
+"""An image's metadata other than its geometry: channels, CT scan, and source files."""
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from burnish.core.arrays import Array
 
 @dataclass(frozen=True)
 class Channel:
-    """How one channel is called and shown."""
+    """The name and display settings of one channel."""
 
     name: str = ""
     color: str | None = None
@@ -37,25 +38,46 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """What goes with CT projections."""
+    """The angles, flat and dark fields and beam geometry of CT projections."""
 
     angles: NDArray[np.float64] | None = None
     """In degrees, one for each projection."""
     flats: Array | None = None
+    """Frames of the projections' size, stacked along a first axis. So are `darks`."""
     darks: Array | None = None
-    """Like `flats`, frames of the projections' size, stacked along a first axis."""
     beam: str | None = None
     """`"parallel"`, `"fan"` or `"cone"`, where the file declares it."""
     source_distance: float | None = None
+    """In millimetres from the axis of rotation. So is `detector_distance`."""
     detector_distance: float | None = None
-    """Like `source_distance`, in millimetres from the axis of rotation."""
 
 
 class Header(Protocol):
-    """What a format's reader keeps of a file, for that format's writer."""
+    """What a format's reader keeps of a file's header, for its writer and for operations.
 
-    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> "Header":
-        """What holds for a box of the image, which had this shape."""
+    A subclass inherits these defaults, which suit a header that knows none of it.
+    """
+
+    @property
+    def slice_offsets(self) -> NDArray[np.float64] | None:
+        """For uneven slices, how far each lies from where the affine puts it: x, y, z in mm."""
+        return None
+
+    def tissue_boxes(self, shape: tuple[int, ...]) -> Sequence[tuple[slice, slice]]:
+        """The rows and columns that show ultrasound echoes, in a plane of this shape."""
+        return ()
+
+    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> Self:
+        """The header after cropping an image of this shape to a region."""
+        return self
+
+    def with_slice_offsets(self, offsets: NDArray[np.float64]) -> Self:
+        """The header after the affine has changed, so that the slices have these offsets."""
+        return self
+
+    def with_even_slices(self, nearest: NDArray[np.intp]) -> Self:
+        """The header after resampling to even slices, given the old slice nearest to each."""
+        return self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,13 +86,13 @@ class Source:
 
     paths: tuple[Path, ...] = ()
     series: str = ""
-    header: "Header | None" = None
+    header: Header | None = None
 
     def __repr__(self) -> str:
         return "Source(...)"
 
     def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> "Source":
-        """The source of a box of the image, which had this shape."""
+        """The source after cropping an image of this shape to a region."""
         return replace(self, header=self.header and self.header.within(shape, region))
 
     def fingerprint(self) -> str:

@@ -11,23 +11,25 @@ from burnish.core.geometry import along, split_affine
 from burnish.core.image import Image
 
 
-def stored_axes(axes: str, slots: str) -> str:
+def stored_axes(axes: str, format_axes: str) -> str:
     """The slot of a format that each axis takes: its own, or else a free one."""
     own = axes if "Y" in axes else axes.replace("A", "Y")
-    if "S" not in slots and "C" not in own:
+    if "S" not in format_axes and "C" not in own:
         own = own.replace("S", "C")
-    free = [slot for slot in "ZTC" if slot in slots and slot not in own]
-    homeless = [i for i, axis in enumerate(own) if axis not in slots]
-    if len(homeless) > len(free):
-        raise ValueError(f"This format holds the axes {slots}, not {axes}. Write HDF5 or npy.")
-    taken = dict(zip(reversed(homeless), free, strict=False))
+    free = [letter for letter in "ZTC" if letter in format_axes and letter not in own]
+    unmatched = [i for i, axis in enumerate(own) if axis not in format_axes]
+    if len(unmatched) > len(free):
+        raise ValueError(
+            f"This format holds the axes {format_axes}, not {axes}. Write HDF5 or npy."
+        )
+    taken = dict(zip(reversed(unmatched), free, strict=False))
     return "".join(taken.get(i, axis) for i, axis in enumerate(own))
 
 
-def as_stored(image: Image, slots: str) -> Image:
+def as_stored(image: Image, format_axes: str) -> Image:
     """The image on a format's axes, in its order."""
-    renamed = replace(image, axes=stored_axes(image.axes, slots))
-    return rearranged(renamed, "".join(slot for slot in slots if slot in renamed.axes))
+    renamed = replace(image, axes=stored_axes(image.axes, format_axes))
+    return rearranged(renamed, "".join(letter for letter in format_axes if letter in renamed.axes))
 
 
 def rearranged(image: Image, axes: str) -> Image:

@@ -27,11 +27,11 @@ def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, obje
         if 0 < size < math.inf and known:
             steps[axis] = size, unit
         elif image.sizes[axis] > 1:
-            drop(path, f"its step along {axis} is {size:g} {spelled or ''}".strip())
+            warn_dropped(path, f"its step along {axis} is {size:g} {spelled or ''}".strip())
     return with_spacing(image, steps)
 
 
-def drop(path: Path, reason: str) -> None:
+def warn_dropped(path: Path, reason: str) -> None:
     """Say that a calibration is not used."""
     warn(f"The calibration of {path.name} was dropped: {reason}. Set the scale if you know it.")
 

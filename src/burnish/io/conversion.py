@@ -11,10 +11,10 @@ from burnish.core.errors import warn
 
 # Overshoot and noise move the mean pixel far less than this when clipped. Hounsfield units in an
 # unsigned type move it more.
-_MOST_MOVED = 0.05  # of the values' span
+_MAX_MEAN_CLIPPING = 0.05  # of the values' span
 
 
-class Summary(NamedTuple):
+class ValueSummary(NamedTuple):
     """The values of some blocks, before they were converted."""
 
     pixels: int
@@ -25,40 +25,50 @@ class Summary(NamedTuple):
     """All are whole numbers."""
     not_finite: int
     clipped: int
-    moved: float
+    clipped_sum: float
     """The sum of what clipping took off."""
 
 
-def convert(block: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], Summary]:
+def convert(block: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], ValueSummary]:
     """A block in another type. It is rounded and clipped, and never wraps."""
     block = block.view(np.uint8) if block.dtype == bool else block
     finite = np.isfinite(block)
     values = block if finite.all() else block[finite]
     low, high = (values.min().item(), values.max().item()) if values.size else (math.inf, -math.inf)
     whole = block.dtype.kind != "f" or bool((np.rint(values) == values).all())
-    summary = Summary(block.size, low, high, whole, block.size - values.size, 0, 0.0)
+    summary = ValueSummary(block.size, low, high, whole, block.size - values.size, 0, 0.0)
     limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    least, most = float(limits.min), float(limits.max)
+    minimum, maximum = float(limits.min), float(limits.max)
     if dtype.kind != "f" and block.dtype.kind == "f":
-        most = math.floor(np.nextafter(most + 1, 0))  # No float is the largest 64-bit integer.
-        block = np.rint(np.nan_to_num(block.astype(float), posinf=most, neginf=least))
-    if low < least or high > most:
-        inside = np.where(np.isfinite(block), np.clip(block.astype(float), least, most), block)
-        moved = np.abs(inside[finite] - block[finite])
-        summary = summary._replace(clipped=int(np.count_nonzero(moved)), moved=float(moved.sum()))
+        maximum = math.floor(
+            np.nextafter(maximum + 1, 0)
+        )  # No float is the largest 64-bit integer.
+        block = np.rint(np.nan_to_num(block.astype(float), posinf=maximum, neginf=minimum))
+    if low < minimum or high > maximum:
+        inside = np.where(np.isfinite(block), np.clip(block.astype(float), minimum, maximum), block)
+        excess = np.abs(inside[finite] - block[finite])
+        summary = summary._replace(
+            clipped=int(np.count_nonzero(excess)), clipped_sum=float(excess.sum())
+        )
         block = inside
     return block.astype(dtype, copy=False), summary
 
 
-def combine(summaries: Iterable[Summary]) -> Summary:
+def combine(summaries: Iterable[ValueSummary]) -> ValueSummary:
     """The summary of all the blocks."""
-    pixels, low, high, whole, not_finite, clipped, moved = zip(*summaries, strict=True)
-    return Summary(
-        sum(pixels), min(low), max(high), all(whole), sum(not_finite), sum(clipped), sum(moved)
+    pixels, low, high, whole, not_finite, clipped, clipped_sum = zip(*summaries, strict=True)
+    return ValueSummary(
+        sum(pixels),
+        min(low),
+        max(high),
+        all(whole),
+        sum(not_finite),
+        sum(clipped),
+        sum(clipped_sum),
     )
 
 
-def judge(summary: Summary, dtype: np.dtype[Any], *, asked: bool, exact: bool) -> None:
+def check_losses(summary: ValueSummary, dtype: np.dtype[Any], *, asked: bool, exact: bool) -> None:
     """Report what was clipped. Refuse values that do not fit, unless their type was `asked` for."""
     span = f"from {summary.low:g} to {summary.high:g}"
     if exact and summary.clipped:
@@ -72,7 +82,9 @@ def judge(summary: Summary, dtype: np.dtype[Any], *, asked: bool, exact: bool) -
         warn(f"{problem} They were stored as 0 or clipped.")
     if not summary.clipped:
         return
-    if not asked and summary.moved / summary.pixels > _MOST_MOVED * (summary.high - summary.low):
+    if not asked and summary.clipped_sum / summary.pixels > _MAX_MEAN_CLIPPING * (
+        summary.high - summary.low
+    ):
         raise ValueError(
             f"The values run {span}, which does not fit {dtype}. "
             "Write a TIFF, or ask for this dtype to clip them."

@@ -18,7 +18,7 @@ from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.regions import Region
 from burnish.execution.executor import run_blocks
 from burnish.execution.grid import Block
-from burnish.io.conversion import Summary, combine, convert, judge
+from burnish.io.conversion import ValueSummary, check_losses, combine, convert
 from burnish.io.pixels import grid_of
 from burnish.io.raw import RawPixels, RawSink
 
@@ -32,7 +32,9 @@ class Sink(Protocol):
     def __setitem__(self, region: Region, block: NDArray[Any], /) -> None: ...
 
 
-def store_block(sink: Sink, dtype: np.dtype[Any], block: Block, pixels: NDArray[Any]) -> Summary:
+def store_block(
+    sink: Sink, dtype: np.dtype[Any], block: Block, pixels: NDArray[Any]
+) -> ValueSummary:
     """Convert one block and store it. This runs in a thread, or on a cluster's worker."""
     sink[block.core], summary = convert(pixels, dtype)
     return summary
@@ -70,11 +72,11 @@ class Export:
 
     def write_blocks(
         self, image: Image, sink: Sink, dtype: np.dtype[Any], journal: "Journal | None" = None
-    ) -> Summary:
+    ) -> ValueSummary:
         """Store the image's pixels as `dtype`, and report or refuse what that loses."""
         grid, blocks = grid_of(image.data), dict(journal.done) if journal else {}
 
-        def stored(block: Block, summary: Summary) -> None:
+        def stored(block: Block, summary: ValueSummary) -> None:
             blocks[block.number] = summary
             if journal:
                 journal.add(block.number, summary)
@@ -86,14 +88,14 @@ class Export:
         run_blocks(function, grid, [image.data], stored, progress, self.workers, skip=set(blocks))
         summary = combine(blocks[number] for number in range(len(grid)))
         exact = image.is_labels or (self.dtype is None and image.dtype.kind != "f")
-        judge(summary, dtype, asked=self.dtype is not None, exact=exact)
+        check_losses(summary, dtype, asked=self.dtype is not None, exact=exact)
         return summary
 
     def write_raw(self, offset: int, image: Image, dtype: np.dtype[Any]) -> None:
         """Store the pixels as the raw body of the file, whose header is written."""
         self.write_blocks(image, RawSink(self.path, offset, image.shape), dtype)
 
-    def scratch(self, image: Image, dtype: np.dtype[Any]) -> tuple[Array, Summary]:
+    def scratch(self, image: Image, dtype: np.dtype[Any]) -> tuple[Array, ValueSummary]:
         """The pixels in a scratch file, for a format that needs them in order or their range."""
         self.reserve(image, dtype, copies=2)
         path = self.path.with_name("scratch")

@@ -7,21 +7,23 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
-from burnish.io.pixels import stamp_of
+from burnish.io.pixels import size_and_mtime
 from burnish.io.raw import RawPixels
 
-_GZIP, _STEP, _SPACING = 31, 2**16, 2**22
-_BEST_RATIO = 1032  # of deflate
+_GZIP_WBITS, _READ_BYTES, _CHECKPOINT_BYTES = 31, 2**16, 2**22
+_MAX_DEFLATE_RATIO = 1032  # of deflate
 
 
 class GzippedPixels(RawPixels):
     """The array that starts at `offset` of the inflated file."""
 
     def _open(self) -> "_Inflater":
-        return _Inflater(self.path.open("rb"), *_marks_of(self.path, stamp_of(self.path)))
+        return _Inflater(
+            self.path.open("rb"), *_checkpoints_of(self.path, size_and_mtime(self.path))
+        )
 
     def _require(self, size: int) -> None:
-        if size > self.path.stat().st_size * _BEST_RATIO:
+        if size > self.path.stat().st_size * _MAX_DEFLATE_RATIO:
             raise ValueError(f"its header claims the size of {size:,} bytes, more than it holds.")
         with self.path.open("rb") as file:
             file.seek(-4, 2)
@@ -30,22 +32,24 @@ class GzippedPixels(RawPixels):
             self.probe(-1)
 
 
-class _Mark(NamedTuple):
+class _Checkpoint(NamedTuple):
     inflated: int
     deflated: int
     state: Any
 
 
 @lru_cache(8)
-def _marks_of(path: Path, stamp: object) -> tuple[list[_Mark], threading.Lock]:
-    return [_Mark(0, 0, zlib.decompressobj(_GZIP))], threading.Lock()
+def _checkpoints_of(path: Path, stamp: object) -> tuple[list[_Checkpoint], threading.Lock]:
+    return [_Checkpoint(0, 0, zlib.decompressobj(_GZIP_WBITS))], threading.Lock()
 
 
 class _Inflater:
     """As much of a binary file as `RawPixels` uses. It only seeks forward."""
 
-    def __init__(self, file: BinaryIO, marks: list[_Mark], lock: threading.Lock) -> None:
-        self._file, self._marks, self._lock = file, marks, lock
+    def __init__(
+        self, file: BinaryIO, checkpoints: list[_Checkpoint], lock: threading.Lock
+    ) -> None:
+        self._file, self._checkpoints, self._lock = file, checkpoints, lock
         self._position = -1
 
     def __enter__(self) -> Self:
@@ -55,11 +59,13 @@ class _Inflater:
         self._file.close()
 
     def seek(self, target: int) -> None:
-        mark = self._marks[bisect.bisect(self._marks, target, key=lambda m: m.inflated) - 1]
-        if mark.inflated > self._position:
+        checkpoint = self._checkpoints[
+            bisect.bisect(self._checkpoints, target, key=lambda m: m.inflated) - 1
+        ]
+        if checkpoint.inflated > self._position:
             with self._lock:
-                self._position, self._state = mark.inflated, mark.state.copy()
-            self._file.seek(mark.deflated)
+                self._position, self._state = checkpoint.inflated, checkpoint.state.copy()
+            self._file.seek(checkpoint.deflated)
         while self._position < target:
             self._inflate(target - self._position)
 
@@ -71,17 +77,19 @@ class _Inflater:
             done += len(part)
         return done
 
-    def _inflate(self, most: int) -> bytes:
+    def _inflate(self, limit: int) -> bytes:
         if self._state.eof:
-            self._state = zlib.decompressobj(_GZIP)
-        start, given = self._file.tell(), self._file.read(_STEP)
-        part: bytes = self._state.decompress(given, min(most, _SPACING))
-        if not (part or given):
+            self._state = zlib.decompressobj(_GZIP_WBITS)
+        start, compressed = self._file.tell(), self._file.read(_READ_BYTES)
+        part: bytes = self._state.decompress(compressed, min(limit, _CHECKPOINT_BYTES))
+        if not (part or compressed):
             raise EOFError("the compressed pixels end early")
         left = self._state.unused_data if self._state.eof else self._state.unconsumed_tail
-        self._file.seek(start + len(given) - len(left))
+        self._file.seek(start + len(compressed) - len(left))
         self._position += len(part)
         with self._lock:
-            if self._position >= self._marks[-1].inflated + _SPACING:
-                self._marks.append(_Mark(self._position, self._file.tell(), self._state.copy()))
+            if self._position >= self._checkpoints[-1].inflated + _CHECKPOINT_BYTES:
+                self._checkpoints.append(
+                    _Checkpoint(self._position, self._file.tell(), self._state.copy())
+                )
         return part

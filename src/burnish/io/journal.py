@@ -15,7 +15,7 @@ from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.regions import Region
 from burnish.execution.identity import identity_of
-from burnish.io.conversion import Summary, convert
+from burnish.io.conversion import ValueSummary, convert
 from burnish.io.pixels import grid_of
 from burnish.io.record import record_text
 
@@ -30,36 +30,36 @@ class Journal:
         # A store's chunks can change under a header that does not, so its files are looked at too.
         files = image.source and image.source.fingerprint()
         work = (files, identity_of(data), record_text(image, ""), data.chunks, settings)
-        self._title = f"{FORMAT} {hashlib.sha256(ascii(work).encode()).hexdigest()}"
-        self.done: dict[int, Summary] = {}
+        self._identity = f"{FORMAT} {hashlib.sha256(ascii(work).encode()).hexdigest()}"
+        self.done: dict[int, ValueSummary] = {}
 
-    def recall(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
+    def resume(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
         """Take over the blocks of an earlier run, if it did the same work."""
         if not self._path.exists():
             return False
-        title, *lines = self._path.read_text().split("\n")
-        if title == self._title:
+        identity, *lines = self._path.read_text().split("\n")
+        if identity == self._identity:
             with contextlib.suppress(TypeError, ValueError):  # A damaged journal starts over.
                 entries = map(json.loads, lines[:-1])  # A crash can tear the last line.
-                self.done = {number: Summary(*summary) for number, summary in entries}
-        if not (self.done and self._agrees(stored)):
+                self.done = {number: ValueSummary(*summary) for number, summary in entries}
+        if not (self.done and self._reproduces(stored)):
             self.done = {}
             warn("The unfinished result came from another source or other steps. Starting over.")
         self._path.unlink()
         if self.done:
-            self._path.write_text(self._title + "\n" + "".join(map(self._line, self.done)))
+            self._path.write_text(self._identity + "\n" + "".join(map(self._line, self.done)))
         return bool(self.done)
 
-    def add(self, number: int, summary: Summary) -> None:
+    def add(self, number: int, summary: ValueSummary) -> None:
         """Note a block that is stored."""
-        title, self.done[number] = "" if self.done else self._title + "\n", summary
+        identity, self.done[number] = "" if self.done else self._identity + "\n", summary
         with self._path.open("a") as file:
-            file.write(title + self._line(number))
+            file.write(identity + self._line(number))
 
     def _line(self, number: int) -> str:
         return json.dumps([number, self.done[number]]) + "\n"
 
-    def _agrees(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
+    def _reproduces(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
         """A script's function can give other pixels than it did, so one block is made again."""
         region = list(grid_of(self._data))[max(self.done, key=self._span)].core
         old = stored(region)

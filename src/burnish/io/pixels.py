@@ -16,11 +16,11 @@ from numpy.typing import DTypeLike, NDArray
 from burnish.core.arrays import Array, as_file_view, is_lazy
 from burnish.core.regions import Region, shape_of
 from burnish.execution.grid import Grid
-from burnish.io.series import naming
+from burnish.io.series import errors_naming
 
-LARGEST_IMAGE, LARGEST_PIECE, MOST_CHUNKS = 2**44, 2**32, 2**24
+_MAX_IMAGE_BYTES, _MAX_PIECE_BYTES, _MAX_CHUNKS = 2**44, 2**32, 2**24
 SMALL_BYTES = 2**25
-_SIDE, _LEAST_PIXELS = 1024, 2**16
+_CHUNK_SIDE, _MIN_CHUNK_PIXELS = 1024, 2**16
 
 
 class Pixels(ABC):
@@ -33,12 +33,12 @@ class Pixels(ABC):
         self.dtype: np.dtype[Any] = np.dtype(dtype).newbyteorder("=")
         self.ndim, self.nbytes = len(shape), math.prod(self.shape) * self.dtype.itemsize
         self.piece = tuple(map(min, (1,) * (self.ndim - len(piece)) + tuple(piece), self.shape))
-        self._stamp = stamp_of(path)
+        self._stamp = size_and_mtime(path)
         size = " x ".join(map(str, self.shape))
         if min(self.shape, default=0) < 1:
             raise ValueError(f"its image is empty: its size is {size or 'nothing'}.")
         piece_bytes = math.prod(self.piece) * self.dtype.itemsize
-        if self.nbytes > LARGEST_IMAGE or piece_bytes > LARGEST_PIECE:
+        if self.nbytes > _MAX_IMAGE_BYTES or piece_bytes > _MAX_PIECE_BYTES:
             raise ValueError(
                 f"its header claims the size {size}, which is too large: the limits are 16 TB "
                 "for an image and 4 GB for one compressed piece of it."
@@ -51,8 +51,8 @@ class Pixels(ABC):
         if any(isinstance(span, range) and not span for span in spans):
             return np.empty([len(span) for span in spans if isinstance(span, range)], self.dtype)
         ends = [(span, span) if isinstance(span, int) else (span[0], span[-1]) for span in spans]
-        with naming(self.path):
-            if stamp_of(self.path) != self._stamp:
+        with errors_naming(self.path):
+            if size_and_mtime(self.path) != self._stamp:
                 raise ValueError("it has changed since it was opened. Open it again.")
             box = self.read(tuple(slice(min(pair), max(pair) + 1) for pair in ends))
         picks = tuple(0 if isinstance(s, int) else slice(None, None, s.step) for s in spans)
@@ -67,7 +67,7 @@ class Pixels(ABC):
         self[(end,) * self.ndim]
 
 
-class Stack(Pixels):
+class StackedPixels(Pixels):
     """Arrays of one shape, in row-major order along new leading axes."""
 
     def __init__(self, parts: Sequence[Pixels], leading: Sequence[int]) -> None:
@@ -90,8 +90,8 @@ def lazily(pixels: Array) -> Array:
 
     chunks = chunks_for(pixels.shape, getattr(pixels, "piece", ()))
     counts = (math.ceil(size / chunk) for size, chunk in zip(pixels.shape, chunks, strict=True))
-    if math.prod(counts) > MOST_CHUNKS:
-        raise ValueError(f"its size {pixels.shape} is too large: over {MOST_CHUNKS:,} chunks.")
+    if math.prod(counts) > _MAX_CHUNKS:
+        raise ValueError(f"its size {pixels.shape} is too large: over {_MAX_CHUNKS:,} chunks.")
     # napari caches by name, and a file's name says nothing of its contents.
     name, meta = f"pixels-{uuid.uuid4().hex}", np.empty((0,) * pixels.ndim, pixels.dtype)
     return as_file_view(da.from_array(pixels, chunks, name, fancy=False, meta=meta), pixels)
@@ -102,7 +102,7 @@ def as_lazy(pixels: Array) -> Array:
     return pixels if is_lazy(pixels) else lazily(pixels)
 
 
-def now_if_small(pixels: Array) -> Array:
+def in_memory_if_small(pixels: Array) -> Array:
     """The pixels in memory if they are few, and otherwise `lazily`."""
     return pixels[()] if pixels.nbytes <= SMALL_BYTES else lazily(pixels)
 
@@ -112,8 +112,8 @@ def chunks_for(shape: Sequence[int], piece: Sequence[int] = ()) -> tuple[int, ..
     chunks, sides = list(piece or (1,) * len(shape)), 0
     for axis in reversed(range(len(shape))):
         pixels = math.prod(chunks)
-        most = min(_SIDE // chunks[axis], 4 * _SIDE**2 // pixels)
-        times = most if sides < 2 else _LEAST_PIXELS // pixels
+        in_plane = min(_CHUNK_SIDE // chunks[axis], 4 * _CHUNK_SIDE**2 // pixels)
+        times = in_plane if sides < 2 else _MIN_CHUNK_PIXELS // pixels
         chunks[axis] = min(chunks[axis] * max(times, 1), shape[axis])
         sides += shape[axis] > 4  # Colour samples are no side of the plane.
     return tuple(chunks)
@@ -126,7 +126,7 @@ def grid_of(data: Array) -> Grid:
     return Grid.regular(data.shape, chunks_for(data.shape))
 
 
-def stamp_of(path: Path) -> tuple[int, int]:
+def size_and_mtime(path: Path) -> tuple[int, int]:
     """What changes when a file is saved again."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns

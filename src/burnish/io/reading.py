@@ -10,9 +10,9 @@ from pathlib import Path
 from burnish.core.acquisition import Source
 from burnish.core.arrays import as_file_view
 from burnish.core.image import Image
-from burnish.io import formats
-from burnish.io.pixels import lazily, now_if_small
-from burnish.io.series import Hold, NoImageError, Series, UnreadableError, naming
+from burnish.io.folder import list_series
+from burnish.io.pixels import in_memory_if_small, lazily
+from burnish.io.series import NoImageError, Series, ToArray, UnreadableError, errors_naming
 from burnish.io.staging import is_unfinished
 
 
@@ -31,7 +31,7 @@ def read_all(path: str | os.PathLike[str]) -> list[Image]:
 
 def opened(path: Path, series: int | str | None = None) -> Image:
     """An image, in memory if it is small: that spares the import of dask."""
-    return choose(path, series).load(now_if_small)
+    return choose(path, series).load(in_memory_if_small)
 
 
 def series_at(path: str | os.PathLike[str]) -> list[Series]:
@@ -41,12 +41,12 @@ def series_at(path: str | os.PathLike[str]) -> list[Series]:
         raise FileNotFoundError(f"{path} does not exist.")
     if is_unfinished(path):
         raise NoImageError("it is an unfinished write. Run that again, or resume it.", path)
-    with naming(path):
-        found = formats.for_reading(path).module().series(path)
-    return published(found, path)
+    with errors_naming(path):
+        found = list_series(path)
+    return with_source(found, path)
 
 
-def published(found: Sequence[Series], path: Path) -> list[Series]:
+def with_source(found: Sequence[Series], path: Path) -> list[Series]:
     """A reader's series, made to name their file when they fail and to remember their source."""
     return [each._replace(load=partial(_load, path, each)) for each in found]
 
@@ -67,9 +67,9 @@ def choose(path: str | os.PathLike[str], wanted: int | str | None) -> Series:
     raise UnreadableError(f"{path} {problem}. Choose one by its number with `series`:{listing}")
 
 
-def _load(path: Path, series: Series, hold: Hold) -> Image:
-    with naming(path):
-        image = series.load(hold)
+def _load(path: Path, series: Series, to_array: ToArray) -> Image:
+    with errors_naming(path):
+        image = series.load(to_array)
     as_file_view(image.data)  # A reader does no more than reorder and rescale.
-    header = image.source and image.source.header
+    header = image.source.header if image.source else None
     return replace(image, source=Source(series.paths or (path,), series.name, header))

@@ -19,7 +19,7 @@ KEY = "burnish"
 Record = Mapping[str, Any]
 
 _GEOMETRY = ("scale", "translate", "units")
-_FACTS = (
+_FIELDS = (
     "axes",
     "shape",
     "affine",
@@ -36,7 +36,7 @@ def record_of(image: Image, stored_axes: str) -> Record:
     """The record of an image whose axes the file calls `stored_axes`. `source` stays out."""
     record: Record = plain(
         {"format": FORMAT, "stored_axes": stored_axes, "source_dtype": str(image.source_dtype)}
-        | {name: getattr(image, name) for name in _FACTS}
+        | {name: getattr(image, name) for name in _FIELDS}
         | {"channels": [vars(channel) for channel in image.channels]}
         | {"scan": image.scan and {name: getattr(image.scan, name) for name in _SCAN}}
     )

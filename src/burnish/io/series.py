@@ -9,7 +9,7 @@ from burnish.core.arrays import Array
 from burnish.core.errors import Cancelled
 from burnish.core.image import Image
 
-Hold = Callable[[Array], Array]
+ToArray = Callable[[Array], Array]
 """Turns a file's `Pixels` into an array, by loading them or by wrapping them in dask."""
 
 
@@ -17,7 +17,7 @@ class Series(NamedTuple):
     """One image among those at a path. Nothing of it is read before `load`."""
 
     name: str
-    load: Callable[[Hold], Image]
+    load: Callable[[ToArray], Image]
     paths: tuple[Path, ...] = ()
     """Its files, where they are not just the path that was opened."""
     attached: bool = False
@@ -36,7 +36,7 @@ class NoImageError(UnreadableError):
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Put the file's name on whatever a decoder raises. On damaged files they raise anything."""
     try:
         yield

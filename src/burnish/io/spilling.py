@@ -18,7 +18,7 @@ from burnish.core.scratch import scratch_root
 from burnish.execution.storing import store
 from burnish.io.pixels import lazily
 
-_MOST_GROWTH = 16 * 4  # bytes of result for a pixel of source: float32, upscaled four times
+_MAX_BYTES_PER_PIXEL = 16 * 4  # bytes of result for a pixel of source: float32, upscaled four times
 
 
 def memory_budget() -> int:
@@ -28,7 +28,7 @@ def memory_budget() -> int:
 
 def lazy_if_large(image: Image) -> Image:
     """The image, made lazy if its result might not fit in memory."""
-    if is_lazy(image.data) or math.prod(image.shape) * _MOST_GROWTH <= memory_budget():
+    if is_lazy(image.data) or math.prod(image.shape) * _MAX_BYTES_PER_PIXEL <= memory_budget():
         return image
     return replace(image, data=lazily(image.data))
 

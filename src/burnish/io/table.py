@@ -10,7 +10,7 @@ import numpy as np
 
 from burnish.io.staging import staged_file
 
-_MOST_PRINTED = 40  # rows
+_MAX_PRINTED_ROWS = 40  # rows
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -46,8 +46,8 @@ class Table(Mapping[str, list[Any]]):
         return len(self._columns)
 
     def __repr__(self) -> str:
-        hidden = self.height - _MOST_PRINTED
-        return self.text(_MOST_PRINTED) + f"\nand {hidden} more rows" * (hidden > 0)
+        hidden = self.height - _MAX_PRINTED_ROWS
+        return self.text(_MAX_PRINTED_ROWS) + f"\nand {hidden} more rows" * (hidden > 0)
 
     @property
     def height(self) -> int:
@@ -70,7 +70,7 @@ class Table(Mapping[str, list[Any]]):
             unfinished.open("w", encoding="utf-8", newline="") as file,
         ):
             rows = [list(self), *zip(*self.values(), strict=True)]
-            csv.writer(file).writerows(map(_inert, row) for row in rows)
+            csv.writer(file).writerows(map(_escape_formula, row) for row in rows)
 
 
 def cell_text(value: Any) -> str:
@@ -82,6 +82,6 @@ def _plain(values: Iterable[Any]) -> list[Any]:
     return [each.item() if isinstance(each, np.generic) else each for each in values]
 
 
-def _inert(value: Any) -> Any:
-    runs = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if runs else value
+def _escape_formula(value: Any) -> Any:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value

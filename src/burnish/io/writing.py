@@ -17,9 +17,10 @@ from burnish.core.image import Image
 from burnish.core.layers import image_of_layer, is_layer, with_transforms
 from burnish.core.progress import ProgressCallback
 from burnish.io import formats
+from burnish.io.declaration import Format
 from burnish.io.export import Export
 from burnish.io.reading import series_at
-from burnish.io.series import naming
+from burnish.io.series import errors_naming
 from burnish.io.staging import real_path, staged
 
 OME_VERSIONS = ("0.5", "0.4")
@@ -71,16 +72,22 @@ def write(
     form = check()
     if ome_version not in OME_VERSIONS:
         raise ValueError(f"`ome_version` must be '0.5' or '0.4', not {ome_version!r}.")
-    if labels and form is not formats.ZARR:
-        raise ValueError("Only OME-Zarr holds an image with its labels. Save them one at a time.")
+    if labels and not form.holds_labels:
+        able = formats.titles(lambda each: each.holds_labels)
+        raise ValueError(f"Only {able} holds an image with its labels. Save them one at a time.")
     frames = (picture.scan.flats, picture.scan.darks) if picture.scan else ()
-    if form is not formats.HDF5 and any(each is not None for each in frames):
-        warn(f"{form.title} has no place for the flats and darks. Write HDF5 to keep them.")
+    if not form.holds_flats_and_darks and any(each is not None for each in frames):
+        able = formats.titles(lambda each: each.holds_flats_and_darks)
+        warn(f"{form.title} has no place for the flats and darks. Write {able} to keep them.")
     attached = {name: _as_labels(name, each, picture) for name, each in (labels or {}).items()}
-    wishes = (_checked_type(dtype), ome_version, anonymize, attached, progress, workers)
+    stored_type = _checked_type(dtype)
+    assert form.write is not None  # `for_writing` returns no read-only format.
     try:
         with staged(real_path(target), check, resume=resume) as unfinished:
-            form.module().write(picture, Export(unfinished, target, *wishes))
+            export = Export(
+                unfinished, target, stored_type, ome_version, anonymize, attached, progress, workers
+            )
+            form.write(picture, export)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EFBIG) and str(target) not in str(error):
             raise OSError(error.errno, f"{error.strerror}. Make room for", str(target)) from error
@@ -89,16 +96,17 @@ def write(
 
 def check_target(
     path: Path, *, overwrite: bool, resume: bool = False, labels: Collection[str] = ()
-) -> formats.Format:
+) -> Format:
     """The format to write. Overwriting replaces one image, and `labels` that are written anew."""
     form = formats.for_writing(path)
-    if resume and form is not formats.ZARR:
-        raise ValueError(f"Only a write to Zarr can resume, and {path} is {form.title}.")
+    if resume and not form.can_resume:
+        able = formats.titles(lambda each: each.can_resume)
+        raise ValueError(f"Only a write to {able} can resume, and {path} is {form.title}.")
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return form
     if not overwrite:
         raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
-    if lost := _besides_one_image(path, form, labels):
+    if lost := _lost_by_overwriting(path, form, labels):
         raise FileExistsError(
             f"{path} also holds {lost}, which would be lost, so it is not replaced. "
             "Choose another name."
@@ -106,16 +114,14 @@ def check_target(
     return form
 
 
-def _besides_one_image(path: Path, form: formats.Format, labels: Collection[str]) -> str:
+def _lost_by_overwriting(path: Path, form: Format, labels: Collection[str]) -> str:
     if path.is_dir():
-        if form not in (formats.ZARR, formats.DICOM):
+        if form.other_contents is None:
             return "other files, being a folder"
-        return str(form.module().besides_one_image(path, labels))
+        return form.other_contents(path, labels)
     try:
-        with warnings_to(lambda _: None), naming(path):
-            count = (
-                form.module().count_images(path) if form is formats.HDF5 else len(series_at(path))
-            )
+        with warnings_to(lambda _: None), errors_naming(path):
+            count = form.count_images(path) if form.count_images else len(series_at(path))
     except ValueError:  # What cannot be read is no image to keep.
         return ""
     return "other images" if count > 1 else ""

@@ -151,8 +151,8 @@ def fit_speckle(image: Image, mask: Array | None, noise: Any = None) -> list[Spe
             f"A frame of {rows} x {columns} is larger than any scanner's screen (8192 x 8192 at "
             "most). Check the axes, or use `denoise`."
         )
-    header: Any = image.source and image.source.header
-    boxes = header.tissue_boxes((rows, columns)) if hasattr(header, "tissue_boxes") else ()
+    header = image.source.header if image.source else None
+    boxes = header.tissue_boxes((rows, columns)) if header else ()
     return fit(
         SpeckleEstimator(picture_axes(image), stated_noise(noise, image), boxes), image, mask
     )

@@ -65,5 +65,5 @@ def _images_in(folder: Path) -> Iterator[Image]:
     if not (folder := folder.expanduser()).is_dir():
         raise ValueError(f"{folder} is not a folder. Give one that holds clean scans.")
     for path in formats.entries(folder):
-        if formats.recognised(path) not in (None, formats.TEXT):
+        if formats.is_likely_image(path):
             yield from io.read_all(path)

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from burnish.core.errors import warnings_to
 from burnish.core.image import Image
 from burnish.io import formats
-from burnish.io.pixels import now_if_small
-from burnish.io.reading import opened, published, series_at
-from burnish.io.series import naming
+from burnish.io.pixels import in_memory_if_small
+from burnish.io.reading import opened, series_at, with_source
+from burnish.io.series import errors_naming
 from burnish.io.staging import real_path
 
-_OWN_TABLE = re.compile(r"values(-\d+)?\.csv")
-_KEPT = (formats.DICOM, formats.HDF5, formats.ZARR)  # under any name; all else becomes TIFF
+_RESULT_TABLE = re.compile(r"values(-\d+)?\.csv")
 
 
 class Item(NamedTuple):
@@ -48,7 +47,7 @@ def plan(
     (source,) = sources
     parts = _files_of(source) if target.exists() else set()
     is_in_place = {_key(each) for each in {source, *parts}} == {_key(target)}
-    if _key(target) in _holders(others if is_in_place else [source, *parts, *others]):
+    if _key(target) in _protected_paths(others if is_in_place else [source, *parts, *others]):
         raise ValueError(f"Writing {target} would replace an input. Choose another name.")
     return [Item(source, partial(opened, source, series), target)]
 
@@ -65,17 +64,17 @@ def into_folder(
         raise ValueError(f"The inputs need a folder for their results, not {target}.")
     items = [item for source in sources for item in _items(source, target, series, ending)]
     inputs = [path for item in items for path in (item.source, *item.companions)]
-    return list(_apart(items, _holders([*inputs, *others])))
+    return list(_with_unique_targets(items, _protected_paths([*inputs, *others])))
 
 
-def _apart(items: Sequence[Item], taken: set[str]) -> Iterator[Item]:
+def _with_unique_targets(items: Sequence[Item], taken: set[str]) -> Iterator[Item]:
     """The items, with a number on each target that is taken."""
     for item in items:
-        stem, place, copies = formats.stem_of(item.target), item.target, itertools.count(2)
-        while (key := _key(place)) in taken:
-            place = place.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
+        stem, output, copies = formats.stem_of(item.target), item.target, itertools.count(2)
+        while (key := _key(output)) in taken:
+            output = output.with_name(f"{stem}-{next(copies)}{item.target.name[len(stem) :]}")
         taken.add(key)
-        yield item._replace(target=place)
+        yield item._replace(target=output)
 
 
 def _files_of(source: Path) -> set[Path]:
@@ -83,7 +82,7 @@ def _files_of(source: Path) -> set[Path]:
         return {file for each in series_at(source) if not each.attached for file in each.paths}
 
 
-def _holders(paths: Iterable[Path]) -> set[str]:
+def _protected_paths(paths: Iterable[Path]) -> set[str]:
     """The paths, and every folder that they lie in, as a link or as the file that it leads to."""
     files = set(paths)
     folders = {folder for file in files for folder in (file.parent, real_path(file).parent)}
@@ -101,47 +100,54 @@ def _names_an_image(
 ) -> bool:
     if formats.ending_of(target) or (target.suffix[1:].isalpha() and not target.is_dir()):
         return True
-    if ending or not source.exists() or formats.recognised(source) is not formats.FOLDER:
+    if ending or not formats.is_plain_folder(source):
         return False
-    # One DICOM series in a folder gives one series in a folder.
-    dicom, others = _contents(source, target)
-    if not dicom or any(formats.recognised(each) not in (None, formats.TEXT) for each in others):
+    # A folder that holds just one series gives a folder that holds just its result.
+    members, others = _contents(source, target)
+    if not members or any(map(formats.is_likely_image, others)):
         return False
     with warnings_to(lambda _: None):  # Reading it gives them.
-        return series is not None or len(formats.DICOM.module().series_among(dicom)) == 1
+        return series is not None or len(formats.series_among(members)) == 1
 
 
 def _items(
     source: Path, target: Path, series: int | str | None, ending: str | None
 ) -> Iterator[Item]:
-    if not (source.is_dir() and formats.recognised(source) is formats.FOLDER):
-        yield from _of_file(source, target / formats.stem_of(source), series, ending)
+    if not formats.is_plain_folder(source):
+        yield from _items_of_file(source, target / formats.stem_of(source), series, ending)
         return
-    dicom, others = _contents(source, target)
-    for path in others:
-        if formats.recognised(path) is None and path.suffix.lower() not in formats.VENDOR_PLUGINS:
-            continue
-        place = target / path.relative_to(source).with_name(formats.stem_of(path))
-        yield from (item._replace(found=True) for item in _of_file(path, place, series, ending))
-    with naming(source):
-        found = published(formats.DICOM.module().series_among(dicom), source) if dicom else []
+    members, others = _contents(source, target)
+    for path in filter(formats.is_known, others):
+        output = target / path.relative_to(source).with_name(formats.stem_of(path))
+        yield from (
+            item._replace(found=True) for item in _items_of_file(path, output, series, ending)
+        )
+    with errors_naming(source):
+        found = with_source(formats.series_among(members), source)
     for each in found:
         first = each.paths[0].relative_to(source)
         alone = len(each.paths) == 1
         name = formats.stem_of(first) if alone else real_path(each.paths[0]).parent.name
-        place = (
+        output = (
             (target / first).with_name(name)
             if alone or not first.parent.parts
             else target / first.parent
         )
-        end = ending or (".dcm" if alone else "")
-        load = partial(each.load, now_if_small)
-        yield Item(each.paths[0], load, _ended(place, end), companions=each.paths)
+        form = formats.for_reading(each.paths[0])
+        own_ending = "" if form.writes_plain_folder and not alone else formats.batch_ending(form)
+        load = partial(each.load, in_memory_if_small)
+        yield Item(
+            each.paths[0], load, _with_ending(output, ending or own_ending), companions=each.paths
+        )
 
 
-def _of_file(path: Path, place: Path, series: int | str | None, ending: str | None) -> list[Item]:
+def _items_of_file(
+    path: Path, output: Path, series: int | str | None, ending: str | None
+) -> list[Item]:
     """An item for each of a file's series. What is wrong with a file shows when it is loaded."""
-    whole = Item(path, partial(opened, path, series), _ended(place, ending or ".ome.tif"))
+    whole = Item(
+        path, partial(opened, path, series), _with_ending(output, ending or formats.batch_ending())
+    )
     try:
         with warnings_to(lambda _: None):
             found = [each for each in series_at(path) if not each.attached]
@@ -149,27 +155,30 @@ def _of_file(path: Path, place: Path, series: int | str | None, ending: str | No
         return [whole]
     form = formats.for_reading(path)
     whole = whole._replace(companions=tuple(file for each in found for file in each.paths))
-    own = formats.ending_of(path) if formats.ending_of(path) in form.written else ""
-    ending = ending or own or (form if form in _KEPT else formats.TIFF).written[0]
+    own = formats.ending_of(path) if formats.ending_of(path) in form.written_endings else ""
+    ending = ending or own or formats.batch_ending(form)
     if len(found) == 1 or series is not None:
-        return [whole._replace(target=_ended(place, ending))]
+        return [whole._replace(target=_with_ending(output, ending))]
     return [
-        whole._replace(load=partial(each.load, now_if_small), target=_ended(place, f"-{i}{ending}"))
+        whole._replace(
+            load=partial(each.load, in_memory_if_small),
+            target=_with_ending(output, f"-{i}{ending}"),
+        )
         for i, each in enumerate(found)
     ]
 
 
 def _contents(folder: Path, target: Path) -> tuple[list[Path], list[Path]]:
-    """A folder's DICOM files, and its other files. Earlier results inside it are no input."""
+    """A folder's members of many-file series, and its other files, without earlier results."""
     inner = real_path(target) if real_path(folder) in real_path(target).parents else None
-    dicom: list[Path] = []
+    members: list[Path] = []
     others: list[Path] = []
     for path in formats.entries(folder):
-        if inner not in real_path(path).parents and not _OWN_TABLE.fullmatch(path.name):
-            (dicom if formats.recognised(path) is formats.DICOM else others).append(path)
-    return dicom, others
+        if inner not in real_path(path).parents and not _RESULT_TABLE.fullmatch(path.name):
+            (members if formats.is_series_member(path) else others).append(path)
+    return members, others
 
 
-def _ended(place: Path, ending: str) -> Path:
+def _with_ending(output: Path, ending: str) -> Path:
     """A folder's name must not read as an ending."""
-    return place.with_name(place.name + ending if ending else place.name.replace(".", "_"))
+    return output.with_name(output.name + ending if ending else output.name.replace(".", "_"))

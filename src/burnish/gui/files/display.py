@@ -12,7 +12,7 @@ from burnish.core.arrays import Array, is_lazy
 from burnish.core.errors import warnings_to
 from burnish.core.image import Image, plane_axes
 from burnish.core.layers import layer_state
-from burnish.io.pixels import now_if_small
+from burnish.io.pixels import in_memory_if_small
 from burnish.io.series import Series
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -27,25 +27,25 @@ _COLORMAPS = {
     "#0000ff": "blue",
 }
 _DEFAULT_COLORS = list(_COLORMAPS)[1:]
-_MOST_CHANNELS, _SAMPLE_SIDE = 64, 1024
+_MAX_CHANNEL_LAYERS, _SAMPLE_SIDE = 64, 1024
 
 
 def open_series(series: Series, name: str) -> list[LayerData]:
     """The layers of one series."""
     with warnings_to(show_warning):
-        return layers_of(series.load(now_if_small), name)
+        return layers_of(series.load(in_memory_if_small), name)
 
 
 def layers_of(image: Image, name: str) -> list[LayerData]:
     """The layers that show an image. Very many channels, as in a spectrum, keep their slider."""
     count = image.sizes.get("C", 0)
-    if not 0 < count <= _MOST_CHANNELS:
+    if not 0 < count <= _MAX_CHANNEL_LAYERS:
         return [_layer(image, name)]
     layers, names = [], [each.name.casefold() for each in image.channels]
     channels = image.channels or (Channel(),) * count
-    tells_apart = count == 1 or len({channel.color for channel in channels}) > 1
+    colors_differ = count == 1 or len({channel.color for channel in channels}) > 1
     for index, channel in enumerate(channels):
-        color = channel.color if tells_apart else None
+        color = channel.color if colors_differ else None
         color = color or (_DEFAULT_COLORS[index % len(_DEFAULT_COLORS)] if count > 1 else None)
         # By name, a recipe finds the channel in files that have them in another order.
         is_unique = channel.name and names.count(channel.name.casefold()) == 1
@@ -54,8 +54,8 @@ def layers_of(image: Image, name: str) -> list[LayerData]:
         part = replace(part, channels=(replace(channel, color=color),), provenance=steps)
         title = channel.name or (f"channel {index}" if count > 1 else "")
         data, state, kind = _layer(part, f"{name} {title}".strip())
-        mixed = {"blending": "additive"} if count > 1 and kind == "image" else {}
-        layers.append((data, state | mixed, kind))
+        blending = {"blending": "additive"} if count > 1 and kind == "image" else {}
+        layers.append((data, state | blending, kind))
     return layers
 
 
@@ -67,14 +67,14 @@ def _layer(image: Image, name: str) -> LayerData:
     data, state, kind = layer_state(image, name)
     if kind == "labels":
         return data, state, kind
-    look = image.channels[0] if len(image.channels) == 1 else Channel()
-    stated = look.limits and look.limits[0] < look.limits[1]
-    state["contrast_limits"] = look.limits if stated else _limits(image)
-    if look.inverted:
+    channel = image.channels[0] if len(image.channels) == 1 else Channel()
+    stated = channel.limits and channel.limits[0] < channel.limits[1]
+    state["contrast_limits"] = channel.limits if stated else _limits(image)
+    if channel.inverted:
         state["colormap"] = "gray_r"
-    elif look.color and not state["rgb"]:
-        custom = Colormap(["black", look.color], name=look.color)
-        state["colormap"] = _COLORMAPS.get(look.color, custom)
+    elif channel.color and not state["rgb"]:
+        custom = Colormap(["black", channel.color], name=channel.color)
+        state["colormap"] = _COLORMAPS.get(channel.color, custom)
     return data, state, kind
 
 

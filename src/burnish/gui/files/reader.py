@@ -10,10 +10,11 @@ from napari.utils.notifications import show_warning
 from burnish.core.errors import warnings_to
 from burnish.gui.files.display import LayerData, open_series
 from burnish.io import formats
-from burnish.io.reading import published, series_at
+from burnish.io.folder import is_read_with, stack_of
+from burnish.io.reading import series_at, with_source
 from burnish.io.series import Series
 
-_MOST_SNIFFED = 200
+_MAX_FILES_CHECKED = 200
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[..., list[LayerData]] | None:
@@ -21,13 +22,12 @@ def get_reader(path: str | Sequence[str]) -> Callable[..., list[LayerData]] | No
     first = Path(path if isinstance(path, str) else path[0])
     if not first.exists():
         return None
-    form = formats.recognised(first)
-    if form is formats.FOLDER:
-        files = itertools.islice(formats.entries(first), _MOST_SNIFFED)
-        ours = any(form.module().takes(first, file) for file in files)
+    if formats.is_plain_folder(first):
+        files = itertools.islice(formats.entries(first), _MAX_FILES_CHECKED)
+        is_readable = any(is_read_with(first, file) for file in files)
     else:
-        ours = form is not None or first.suffix.lower() in formats.VENDOR_PLUGINS
-    return read_layers if ours else None
+        is_readable = formats.is_known(first)
+    return read_layers if is_readable else None
 
 
 def read_layers(path: str | Sequence[str]) -> list[LayerData]:
@@ -36,9 +36,9 @@ def read_layers(path: str | Sequence[str]) -> list[LayerData]:
     with warnings_to(show_warning):
         found = series_at(paths[0]) if len(paths) == 1 else _stacked(paths)
     name = formats.stem_of(paths[0].resolve())
-    rivals = [each for each in found if not each.attached]
+    images = [each for each in found if not each.attached]
     viewer = napari.current_viewer()
-    if len(rivals) > 1 and viewer is not None:
+    if len(images) > 1 and viewer is not None:
         from burnish.gui.files.series_list import SeriesList  # Reading alone needs no Qt.
 
         viewer.window.add_dock_widget(SeriesList(found, name, viewer), name=f"Series in {name}")
@@ -46,15 +46,15 @@ def read_layers(path: str | Sequence[str]) -> list[LayerData]:
     return [
         layer
         for each in found
-        for layer in open_series(each, name if rivals == [each] else f"{name} {each.name}")
+        for layer in open_series(each, name if images == [each] else f"{name} {each.name}")
     ]
 
 
 def _stacked(paths: list[Path]) -> list[Series]:
     """What File > Open Files as Stack means."""
-    folder = formats.FOLDER.module()
-    if formats.recognised(paths[0]) is formats.DICOM:
-        found = formats.DICOM.module().series_among(paths)
+    form = formats.recognised(paths[0])
+    if form and form.series_among:
+        found = form.series_among(paths)
     else:
-        found = [folder.stack_of(sorted(paths, key=folder.natural_order), paths[0].name)]
-    return published(found, paths[0])
+        found = [stack_of(paths, paths[0].name)]
+    return with_source(found, paths[0])

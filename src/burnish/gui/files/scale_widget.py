@@ -55,7 +55,7 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
             self.status.value = str(error)
             return
         layers: Sequence[Any] = self.source.choices
-        together = [layer for layer in layers if _place(layer) == _place(chosen)]
+        together = [layer for layer in layers if _geometry(layer) == _geometry(chosen)]
         for layer in together:
             layer.scale = np.copysign(sizes, layer.scale)
             layer.units = [unit or "pixel" for unit in units]
@@ -63,5 +63,5 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
         self.status.value = f"Set the scale of {', '.join(layer.name for layer in together)}."
 
 
-def _place(layer: ImageLayer | Labels) -> tuple[object, ...]:
+def _geometry(layer: ImageLayer | Labels) -> tuple[object, ...]:
     return *layer.level_shapes[0][: layer.ndim], *layer.scale, *layer.translate

@@ -33,13 +33,13 @@ def write_layers(
     path: str, layers: Sequence[LayerData], overwrite: bool = True, **options: Any
 ) -> list[str]:
     """Save layers as the channels of one image, and labels inside it where the format can."""
-    pictures = [layer for layer in layers if layer[2] == "image"]
-    marks = [layer for layer in layers if layer[2] != "image" and pictures]
+    image_layers = [layer for layer in layers if layer[2] == "image"]
+    label_layers = [layer for layer in layers if layer[2] != "image" and image_layers]
     try:
         with warnings_to(show_warning):
-            labels = {layer[1]["name"]: _merged([layer]) for layer in marks}
+            labels = {layer[1]["name"]: _merged([layer]) for layer in label_layers}
             io.write(
-                _merged(pictures or layers), path, overwrite=overwrite, labels=labels, **options
+                _merged(image_layers or layers), path, overwrite=overwrite, labels=labels, **options
             )
     except ValueError as error:
         # napari takes a ValueError to mean that there is no writer, and drops its message.
@@ -90,8 +90,8 @@ def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
     # A layer that we opened is named after its file, and that may name a patient.
     name = own or (state["name"] if named and image.source is None else "")
     inverted, (low, high) = colormap.name == "gray_r", state["contrast_limits"]
-    look = Channel(name, None if inverted else top, (float(low), float(high)), inverted)
-    return replace(image, channels=(look,))
+    channel = Channel(name, None if inverted else top, (float(low), float(high)), inverted)
+    return replace(image, channels=(channel,))
 
 
 def _placed_like_its_image(labels: Image) -> Image:

@@ -1,4 +1,7 @@
-"""NIfTI 1 and 2. Its first index runs fastest, so `(x, y, z, t)` reads as TZYX with no copy."""
+"""NIfTI 1 and 2. Its first index runs fastest, so `(x, y, z, t)` reads as TZYX with no copy.
+
+nibabel is slow to import, so the functions that need it import it.
+"""
 
 import gzip
 import json
@@ -8,40 +11,35 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nibabel
 import numpy as np
 
-from burnish.core.acquisition import Source
+from burnish.core.acquisition import Header, Source
 from burnish.core.errors import warn
 from burnish.core.geometry import is_sound, split_affine
 from burnish.core.image import SPACES, Image
-from burnish.core.regions import Region
 from burnish.core.units import factor, unit_named
 from burnish.io.axes import as_stored, rearranged, stored_axes
-from burnish.io.calibration import calibrated, drop
+from burnish.io.calibration import calibrated, warn_dropped
+from burnish.io.declaration import Format
 from burnish.io.export import Export
 from burnish.io.formats import stem_of
 from burnish.io.gzipped import GzippedPixels
 from burnish.io.raw import RawPixels
 from burnish.io.record import KEY, record_of, restored
-from burnish.io.series import Hold, Series
+from burnish.io.series import Series, ToArray
 
-_SLOTS = "CTZYX"
+_AXES = "CTZYX"
 _SPACE = {"meter": "meter", "millimeter": "mm", "micrometer": "micron"}
 _TIME = {"second": "sec", "millisecond": "msec", "microsecond": "usec"}
-_COMMENT, _LABELS, _LONGEST_IN_1 = 6, 1002, 32767
+_COMMENT_CODE, _LABEL_INTENT, _NIFTI1_MAX_LENGTH = 6, 1002, 32767
 _SLICE_TIMING = ("slice_code", "slice_start", "slice_end", "slice_duration")
 
 
 @dataclass(frozen=True, eq=False)
-class _Kept:
+class _NiftiHeader(Header):
     """A source's header, of which only numbers are written again. Its text may name a patient."""
 
     header: Any
-
-    def within(self, shape: tuple[int, ...], region: Region) -> "_Kept":
-        """It is checked against the image when it is written."""
-        return self
 
     def restore_timing(self, header: Any, shape: tuple[int, ...]) -> None:
         """The directions of encoding, and the slices' timing if all the slices are still there."""
@@ -51,42 +49,55 @@ class _Kept:
                 header[name] = self.header[name]
 
 
-def series(path: Path) -> list[Series]:
+def _series(path: Path) -> list[Series]:
     """The one volume."""
     return [Series(stem_of(path), partial(_load, path))]
 
 
-def _load(path: Path, hold: Hold) -> Image:
+def _load(path: Path, to_array: ToArray) -> Image:
+    import nibabel
+
     volume: Any = nibabel.load(path)
     header, body = volume.header, volume.dataobj
     shape, colours = body.shape[::-1], len(body.dtype.names or ())
     pixels = GzippedPixels if path.suffix.lower() == ".gz" else RawPixels
     layout = ((*shape, colours), np.uint8) if colours else (shape, body.dtype)
-    data = hold(pixels(path, body.offset, *layout))
+    data = to_array(pixels(path, body.offset, *layout))
     if (body.slope, body.inter) != (1, 0) and not colours:
         real = np.result_type(data.dtype, np.float32)
         data = (data.astype(float) * body.slope + body.inter).astype(real)
-    axes = _SLOTS[-len(shape) :].rjust(len(shape), "Q") + "S" * bool(colours)
-    image = _placed(Image(data, axes, source=Source(header=_Kept(header))), volume, path)
+    axes = _AXES[-len(shape) :].rjust(len(shape), "Q") + "S" * bool(colours)
+    image = _with_geometry(
+        Image(data, axes, source=Source(header=_NiftiHeader(header))), volume, path
+    )
     if "T" in axes:
         start = [float(header["toffset"]) * (axis == "T") for axis in axes]
         image = replace(image, translate=tuple(np.add(image.translate, start)))
         image = calibrated(image, path, {"T": (header["pixdim"][4], header.get_xyzt_units()[1])})
-    image = replace(image, is_labels=header["intent_code"] == _LABELS and data.dtype.kind in "iu")
-    notes = [each.content.rstrip(b"\0") for each in header.extensions if each.code == _COMMENT]
-    ours: Any = next(
-        (json.loads(note) for note in notes if note.startswith(b'{"%b"' % KEY.encode())), {}
+    image = replace(
+        image, is_labels=header["intent_code"] == _LABEL_INTENT and data.dtype.kind in "iu"
+    )
+    comments = [
+        each.content.rstrip(b"\0") for each in header.extensions if each.code == _COMMENT_CODE
+    ]
+    saved: Any = next(
+        (
+            json.loads(comment)
+            for comment in comments
+            if comment.startswith(b'{"%b"' % KEY.encode())
+        ),
+        {},
     )
     # Other programs change an affine and keep the comments.
     is_unmoved = not image.is_oriented or (
-        bool(ours) and np.allclose(ours["written_affine"], volume.affine, 1e-5, 1e-9)
+        bool(saved) and np.allclose(saved["written_affine"], volume.affine, 1e-5, 1e-9)
     )
-    recorded = restored(image, ours.get(KEY), geometry=is_unmoved)
-    is_withdrawn = recorded.is_oriented and not image.is_oriented
-    return replace(recorded, space="unknown") if is_withdrawn else recorded
+    recorded = restored(image, saved.get(KEY), geometry=is_unmoved)
+    orientation_was_cleared = recorded.is_oriented and not image.is_oriented
+    return replace(recorded, space="unknown") if orientation_was_cleared else recorded
 
 
-def _placed(image: Image, volume: Any, path: Path) -> Image:
+def _with_geometry(image: Image, volume: Any, path: Path) -> Image:
     """With codes of 0 a file has a voxel size alone. nibabel's affine is then its own guess."""
     header = volume.header
     unit, code = (
@@ -100,7 +111,7 @@ def _placed(image: Image, volume: Any, path: Path) -> Image:
             {axis: (size, unit) for axis, size in zip("XYZ", header["pixdim"][1:4], strict=True)},
         )
     if not is_sound(volume.affine):
-        drop(path, "its affine is singular")
+        warn_dropped(path, "its affine is singular")
         return image
     units = tuple(unit or "millimeter" if axis in "ZYX" else None for axis in image.axes)
     return Image(
@@ -113,15 +124,17 @@ def _placed(image: Image, volume: Any, path: Path) -> Image:
     )
 
 
-def write(image: Image, export: Export) -> None:
+def _write(image: Image, export: Export) -> None:
     """Write NIfTI 1, or 2 where an axis is too long for it."""
-    stored = as_stored(image, _SLOTS)
-    stored = rearranged(stored, _SLOTS[_SLOTS.index(stored.axes[0]) :])
+    import nibabel
+
+    stored = as_stored(image, _AXES)
+    stored = rearranged(stored, _AXES[_AXES.index(stored.axes[0]) :])
     dtype = export.type_for(image, float16=np.float32)
     header, affine = _header(stored, dtype)
-    record = record_of(image, stored_axes(image.axes, _SLOTS))
-    note = json.dumps({KEY: record, "written_affine": affine.tolist()}).encode()
-    header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, note))
+    record = record_of(image, stored_axes(image.axes, _AXES))
+    comment = json.dumps({KEY: record, "written_affine": affine.tolist()}).encode()
+    header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT_CODE, comment))
     zipped = export.target.suffix.lower() == ".gz"
     export.reserve(stored, dtype, copies=1 + zipped)
     with export.path.open("wb") as file:
@@ -134,7 +147,9 @@ def write(image: Image, export: Export) -> None:
 
 
 def _header(image: Image, dtype: np.dtype[Any]) -> tuple[Any, Any]:
-    wide = max(image.shape) > _LONGEST_IN_1
+    import nibabel
+
+    wide = max(image.shape) > _NIFTI1_MAX_LENGTH
     header: Any = nibabel.Nifti2Header() if wide else nibabel.Nifti1Header()
     header.set_data_shape(image.shape[::-1])
     header.set_data_dtype(dtype)
@@ -146,26 +161,29 @@ def _header(image: Image, dtype: np.dtype[Any]) -> tuple[Any, Any]:
     affine = np.diag([size or 1 for size in sizes] + [1]) @ image.world_affine()
     header.set_xyzt_units(sizes[0] and _SPACE[str(space)], seconds and _TIME[str(time)])
     header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
-    kept = image.source.header if image.source else None
+    original = image.source.header if image.source else None
     if image.is_oriented:
         _orient(
-            header, affine, SPACES.index(image.space), kept if isinstance(kept, _Kept) else None
+            header,
+            affine,
+            SPACES.index(image.space),
+            original if isinstance(original, _NiftiHeader) else None,
         )
         if image.sizes.get("Z", 1) > 1 and units["X"] and not units["Z"]:
             warn(
                 "NIfTI has one distance between slices, and these have none that holds for all. "
                 "The first and the last are in their places. `even_slices` puts them all there."
             )
-    if isinstance(kept, _Kept):
-        kept.restore_timing(header, image.shape[::-1])
+    if isinstance(original, _NiftiHeader):
+        original.restore_timing(header, image.shape[::-1])
     if "T" in image.axes:
         header["pixdim"][4] = image.scale[image.axes.index("T")] * (seconds or 1)
         header["toffset"] = image.translate[image.axes.index("T")] * (seconds or 1)
-    header["intent_code"] = _LABELS * image.is_labels
+    header["intent_code"] = _LABEL_INTENT * image.is_labels
     return header, affine
 
 
-def _orient(header: Any, affine: Any, code: int, source: _Kept | None) -> None:
+def _orient(header: Any, affine: Any, code: int, source: _NiftiHeader | None) -> None:
     """A source keeps its two codes, and its qform stays as far from its sform as it was."""
     sform_code, qform, qform_code = code, affine, code
     if source and int(source.header["sform_code"] or source.header["qform_code"]) == code:
@@ -178,3 +196,6 @@ def _orient(header: Any, affine: Any, code: int, source: _Kept | None) -> None:
     if qform_code:
         header.set_qform(qform, qform_code)
     header.set_sform(affine, sform_code)
+
+
+FORMAT = Format(title="NIfTI", endings=(".nii.gz", ".nii"), series=_series, write=_write)

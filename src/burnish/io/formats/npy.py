@@ -6,17 +6,18 @@ from pathlib import Path
 from numpy.lib import format as npy
 
 from burnish.core.image import Image
+from burnish.io.declaration import Format
 from burnish.io.export import Export
 from burnish.io.raw import RawPixels
-from burnish.io.series import Hold, NoImageError, Series
+from burnish.io.series import NoImageError, Series, ToArray
 
 
-def series(path: Path) -> list[Series]:
+def _series(path: Path) -> list[Series]:
     """The one array."""
     return [Series(path.stem, partial(_load, path))]
 
 
-def _load(path: Path, hold: Hold) -> Image:
+def _load(path: Path, to_array: ToArray) -> Image:
     with path.open("rb") as file:
         old = npy.read_magic(file) == (1, 0)
         shape, fortran, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
@@ -25,11 +26,11 @@ def _load(path: Path, hold: Hold) -> Image:
         offset = file.tell()
     if dtype.kind not in "biufc" or len(shape) < 2:
         raise NoImageError(f"it is an array of {dtype} with the shape {shape}.", path)
-    data = hold(RawPixels(path, offset, shape[::-1] if fortran else shape, dtype))
+    data = to_array(RawPixels(path, offset, shape[::-1] if fortran else shape, dtype))
     return Image(data.T if fortran else data)
 
 
-def write(image: Image, export: Export) -> None:
+def _write(image: Image, export: Export) -> None:
     """Write the values."""
     dtype = export.type_for(image)
     export.reserve(image, dtype)
@@ -38,3 +39,8 @@ def write(image: Image, export: Export) -> None:
         npy.write_array_header_1_0(file, header)
         offset = file.tell()
     export.write_raw(offset, image, dtype)
+
+
+FORMAT = Format(
+    title="NumPy", endings=(".npy",), series=_series, write=_write, stacks_numbered_files=True
+)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from burnish.core.errors import warn
 from burnish.core.image import Image
-from burnish.io.series import Hold, NoImageError, Series
+from burnish.io.declaration import Format
+from burnish.io.series import NoImageError, Series, ToArray
 
-LARGEST_FILE = 2**30
+_MAX_FILE_BYTES = 2**30
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's errors start with # too.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
@@ -21,13 +22,13 @@ _THOUSANDS = re.compile(r"[-+]?\d{1,3}([,.' \u2019\u202f]\d{3})+([.,]\d*)?")
 _NO_THOUSANDS = "Save the numbers with a decimal point and no thousands separator."
 
 
-def series(path: Path) -> list[Series]:
+def _series(path: Path) -> list[Series]:
     """The one table."""
     return [Series(path.stem, partial(_load, path))]
 
 
-def _load(path: Path, hold: Hold) -> Image:
-    if path.stat().st_size > LARGEST_FILE:
+def _load(path: Path, to_array: ToArray) -> Image:
+    if path.stat().st_size > _MAX_FILE_BYTES:
         raise ValueError("a table of over 1 GB is too large. Save it as TIFF or npy.")
     text = path.read_text("utf-8-sig", errors="replace")
     if "\0" in text:
@@ -38,30 +39,32 @@ def _load(path: Path, hold: Hold) -> Image:
         raise NoImageError("it is not a table of numbers.", path)
     middle = list(lines.values())[len(lines) // 2]
     separator = _separator(middle)
-    model = _cells(middle, separator)
-    if len(model) < 2 or _numbers_in(model) <= len(model) / 2:
-        _refuse_thousands(model + middle.split())
+    typical_row = _cells(middle, separator)
+    if len(typical_row) < 2 or _numbers_in(typical_row) <= len(typical_row) / 2:
+        _refuse_thousands(typical_row + middle.split())
         raise NoImageError("it is not a table of numbers.", path)
     rows: list[NDArray[np.float64]] = []
-    doubtful, decimal_comma = "", False
+    first_comma, decimal_comma = "", False
     for number, line in lines.items():
         cells = _cells(line, separator)
-        if not rows and _is_heading(cells, len(model)):
+        if not rows and _is_heading(cells, len(typical_row)):
             continue
         for cell in (cell for cell in cells if "," in cell):
             decimal_comma |= not _GROUPED.fullmatch(cell)
-            doubtful = doubtful or f"{cell!r} in line {number}"
-        rows.append(_row(cells, number, len(model)))
-    if doubtful and not decimal_comma:
-        raise ValueError(f"the comma of {doubtful} may mark decimals or thousands. {_NO_THOUSANDS}")
+            first_comma = first_comma or f"{cell!r} in line {number}"
+        rows.append(_row(cells, number, len(typical_row)))
+    if first_comma and not decimal_comma:
+        raise ValueError(
+            f"the comma of {first_comma} may mark decimals or thousands. {_NO_THOUSANDS}"
+        )
     table = _without_numbering(_without_numbering(np.array(rows), path, "row").T, path, "column").T
     narrow = table.astype(np.float32) if np.nanmax(np.abs(table)) < 2**24 else table
-    return Image(hold(narrow if np.array_equal(narrow, table, equal_nan=True) else table), "AX")
+    return Image(to_array(narrow if np.array_equal(narrow, table, equal_nan=True) else table), "AX")
 
 
 def _separator(line: str) -> str:
-    if marks := [mark for mark in ";\t|" if mark in line.strip()]:
-        return marks[0]
+    if separators := [each for each in ";\t|" if each in line.strip()]:
+        return separators[0]
     words = line.split()
     spaced = len(words) > 1 and all(_NUMBER.fullmatch(w) and w[-1] != "," for w in words)
     return "," if "," in line and not spaced else " "
@@ -114,3 +117,11 @@ def _without_numbering(table: NDArray[Any], path: Path, kind: str) -> NDArray[An
         warn(f"The first {kind} of {path.name} counts up by one, so it was left out as numbering.")
         return table[1:]
     return table
+
+
+FORMAT = Format(
+    title="a table of numbers",
+    endings=(".csv", ".tsv", ".txt", ".dat"),
+    series=_series,
+    has_generic_endings=True,
+)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from burnish.core.errors import warn
-from burnish.io.formats.dicom.frames import Frame, frame_count, open_file
+from burnish.io.formats.dicom.frames import DicomFrame, frame_count, open_file
 from burnish.io.formats.dicom.reader import load
 from burnish.io.series import NoImageError, Series, UnreadableError
 
@@ -29,7 +29,9 @@ def series(path: Path) -> list[Series]:
     else:
         found = _grouped([file])
     if not found:
-        raise NoImageError(f"it is a DICOM file of the kind {_kind(file)}, without pixels.", path)
+        raise NoImageError(
+            f"it is a DICOM file of the kind {_class_name(file)}, without pixels.", path
+        )
     return found
 
 
@@ -46,7 +48,7 @@ def series_among(paths: Sequence[Path]) -> list[Series]:
     return _grouped([file for file in files if not _is_cut_short(file)])
 
 
-def _listed(index: Frame) -> list[Path]:
+def _listed(index: DicomFrame) -> list[Path]:
     paths, folder = [], index.path.parent
     for record in index.header.DirectoryRecordSequence:
         if parts := record.get("ReferencedFileID"):
@@ -62,19 +64,21 @@ def _listed(index: Frame) -> list[Path]:
     return [path for path in paths if path]
 
 
-def _kind(file: Frame) -> str:
+def _class_name(file: DicomFrame) -> str:
     kind = file.header.get("SOPClassUID") or file.header.file_meta.get("MediaStorageSOPClassUID")
     return str(kind.name) if kind else "unknown"
 
 
-def _is_cut_short(file: Frame) -> bool:
-    has_tail = file.pixels_at < file.path.stat().st_size
+def _is_cut_short(file: DicomFrame) -> bool:
+    has_tail = file.pixel_offset < file.path.stat().st_size
     syntax = file.header.file_meta.get("TransferSyntaxUID")
-    return "Image Storage" in _kind(file) and not (has_tail or (syntax and syntax.is_deflated))
+    return "Image Storage" in _class_name(file) and not (
+        has_tail or (syntax and syntax.is_deflated)
+    )
 
 
-def _grouped(files: Sequence[Frame]) -> list[Series]:
-    groups: dict[Hashable, list[Frame]] = defaultdict(list)
+def _grouped(files: Sequence[DicomFrame]) -> list[Series]:
+    groups: dict[Hashable, list[DicomFrame]] = defaultdict(list)
     copies: Counter[Hashable] = Counter()
     for file in files:
         if "Rows" in file.header and "BitsAllocated" in file.header:
@@ -96,13 +100,13 @@ def _grouped(files: Sequence[Frame]) -> list[Series]:
     ]
 
 
-def _by_contrast(files: Sequence[Frame]) -> dict[str, list[Frame]]:
+def _by_contrast(files: Sequence[DicomFrame]) -> dict[str, list[DicomFrame]]:
     """The frames, parted where one place is shown as several echoes, or as magnitude and phase.
 
     Those repeat a position, as time points do, but they are other images.
     """
     frames = [replace(file, index=i) for file in files for i in range(_frames_in(file))]
-    parts: dict[str, list[Frame]] = defaultdict(list)
+    parts: dict[str, list[DicomFrame]] = defaultdict(list)
     for frame in frames:
         parts[_contrast(frame)].append(frame)
     places = [{str(frame.get("ImagePositionPatient")) for frame in part} for part in parts.values()]
@@ -114,12 +118,12 @@ def _by_contrast(files: Sequence[Frame]) -> dict[str, list[Frame]]:
     )
 
 
-def _frames_in(file: Frame) -> int:
+def _frames_in(file: DicomFrame) -> int:
     """A header may claim any number. A frame takes a byte at least, and loading checks the rest."""
     return min(frame_count(file.header), file.path.stat().st_size)
 
 
-def _contrast(frame: Frame) -> str:
+def _contrast(frame: DicomFrame) -> str:
     if frame.get("Modality") != "MR":
         return ""
     words = [frame.get("ComplexImageComponent"), *frame.image_type[2:]]
@@ -127,11 +131,11 @@ def _contrast(frame: Frame) -> str:
     return f"{component} TE {_echo_time(frame):g}".strip()
 
 
-def _echo_time(frame: Frame) -> float:
+def _echo_time(frame: DicomFrame) -> float:
     return float(frame.get("EffectiveEchoTime", frame.get("EchoTime", 0)))
 
 
-def _series_key(file: Frame) -> Hashable:
+def _series_key(file: DicomFrame) -> Hashable:
     """Loops stand alone, and so do ultrasound stills, since each has its own depth and scale."""
     if frame_count(file.header) > 1 or file.get("Modality") == "US":
         return file.path
@@ -141,7 +145,7 @@ def _series_key(file: Frame) -> Hashable:
     return (*(str(file.get(keyword)) for keyword in shared), *rounded)
 
 
-def _name(frames: Sequence[Frame], contrast: str) -> str:
+def _name(frames: Sequence[DicomFrame], contrast: str) -> str:
     first = frames[0]
     words = [first.get(keyword) for keyword in ("Modality", "SeriesNumber", "SeriesDescription")]
     size = f"({len(frames)} x {first.header.Rows} x {first.header.Columns})"

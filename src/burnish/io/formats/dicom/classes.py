@@ -7,7 +7,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.tag import Tag
 
-from burnish.io.formats.dicom.frames import Frame
+from burnish.io.formats.dicom.frames import DicomFrame
 
 _BYTE, _WORD, _SIGNED = np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.int16)
 TYPES = (_BYTE, _WORD, _SIGNED)
@@ -38,17 +38,17 @@ _SLICES = {
     "PT": StorageClass(uid.PositronEmissionTomographyImageStorage, (_SIGNED,), "slope"),
 }
 _ENHANCED = (uid.EnhancedCTImageStorage, uid.EnhancedMRImageStorage, uid.EnhancedPETImageStorage)
-_RUNS = (uid.XRayAngiographicImageStorage, uid.XRayRadiofluoroscopicImageStorage)
+_X_RAY_CINE = (uid.XRayAngiographicImageStorage, uid.XRayRadiofluoroscopicImageStorage)
 _DIGITAL_X_RAY = "X-Ray Image Storage - For"
 _PRIMARY = (*_ENHANCED, uid.PositronEmissionTomographyImageStorage)
 _ANATOMY = ("Laterality", "ImageLaterality", "BodyPartExamined", "AnatomicRegionSequence")
 
 
 def candidates(
-    source: Frame | None, *, frames: int, is_colour: bool, is_placed: bool, is_complete: bool
+    source: DicomFrame | None, *, frames: int, is_colour: bool, is_placed: bool, is_complete: bool
 ) -> list[StorageClass]:
     """The classes for a file of so many frames: the source's if it suits, then a capture."""
-    own = _own(source, frames, is_colour, is_placed, is_complete) if source else None
+    own = _source_class(source, frames, is_colour, is_placed, is_complete) if source else None
     if frames == 1:
         captures = [StorageClass(uid.SecondaryCaptureImageStorage, TYPES, "both")]
     elif is_colour:
@@ -61,8 +61,8 @@ def candidates(
     return [own, *captures] if own else captures
 
 
-def _own(
-    source: Frame, frames: int, is_colour: bool, is_placed: bool, is_complete: bool
+def _source_class(
+    source: DicomFrame, frames: int, is_colour: bool, is_placed: bool, is_complete: bool
 ) -> StorageClass | None:
     own = uid.UID(source.get("SOPClassUID", ""))
     if source.get("Modality") == "US":
@@ -81,7 +81,9 @@ def _own(
         return StorageClass(
             own, (_SIGNED, _WORD), "slope" if source.get("Modality") == "PT" else "both"
         )
-    if own in _RUNS and (frames == 1 or source.get("FrameTime") or source.get("FrameTimeVector")):
+    if own in _X_RAY_CINE and (
+        frames == 1 or source.get("FrameTime") or source.get("FrameTimeVector")
+    ):
         return StorageClass(own, (_BYTE, _WORD)) if is_complete else None
     if frames > 1:
         return None
@@ -100,7 +102,7 @@ def _own(
     )
 
 
-def conform(header: Dataset, kind: StorageClass, source: Frame | None) -> None:
+def conform(header: Dataset, kind: StorageClass, source: DicomFrame | None) -> None:
     """Add what the class demands of a header that is otherwise done, and drop what it forbids."""
     header.SOPClassUID, is_grey = kind.uid, header.SamplesPerPixel == 1
     if kind.uid in _PRIMARY:
@@ -159,11 +161,11 @@ def conform(header: Dataset, kind: StorageClass, source: Frame | None) -> None:
         header.FrameIncrementPointer, header.FrameTime = Tag("FrameTime"), 0
 
 
-def _describe_classic_slice(header: Dataset, source: Frame) -> None:
+def _describe_classic_slice(header: Dataset, source: DicomFrame) -> None:
     """An enhanced file keeps the facts of its acquisition in other places than a slice does."""
-    facts = {"KVP": source.get("KVP"), "AcquisitionNumber": source.get("AcquisitionNumber")}
+    fields = {"KVP": source.get("KVP"), "AcquisitionNumber": source.get("AcquisitionNumber")}
     if header.Modality == "MR":
-        facts = {
+        fields = {
             "ScanningSequence": "RM",  # "Research mode" is the nearest that there is to unknown.
             "SequenceVariant": "NONE",
             "EchoTime": source.get("EffectiveEchoTime"),
@@ -171,5 +173,5 @@ def _describe_classic_slice(header: Dataset, source: Frame) -> None:
             keyword: source.get(keyword)
             for keyword in ("ScanOptions", "MRAcquisitionType", "RepetitionTime", "EchoTrainLength")
         }
-    for keyword, value in facts.items():
+    for keyword, value in fields.items():
         header.setdefault(keyword, f"{value:.9g}" if isinstance(value, float) else value)

@@ -11,12 +11,17 @@ from pydicom.dataset import Dataset
 
 from burnish.core.image import Image
 from burnish.core.version import __version__
-from burnish.io.formats.dicom.frames import PROVENANCE_GROUP, PROVENANCE_OWNER, ULTRASOUND, Frame
-from burnish.io.formats.dicom.privacy import anonymized, declaration
+from burnish.io.formats.dicom.frames import (
+    PROVENANCE_GROUP,
+    PROVENANCE_OWNER,
+    ULTRASOUND,
+    DicomFrame,
+)
+from burnish.io.formats.dicom.privacy import anonymized, deidentification_fields
 
 _SERIES_OFFSET = 1000
 # These describe the source's pixels, or hold copies of them.
-_STALE = """
+_PIXEL_DEPENDENT = """
     NumberOfFrames FrameIncrementPointer FrameTime FrameTimeVector GridFrameOffsetVector
     PlanarConfiguration PixelSpacing ImagerPixelSpacing PixelAspectRatio ImagePositionPatient
     ImageOrientationPatient SpacingBetweenSlices RescaleSlope RescaleIntercept DoseGridScaling
@@ -30,7 +35,7 @@ _STALE = """
     NumberOfTemporalPositions RescaleType
 """
 # These hold for one frame, so they go where it is not known which frame an image came from.
-_OF_ONE_FRAME = """
+_FRAME_SPECIFIC = """
     SliceLocation AcquisitionTime AcquisitionDateTime TriggerTime InStackPositionNumber
     TemporalPositionIdentifier XRayTubeCurrent Exposure CTDIvol DiffusionBValue SOPInstanceUID
 """
@@ -47,11 +52,11 @@ class DerivedSeries:
 
     def __init__(self, image: Image, anonymize: bool) -> None:
         self._image, self._anonymize, self._now = image, anonymize, datetime.now()
-        self._series, self._study, self._place = (uid.generate_uid() for _ in range(3))
+        self._series, self._study, self._frame_of_reference = (uid.generate_uid() for _ in range(3))
 
-    def header(self, source: Frame | None, number: int, is_own: bool) -> Dataset:
+    def header(self, source: DicomFrame | None, number: int, is_same_frame: bool) -> Dataset:
         """All but the pixels, their geometry and the class. `source` may be a mere example."""
-        stale = (_STALE if is_own else _STALE + _OF_ONE_FRAME).split()
+        stale = (_PIXEL_DEPENDENT if is_same_frame else _PIXEL_DEPENDENT + _FRAME_SPECIFIC).split()
         header = Dataset() if source is None else self.cleaned(source.header)
         for each in list(header):
             if each.keyword in stale or "Palette" in each.keyword:
@@ -70,17 +75,19 @@ class DerivedSeries:
             "SeriesNumber": (int(header.get("SeriesNumber") or 0) + _SERIES_OFFSET) % 2**31,
             "InstanceNumber": number,
             "ImageType": ["DERIVED", "SECONDARY", *kinds[2:]],
-            "SeriesDescription": _described(header.get("SeriesDescription") or "", steps),
+            "SeriesDescription": _series_description(header.get("SeriesDescription") or "", steps),
             "DerivationDescription": f"Burnish {__version__}: {', '.join(steps) or 'saved'}"[:1024],
             "InstanceCreationDate": f"{self._now:%Y%m%d}",
             "InstanceCreationTime": f"{self._now:%H%M%S}",
         }
         if self._image.is_oriented:
             fields["PositionReferenceIndicator"] = header.get("PositionReferenceIndicator", "")
-            fields["FrameOfReferenceUID"] = header.get("FrameOfReferenceUID") or self._place
+            fields["FrameOfReferenceUID"] = (
+                header.get("FrameOfReferenceUID") or self._frame_of_reference
+            )
         if (
             source
-            and is_own
+            and is_same_frame
             and not self._anonymize
             and uid.RE_VALID_UID.match(source.get("SOPInstanceUID", ""))
         ):
@@ -89,7 +96,7 @@ class DerivedSeries:
                 ReferencedSOPInstanceUID=source.get("SOPInstanceUID"),
             )
             fields["SourceImageSequence"] = [reference]
-        header.update(item(**fields, **declaration(source) if self._anonymize else {}))
+        header.update(item(**fields, **deidentification_fields(source) if self._anonymize else {}))
         block = header.private_block(PROVENANCE_GROUP, PROVENANCE_OWNER, create=True)
         block.add_new(1, "UT", json.dumps(self._image.provenance))
         if self._image.is_ultrasound:
@@ -122,6 +129,6 @@ def item(**fields: Any) -> Dataset:
     return dataset
 
 
-def _described(source: str, steps: Sequence[str]) -> str:
+def _series_description(source: str, steps: Sequence[str]) -> str:
     ending = f"Burnish {steps[-1]}" if steps else "Burnish"
     return f"{source[: 63 - len(ending)]} {ending}".strip()

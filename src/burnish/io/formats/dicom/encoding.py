@@ -9,17 +9,17 @@ import numpy as np
 
 from burnish.core.arrays import Array
 from burnish.core.image import Image
-from burnish.io.conversion import Summary
+from burnish.io.conversion import ValueSummary
 from burnish.io.export import Export
 from burnish.io.formats.dicom.classes import TYPES, StorageClass
 from burnish.io.formats.dicom.placement import decimals
 
-_MEASURING = ("CT", "MR", "PT")  # Their values are measurements, which other pictures' are not.
-_LEAST_LEVELS = 50  # With fewer, rounding to whole numbers would show.
+_QUANTITATIVE = ("CT", "MR", "PT")  # Their values are measurements, which other pictures' are not.
+_MIN_LEVELS = 50  # With fewer, rounding to whole numbers would show.
 
 
 @dataclass(frozen=True)
-class Encoding:
+class PixelEncoding:
     """A TZYX(S) image's computed values, and how they are stored."""
 
     kind: StorageClass
@@ -56,7 +56,7 @@ class Encoding:
 
     def rescale_fields(self, modality: str | None, unit: str | None) -> dict[str, Any]:
         """Slope and intercept, where there are any or the class expects them."""
-        is_expected = self.kind.rescale != "none" and modality in _MEASURING
+        is_expected = self.kind.rescale != "none" and modality in _QUANTITATIVE
         if self.values.ndim == 5 or (self.rescale == (1, 0) and not is_expected):
             return {}
         slope, intercept = decimals(self.rescale)
@@ -66,7 +66,7 @@ class Encoding:
 
 def encode(
     image: Image, export: Export, modality: str | None, kinds: Sequence[StorageClass]
-) -> Encoding:
+) -> PixelEncoding:
     """Compute the image, for the first class that can hold it.
 
     Pictures take their source's integer type, and measurements a slope where the class has one.
@@ -75,7 +75,7 @@ def encode(
     if dtype is not None and dtype not in TYPES:
         raise ValueError(f"DICOM holds uint8, uint16 or int16, not {dtype}. Leave out the dtype.")
     own = np.dtype(image.source_dtype if image.dtype.kind == "f" else export.type_for(image))
-    is_picture = colour or (modality not in (*_MEASURING, None)) or image.dtype.kind != "f"
+    is_picture = colour or (modality not in (*_QUANTITATIVE, None)) or image.dtype.kind != "f"
     if dtype is None and is_picture and own in TYPES:
         dtype = own
     if colour and not any(dtype in kind.types for kind in kinds if dtype):
@@ -87,21 +87,21 @@ def encode(
     if dtype is not None:
         span = tuple(np.clip(span, np.iinfo(dtype).min, np.iinfo(dtype).max).tolist())
         if fitting := [kind for kind in kinds if dtype in kind.types]:
-            return Encoding(fitting[0], values, dtype, span)
+            return PixelEncoding(fitting[0], values, dtype, span)
         summary = summary._replace(low=round(span[0]), high=round(span[1]), whole=True)
     elif summary.not_finite:
         raise ValueError(f"DICOM cannot hold the {summary.not_finite:,} NaN or infinite pixels.")
     if image.is_labels and span[1] - span[0] >= 2**16:
         raise ValueError("DICOM cannot hold more than 65,535 labels. Write a TIFF.")
     kind, (dtype, rescale) = next((kind, way) for kind in kinds if (way := _storage(kind, summary)))
-    return Encoding(kind, values, dtype, span, rescale)
+    return PixelEncoding(kind, values, dtype, span, rescale)
 
 
 def _storage(
-    kind: StorageClass, summary: Summary
+    kind: StorageClass, summary: ValueSummary
 ) -> tuple[np.dtype[Any], tuple[float, float]] | None:
     """The type, slope and intercept with which a class holds some values, if it can."""
-    if summary.whole or (kind.rescale == "none" and summary.high - summary.low >= _LEAST_LEVELS):
+    if summary.whole or (kind.rescale == "none" and summary.high - summary.low >= _MIN_LEVELS):
         for dtype in (each for each in kind.types if each.itemsize == 2):
             if (
                 np.iinfo(dtype).min <= round(summary.low)
@@ -117,7 +117,7 @@ def _storage(
     return (np.dtype(np.uint16), _rescale(summary)) if kind.rescale == "both" else None
 
 
-def _rescale(summary: Summary) -> tuple[float, float]:
+def _rescale(summary: ValueSummary) -> tuple[float, float]:
     """The finest round slope with which 16 bits span the values."""
     # The intercept is written with nine digits, and must not round above the least value.
     least = max((summary.high - summary.low) / 65000, abs(summary.low) * 1e-7, 1e-30)

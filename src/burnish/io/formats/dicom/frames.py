@@ -15,7 +15,7 @@ from pydicom.dataset import Dataset
 
 from burnish.core.regions import Region
 from burnish.io.pixels import Pixels
-from burnish.io.series import naming, require_bytes
+from burnish.io.series import errors_naming, require_bytes
 
 PROVENANCE_GROUP, PROVENANCE_OWNER = 0x0099, "BURNISH"
 ULTRASOUND = "ULTRASOUND"
@@ -24,17 +24,17 @@ _ITEM, _SHORTEST_TAG, _LONGEST_TAG = b"\xfe\xff\x00\xe0", 8, 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Frame:
+class DicomFrame:
     """A frame, with the header of its file."""
 
     path: Path
     header: Dataset
-    pixels_at: int
+    pixel_offset: int
     index: int = 0
 
     def get(self, keyword: str, default: Any = None) -> Any:
         """A field from the frame's own functional groups, the shared ones, or the header."""
-        values = (owner.get(keyword) for owner in self._owners)
+        values = (dataset.get(keyword) for dataset in self._field_sources)
         return next((value for value in values if value is not None and value != ""), default)
 
     def numbers(self, keyword: str, count: int) -> NDArray[np.float64] | None:
@@ -58,7 +58,7 @@ class Frame:
         return float(slope), float(self.get("RescaleIntercept", 0))
 
     @cached_property
-    def _owners(self) -> list[Dataset]:
+    def _field_sources(self) -> list[Dataset]:
         own = self.header.get("PerFrameFunctionalGroupsSequence") or []
         shared = self.header.get("SharedFunctionalGroupsSequence") or []
         groups = [*own[self.index : self.index + 1], *shared[:1]]
@@ -66,11 +66,11 @@ class Frame:
         return [macro.value[0] for macro in macros if not macro.is_private] + [self.header]
 
 
-def open_file(path: Path) -> Frame:
+def open_file(path: Path) -> DicomFrame:
     """The first frame of a file, read as far as the pixels."""
-    with naming(path), path.open("rb") as file:
+    with errors_naming(path), path.open("rb") as file:
         header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-        return Frame(path, header, file.tell())
+        return DicomFrame(path, header, file.tell())
 
 
 def frame_count(header: Dataset) -> int:
@@ -78,10 +78,10 @@ def frame_count(header: Dataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
-def check_size(first: Frame) -> None:
+def check_size(first: DicomFrame) -> None:
     """Refuse a file that has too few bytes for its frames."""
     header, syntax = first.header, first.header.file_meta.get("TransferSyntaxUID")
-    with naming(first.path):
+    with errors_naming(first.path):
         if syntax and syntax.is_deflated:
             held = len(pydicom.dcmread(first.path).PixelData)
             if held < pixels.utils.get_expected_length(header):
@@ -90,12 +90,12 @@ def check_size(first: Frame) -> None:
             _check_fragments(first)
         else:
             size = pixels.utils.get_expected_length(header)
-            require_bytes(first.path, first.pixels_at + _SHORTEST_TAG + size)
+            require_bytes(first.path, first.pixel_offset + _SHORTEST_TAG + size)
 
 
-def _check_fragments(first: Frame) -> None:
+def _check_fragments(first: DicomFrame) -> None:
     """Walk to the end of compressed pixels, since some codecs fill in what is missing."""
-    end, fragments = first.pixels_at + _LONGEST_TAG, -1  # The first item is a table of offsets.
+    end, fragments = first.pixel_offset + _LONGEST_TAG, -1  # The first item is a table of offsets.
     with first.path.open("rb") as file:
         while True:
             require_bytes(first.path, end + _SHORTEST_TAG)
@@ -114,7 +114,7 @@ def _check_fragments(first: Frame) -> None:
 class FramePixels(Pixels):
     """A frame's real values, or its colours."""
 
-    def __init__(self, frame: Frame, dtype: np.dtype[Any]) -> None:
+    def __init__(self, frame: DicomFrame, dtype: np.dtype[Any]) -> None:
         header = frame.header
         self._index, self._rescale = frame.index, frame.rescale
         self._palette = header.get("PhotometricInterpretation") == "PALETTE COLOR"

@@ -13,12 +13,12 @@ from burnish.core.geometry import split_affine
 from burnish.core.image import Image
 from burnish.core.units import factor
 from burnish.io.formats.dicom.derived import item
-from burnish.io.formats.dicom.frames import Frame
+from burnish.io.formats.dicom.frames import DicomFrame
 from burnish.io.formats.dicom.layout import (
     CENTIMETRES,
     LPS_TO_RAS,
     TISSUE_2D,
-    Layout,
+    FrameLayout,
     directions_of,
     position_of,
 )
@@ -37,10 +37,10 @@ def step_in(image: Image, axis: str, unit: str) -> float | None:
     return abs(image.scale[at]) * (factor(image.units[at], unit) or 0) or None
 
 
-def placements(image: Image, source: Layout | None) -> list[dict[str, Any]]:
+def placements(image: Image, source: FrameLayout | None) -> list[dict[str, Any]]:
     """The geometric fields of each frame of a TZYX(S) image. `source` has the same frames."""
     if image.is_oriented:
-        return _in_the_patient(image, source.departures if source else None)
+        return _in_the_patient(image, source.slice_offsets if source else None)
     plane, gap = (
         _pixel_size(image, source.frames[0] if source else None),
         step_in(image, "Z", "millimeter"),
@@ -54,7 +54,7 @@ def placements(image: Image, source: Layout | None) -> list[dict[str, Any]]:
     return [plane | slices] * (image.shape[0] * image.shape[1])
 
 
-def _in_the_patient(image: Image, departures: NDArray[Any] | None) -> list[dict[str, Any]]:
+def _in_the_patient(image: Image, slice_offsets: NDArray[Any] | None) -> list[dict[str, Any]]:
     """An affine without a unit is in millimetres, as NIfTI and DICOM both have it."""
     affine = LPS_TO_RAS @ image.world_affine()
     affine[:3] *= factor(image.units[3], "millimeter") or 1
@@ -63,15 +63,15 @@ def _in_the_patient(image: Image, departures: NDArray[Any] | None) -> list[dict[
         raise ValueError("DICOM cannot hold rows and columns that are sheared. Write NIfTI.")
     plane: dict[str, Any] = {"PixelSpacing": decimals(steps[1::-1])}
     corners = affine[:3, 3] + np.outer(range(image.shape[1]), affine[:3, 2])
-    if departures is None:
+    if slice_offsets is None:
         apart = abs(float(affine[:3, 2] @ np.cross(*directions.T[:2])))
         plane["SpacingBetweenSlices"] = plane["SliceThickness"] = decimals([apart])[0]
     else:
-        corners += departures @ directions.T
+        corners += slice_offsets @ directions.T
     return [plane | _pose(directions, corner) for corner in corners] * image.shape[0]
 
 
-def _pixel_size(image: Image, source: Frame | None) -> dict[str, Any]:
+def _pixel_size(image: Image, source: DicomFrame | None) -> dict[str, Any]:
     """A radiograph has a size at its detector, and perhaps another at the patient."""
     down, across = (step_in(image, axis, "millimeter") for axis in "YX")
     if not (down and across):

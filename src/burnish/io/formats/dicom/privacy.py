@@ -6,7 +6,7 @@ from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset
 from pydicom.uid import generate_uid
 
-from burnish.io.formats.dicom.frames import Frame
+from burnish.io.formats.dicom.frames import DicomFrame
 
 # The groups for acquisition, position, pixels, nuclear medicine, presentation and frames.
 _TECHNICAL = (0x0018, 0x0020, 0x0028, 0x0054, 0x2050, 0x5200)
@@ -16,7 +16,7 @@ _ALSO_KEPT = {
     "PixelPresentation", "VolumetricProperties", "VolumeBasedCalculationTechnique",
     "ComplexImageComponent", "AcquisitionContrast", "OrganExposed",
 }  # fmt: skip
-_RENAMED = {
+_REMAPPED_UIDS = {
     "StudyInstanceUID",
     "FrameOfReferenceUID",
     "DimensionOrganizationUID",
@@ -52,7 +52,7 @@ _BLANKS = {
 }
 
 
-def declaration(source: Frame | None) -> dict[str, str]:
+def deidentification_fields(source: DicomFrame | None) -> dict[str, str]:
     """PS3.3 C.7.1.1 allows YES only where the identity is gone from the pixels too.
 
     We do not look at those, so it takes the source's word that nothing is burnt into them.
@@ -69,7 +69,7 @@ def anonymized(header: Dataset, is_code: bool = False) -> Dataset:
     kept = Dataset()
     for each in header:
         describes = each.tag.group in _TECHNICAL and each.VR in _NUMBERS_AND_CODES
-        if each.keyword in _RENAMED:
+        if each.keyword in _REMAPPED_UIDS:
             kept.add_new(each.tag, "UI", generate_uid(entropy_srcs=[_SALT, str(each.value)]))
         elif each.keyword in _EMPTIED:
             kept.add_new(each.tag, each.VR, None)

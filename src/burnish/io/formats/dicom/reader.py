@@ -11,15 +11,15 @@ from burnish.core.image import Image
 from burnish.core.provenance import checked_provenance
 from burnish.io.calibration import calibrated
 from burnish.io.formats.dicom import frames as dicom
-from burnish.io.formats.dicom.frames import Frame, FramePixels
+from burnish.io.formats.dicom.frames import DicomFrame, FramePixels
 from burnish.io.formats.dicom.layout import lay_out
-from burnish.io.pixels import Stack
-from burnish.io.series import Hold
+from burnish.io.pixels import StackedPixels
+from burnish.io.series import ToArray
 
 _MOSAICS = {"MOSAIC", "VFRAME"}  # in the image type, from Siemens and United Imaging
 
 
-def load(frames: Sequence[Frame], hold: Hold) -> Image:
+def load(frames: Sequence[DicomFrame], to_array: ToArray) -> Image:
     """Real values, with the frames' headers kept out of sight for the writer."""
     if _MOSAICS & set(frames[0].image_type):
         raise ValueError(
@@ -34,12 +34,12 @@ def load(frames: Sequence[Frame], hold: Hold) -> Image:
     parts = [FramePixels(frame, dtype) for frame in layout.frames]
     parts[-1].probe()
     image = Image(
-        hold(Stack(parts, layout.lengths) if layout.axes else parts[0]),
+        to_array(StackedPixels(parts, layout.lengths) if layout.axes else parts[0]),
         layout.axes + "YX" + "S" * dicom.is_colour(first.header),
         affine=layout.affine,
         source_dtype=source_dtype,
         provenance=checked_provenance(json.loads(_private(first, 1) or "{}")),
-        channels=() if dicom.is_colour(first.header) else (_look(layout.frames),),
+        channels=() if dicom.is_colour(first.header) else (_display_window(layout.frames),),
         source=Source(header=layout),
         space="scanner",
         is_ultrasound=first.get("Modality") in ("US", "IVUS") or bool(_private(first, 2)),
@@ -47,7 +47,7 @@ def load(frames: Sequence[Frame], hold: Hold) -> Image:
     return calibrated(image, first.path, layout.steps)
 
 
-def _types(frames: Sequence[Frame]) -> tuple[np.dtype[Any], np.dtype[Any]]:
+def _types(frames: Sequence[DicomFrame]) -> tuple[np.dtype[Any], np.dtype[Any]]:
     """The type of the real values, and the narrowest that holds them as they were acquired."""
     stored, rescales = dicom.stored_type(frames[0].header), {frame.rescale for frame in frames}
     if rescales == {(1, 0)} or dicom.is_colour(frames[0].header):
@@ -57,7 +57,7 @@ def _types(frames: Sequence[Frame]) -> tuple[np.dtype[Any], np.dtype[Any]]:
     return real, np.dtype(np.int16) if shifted else real
 
 
-def _look(frames: Sequence[Frame]) -> Channel:
+def _display_window(frames: Sequence[DicomFrame]) -> Channel:
     middle = frames[len(frames) // 2]
     centre, width = (
         float(np.ravel(middle.get(keyword, 0))[0]) for keyword in ("WindowCenter", "WindowWidth")
@@ -68,7 +68,7 @@ def _look(frames: Sequence[Frame]) -> Channel:
     )
 
 
-def _private(frame: Frame, number: int) -> Any:
+def _private(frame: DicomFrame, number: int) -> Any:
     """One of our own fields, or None."""
     if dicom.PROVENANCE_OWNER not in frame.header.private_creators(dicom.PROVENANCE_GROUP):
         return None

@@ -18,12 +18,13 @@ from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.axes import as_stored, rearranged
 from burnish.io.export import Export
+from burnish.io.formats.dicom import FORMAT
 from burnish.io.formats.dicom.catalogue import series_among
 from burnish.io.formats.dicom.classes import candidates, conform
 from burnish.io.formats.dicom.derived import DerivedSeries, item
-from burnish.io.formats.dicom.encoding import Encoding, encode
-from burnish.io.formats.dicom.frames import Frame
-from burnish.io.formats.dicom.layout import Layout
+from burnish.io.formats.dicom.encoding import PixelEncoding, encode
+from burnish.io.formats.dicom.frames import DicomFrame
+from burnish.io.formats.dicom.layout import FrameLayout
 from burnish.io.formats.dicom.placement import (
     decimals,
     placements,
@@ -43,10 +44,10 @@ _SHARED_MACROS = {
 _OWN_MACROS = {"PlanePositionSequence": ("ImagePositionPatient",)}
 
 
-def besides_one_image(folder: Path, labels: Collection[str]) -> str:
+def other_contents(folder: Path, labels: Collection[str]) -> str:
     """What a folder holds beyond one series, in words, or nothing."""
     files = sorted(folder.iterdir())
-    if others := [file for file in files if formats.recognised(file) is not formats.DICOM]:
+    if others := [file for file in files if formats.recognised(file) is not FORMAT]:
         return others[0].name
     with warnings_to(lambda _: None):
         found = series_among(files)
@@ -57,7 +58,7 @@ def besides_one_image(folder: Path, labels: Collection[str]) -> str:
 def write(image: Image, export: Export) -> None:
     """Write uncompressed, in the source's study if the source was DICOM."""
     is_file = bool(formats.ending_of(export.target))
-    series = _Series(image, export, is_file)
+    series = _SeriesWriter(image, export, is_file)
     count = len(series.indices)
     if is_file:
         series.save(export.path, range(count))
@@ -67,17 +68,17 @@ def write(image: Image, export: Export) -> None:
         series.save(export.path / f"{numbers[0] + 1:05}.dcm", numbers)
 
 
-class _Series:
+class _SeriesWriter:
     def __init__(self, given: Image, export: Export, is_file: bool) -> None:
         header = given.source.header if given.source else None
-        layout = header if isinstance(header, Layout) else None
+        layout = header if isinstance(header, FrameLayout) else None
         first = layout.frames[0] if layout else None
-        self.image = image = _in_screen_colours(_on_dicom_axes(given), first)
+        self.image = image = _with_8_bit_palette(_on_dicom_axes(given), first)
         self.indices = list(np.ndindex(image.shape[:2]))
         count = len(self.indices)
         self.has_own_frames = layout is not None and len(layout.frames) == count
         own = layout if self.has_own_frames else None
-        self.sources: Sequence[Frame | None] = own.frames if own else [first] * count
+        self.sources: Sequence[DicomFrame | None] = own.frames if own else [first] * count
         self.places = placements(image, own)
         if runs_backward(image):
             order = np.arange(count).reshape(image.shape[:2])[:, ::-1].ravel()
@@ -96,7 +97,7 @@ class _Series:
             is_placed=self.is_placed,
             is_complete=own is not None and own.is_complete,
         )
-        self.encoding: Encoding = encode(image, export, self.modality, kinds)
+        self.encoding: PixelEncoding = encode(image, export, self.modality, kinds)
         self.derived = DerivedSeries(image, export.anonymize)
 
     def _warn_of_losses(self, given: Image, export: Export) -> None:
@@ -131,9 +132,9 @@ class _Series:
     def _header(self, numbers: Sequence[int]) -> Dataset:
         first, source = numbers[0], self.sources[numbers[0]]
         header = self.derived.header(source, first + 1, self.has_own_frames)
-        look = self.image.channels[0] if self.image.channels else Channel()
-        header.update(item(**self.encoding.pixel_fields(look.inverted)))
-        fields = self.places[first] | self._values(source, look)
+        channel = self.image.channels[0] if self.image.channels else Channel()
+        header.update(item(**self.encoding.pixel_fields(channel.inverted)))
+        fields = self.places[first] | self._value_fields(source, channel)
         if source and source.get("SliceThickness"):
             fields["SliceThickness"] = source.get("SliceThickness")
         if self.modality == "US" and source:
@@ -145,20 +146,20 @@ class _Series:
         if len(numbers) > 1 or self.encoding.kind.is_enhanced:
             self._add_frames(header, fields)
         else:
-            header.update(item(**fields | self._moment(first)))
+            header.update(item(**fields | self._time_fields(first)))
         conform(header, self.encoding.kind, source)
         return header
 
-    def _values(self, source: Frame | None, look: Channel) -> dict[str, Any]:
+    def _value_fields(self, source: DicomFrame | None, channel: Channel) -> dict[str, Any]:
         if "S" in self.image.axes:
             return {}
-        low, high = look.limits or self.encoding.span
+        low, high = channel.limits or self.encoding.span
         centre, width = decimals([(low + high) / 2, max(high - low, 1)])
         unit = source.get("RescaleType") if source else None
         rescale = self.encoding.rescale_fields(self.modality, unit)
         return rescale | {"WindowCenter": centre, "WindowWidth": width}
 
-    def _moment(self, number: int) -> dict[str, Any]:
+    def _time_fields(self, number: int) -> dict[str, Any]:
         if self.image.shape[0] == 1:
             return {}
         time, step = self.indices[number][0], step_in(self.image, "T", "millisecond")
@@ -193,7 +194,7 @@ class _Series:
             for source, place in zip(self.sources, self.places, strict=True)
         ]
 
-    def _groups(self, source: Frame | None, keyword: str, index: int) -> Dataset:
+    def _groups(self, source: DicomFrame | None, keyword: str, index: int) -> Dataset:
         """An enhanced source's functional groups, less those that are written anew."""
         groups = source.header.get(keyword) if source and self.encoding.kind.is_enhanced else None
         kept = self.derived.cleaned(groups[index]) if groups else Dataset()
@@ -212,7 +213,7 @@ def _with_macros(group: Dataset, macros: dict[str, Any], fields: dict[str, Any])
     return group
 
 
-def _in_screen_colours(image: Image, source: Frame | None) -> Image:
+def _with_8_bit_palette(image: Image, source: DicomFrame | None) -> Image:
     """A palette's colours have 16 bits, and DICOM's colour scans have the 8 that a screen shows."""
     is_palette = source is not None and source.get("PhotometricInterpretation") == "PALETTE COLOR"
     if not (is_palette and image.source_dtype == np.uint16 and "S" in image.axes):

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from burnish.core.regions import Region
 from burnish.io.pixels import Pixels
 
-_DEEPEST = 16
+_MAX_DEPTH = 16
 
 
-class Dataset(Pixels):
+class DatasetPixels(Pixels):
     """A dataset, or some of the frames along its first axis."""
 
     def __init__(self, dataset: Any, frames: Sequence[int] | None = None) -> None:
@@ -66,7 +66,7 @@ def _checked(dataset: Any, depth: int = 0) -> Any:
         places = (here.parent / file_name, here.parent / Path(file_name).name)
         source = here if file_name == "." else next(filter(os.path.exists, places), None)
         with h5py.File(source) if source else contextlib.nullcontext({}) as file:
-            if name not in file or depth > _DEEPEST:
+            if name not in file or depth > _MAX_DEPTH:
                 raise ValueError(
                     f"its virtual dataset {dataset.name} takes pixels from {name} in {file_name}, "
                     "which is missing. Put that file beside this one."
@@ -83,7 +83,7 @@ def walk(group: Any, inside: str = "", above: tuple[Any, ...] = ()) -> Iterator[
         node = group.get(name)
         if node is not None and node not in above:
             yield inside + name, node
-            if isinstance(node, h5py.Group) and len(above) < _DEEPEST:
+            if isinstance(node, h5py.Group) and len(above) < _MAX_DEPTH:
                 yield from walk(node, f"{inside}{name}/", (*above, group))
 
 

@@ -17,18 +17,18 @@ from burnish.core.image import Image
 from burnish.core.units import factor
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
-from burnish.io.formats.hdf5.datasets import Dataset, member, text, walk
+from burnish.io.formats.hdf5.datasets import DatasetPixels, member, text, walk
 from burnish.io.record import KEY, restored
-from burnish.io.series import Hold, NoImageError, Series
+from burnish.io.series import NoImageError, Series, ToArray
 
 _PROJECTION, _FLAT, _DARK = 0, 1, 2  # NXtomo's image keys
-_KEYS = ("instrument/detector/image_key", "data/image_key")
+_IMAGE_KEYS = ("instrument/detector/image_key", "data/image_key")
 _BEAM_FIELDS = ("geometry", "beam", "beam_geometry", "beam_type", "beam_shape", "geometry_type")
-_FRAMES = ("data_white", "data_dark")
+_FLATS_AND_DARKS = ("data_white", "data_dark")
 _INSTRUMENT = "/measurement/instrument"
-_PIXEL_OWNERS = ("sample", "instrument/detector")
+_PIXEL_SIZE_GROUPS = ("sample", "instrument/detector")
 
-Loader = Callable[[Any, Path, Hold], Image]
+Loader = Callable[[Any, Path, ToArray], Image]
 
 
 def series(path: Path) -> list[Series]:
@@ -45,7 +45,7 @@ def series(path: Path) -> list[Series]:
             if isinstance(node, h5py.Dataset):
                 if _is_image(node):
                     arrays[name] = _plain
-            elif any(key in node for key in _KEYS):
+            elif any(key in node for key in _IMAGE_KEYS):
                 scans[name] = _nxtomo
             elif name.startswith("exchange") and member(node, "data") is not None:
                 scans[name] = _exchange
@@ -60,7 +60,11 @@ def count_images(path: Path) -> int:
     """How many image-like datasets a file has, not counting flats and darks."""
     with h5py.File(path) as file:
         return len(
-            {node for name, node in walk(file) if _is_image(node) and not name.endswith(_FRAMES)}
+            {
+                node
+                for name, node in walk(file)
+                if _is_image(node) and not name.endswith(_FLATS_AND_DARKS)
+            }
         )
 
 
@@ -68,23 +72,23 @@ def _is_image(node: Any) -> bool:
     return isinstance(node, h5py.Dataset) and node.ndim > 1 and node.dtype.kind in "biuf"
 
 
-def _load(path: Path, name: str, loader: Loader, hold: Hold) -> Image:
+def _load(path: Path, name: str, loader: Loader, to_array: ToArray) -> Image:
     with h5py.File(path) as file:
-        return loader(file[name], path, hold)
+        return loader(file[name], path, to_array)
 
 
-def _plain(dataset: Any, path: Path, hold: Hold) -> Image:
-    image = Image(hold(Dataset(dataset)), _declared_axes(dataset))
+def _plain(dataset: Any, path: Path, to_array: ToArray) -> Image:
+    image = Image(to_array(DatasetPixels(dataset)), _declared_axes(dataset))
     sizes = np.ravel(dataset.attrs.get("element_size_um", ()))[::-1]  # as ilastik and Fiji write
     return calibrated(image, path, {a: (n, "um") for a, n in zip("XYZ", sizes, strict=False)})
 
 
-def _exchange(group: Any, path: Path, hold: Hold) -> Image:
+def _exchange(group: Any, path: Path, to_array: ToArray) -> Image:
     data, file = group["data"], group.file
     axes = _declared_axes(data) or {2: "AX", 3: "AYX"}.get(data.ndim, "")
-    image = _calibrated(Image(hold(Dataset(data)), axes), path, _exchange_steps(file))
+    image = _calibrated(Image(to_array(DatasetPixels(data)), axes), path, _exchange_steps(file))
     if "A" in image.axes:
-        flats, darks = (_frames(member(group, name), axes, hold) for name in _FRAMES)
+        flats, darks = (_frames(member(group, name), axes, to_array) for name in _FLATS_AND_DARKS)
         angles = _degrees(member(group, "theta"))
         if angles is not None and len(angles) != image.sizes["A"]:
             warn(f"{path.name} has {len(angles)} angles for {image.sizes['A']} projections.")
@@ -93,10 +97,10 @@ def _exchange(group: Any, path: Path, hold: Hold) -> Image:
     return restored(image, text(file[f"process/{KEY}"]) if f"process/{KEY}" in file else None)
 
 
-def _frames(dataset: Any, axes: str, hold: Hold) -> Array | None:
+def _frames(dataset: Any, axes: str, to_array: ToArray) -> Array | None:
     if dataset is None or not dataset.size:
         return None
-    frames = hold(Dataset(dataset))
+    frames = to_array(DatasetPixels(dataset))
     return np.moveaxis(frames, axes.index("A"), 0) if frames.ndim == len(axes) else frames[None]
 
 
@@ -114,15 +118,20 @@ def _exchange_steps(file: Any) -> dict[str, Any]:
     return steps
 
 
-def _nxtomo(entry: Any, path: Path, hold: Hold) -> Image:
-    data, keys = member(entry, "instrument/detector/data", "data/data"), member(entry, *_KEYS)[()]
+def _nxtomo(entry: Any, path: Path, to_array: ToArray) -> Image:
+    data, keys = (
+        member(entry, "instrument/detector/data", "data/data"),
+        member(entry, *_IMAGE_KEYS)[()],
+    )
     if data is None or len(keys) != len(data) or _PROJECTION not in keys:
         raise ValueError("its image keys mark no projections, or do not match its frames.")
     # The control keys also mark the frames that were taken for alignment.
-    keys = np.where(entry.get(f"{_KEYS[0]}_control", keys)[()] < 0, -1, keys)
+    keys = np.where(entry.get(f"{_IMAGE_KEYS[0]}_control", keys)[()] < 0, -1, keys)
     upright = _unflipping(entry.get("instrument/detector", {}))
     projections, flats, darks = (
-        hold(Dataset(data, np.flatnonzero(keys == key).tolist()))[upright] if key in keys else None
+        to_array(DatasetPixels(data, np.flatnonzero(keys == key).tolist()))[upright]
+        if key in keys
+        else None
         for key in (_PROJECTION, _FLAT, _DARK)
     )
     angles = _degrees(member(entry, "sample/rotation_angle", "data/rotation_angle"))
@@ -131,9 +140,9 @@ def _nxtomo(entry: Any, path: Path, hold: Hold) -> Image:
     elif angles is not None and len(angles) != (keys == _PROJECTION).sum():
         raise ValueError(f"it has {len(angles)} angles for {len(keys)} frames.")
     scan = Scan(angles, flats, darks, *_beam(entry, entry.get("instrument")))
-    owners = _PIXEL_OWNERS[scan.beam == "fan" :]  # A fan's magnification is applied later.
+    groups = _PIXEL_SIZE_GROUPS[scan.beam == "fan" :]  # A fan's magnification is applied later.
     steps = {
-        axis: member(entry, *(f"{part}/{axis.lower()}_pixel_size" for part in owners))
+        axis: member(entry, *(f"{part}/{axis.lower()}_pixel_size" for part in groups))
         for axis in "XY"
     }
     return _calibrated(Image(projections, "AYX", scan=scan), path, steps)
@@ -149,16 +158,16 @@ def _unflipping(detector: Any) -> tuple[slice, ...]:
         bool(np.ravel(detector[flag][()])[0]) if flag in detector else False
         for flag in ("y_flipped", "x_flipped")
     ]
-    turns = [
+    rotations = [
         each
         for each in detector.get("transformations", {}).values()
         if text(each.attrs.get("transformation_type", "")) == "rotation"
     ]
-    if turns:
+    if rotations:
         flips = [False, False]
-    for turn in turns:
-        if (angles := _degrees(turn)) is not None and np.allclose(angles % 360, 180, atol=0.5):
-            x, y, z = np.abs(turn.attrs["vector"]) > 0.99
+    for rotation in rotations:
+        if (angles := _degrees(rotation)) is not None and np.allclose(angles % 360, 180, atol=0.5):
+            x, y, z = np.abs(rotation.attrs["vector"]) > 0.99
             flips = [flips[0] != (x or z), flips[1] != (y or z)]
     return (slice(None), *(slice(None, None, -1 if flip else 1) for flip in flips))
 
@@ -191,16 +200,16 @@ def _beam(root: Any, instrument: Any) -> tuple[str | None, float | None, float |
     """The declared shape of the beam, and the distances of the source and the detector."""
     words: list[str] = []
 
-    def note(name: str, node: Any) -> None:
+    def collect(name: str, node: Any) -> None:
         words.extend(text(node.attrs[field]) for field in _BEAM_FIELDS if field in node.attrs)
         is_field = name.rpartition("/")[2].lower() in _BEAM_FIELDS
         if is_field and isinstance(node, h5py.Dataset) and node.size == 1:
             words.append(text(node))
 
-    note("", root)
-    root.visititems(note)
-    said = " ".join(words).lower()
-    shape = next((each for each in ("cone", "fan", "parallel") if each in said), None)
+    collect("", root)
+    root.visititems(collect)
+    declared = " ".join(words).lower()
+    shape = next((each for each in ("cone", "fan", "parallel") if each in declared), None)
     return shape, _distance(instrument, "source"), _distance(instrument, "detector")
 
 

@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from burnish.core.acquisition import Channel
 from burnish.core.image import Image
 from burnish.core.regions import Region
-from burnish.io import formats
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated
+from burnish.io.folder import natural_order
+from burnish.io.formats import stem_of
+from burnish.io.formats.ome_zarr import is_store
 from burnish.io.pixels import Pixels, lazily
 from burnish.io.record import KEY, restored
-from burnish.io.series import Hold, NoImageError, Series, naming
+from burnish.io.series import NoImageError, Series, ToArray, errors_naming
 
-_NEWEST, _DEEPEST = (0, 5), 8
+_NEWEST_VERSION, _MAX_DEPTH = (0, 5), 8
 _METADATA = ("zarr.json", ".zgroup", ".zarray", ".zattrs", ".zmetadata", ".DS_Store")
 _CHUNK = re.compile(r"c?[\d.]*")
 _LETTERS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"}
@@ -34,11 +36,11 @@ def series(path: Path) -> list[Series]:
     return found
 
 
-def besides_one_image(folder: Path, labels: Collection[str] = ()) -> str:
+def other_contents(folder: Path, labels: Collection[str]) -> str:
     """Something in a store that is no part of its one image or of the named labels, or nothing."""
-    if formats.recognised(folder) is not formats.ZARR:
+    if not is_store(folder):
         return next(folder.iterdir()).name
-    with naming(folder):
+    with errors_naming(folder):
         node = zarr.open(folder, mode="r")
         pyramids = [] if isinstance(node, zarr.Array) else _ome(node).get("multiscales", [])[:1]
         levels = {Path(level["path"]).parts[0] for each in pyramids for level in each["datasets"]}
@@ -59,10 +61,10 @@ def _contents(folder: Path) -> list[Path]:
 
 def _search(store: Path, folder: Path, attached: bool) -> Iterator[Series]:
     inside = folder.relative_to(store)
-    if formats.recognised(folder) is not formats.ZARR or len(inside.parts) > _DEEPEST:
+    if not is_store(folder) or len(inside.parts) > _MAX_DEPTH:
         return
     node, name = zarr.open(folder, mode="r"), inside.as_posix() if inside.parts else ""
-    name = name or formats.stem_of(store)
+    name = name or stem_of(store)
     if isinstance(node, zarr.Array):
         if node.ndim > 1:
             yield Series(name, partial(_load_plain, folder), (folder,))
@@ -71,40 +73,42 @@ def _search(store: Path, folder: Path, attached: bool) -> Iterator[Series]:
         yield from _search(store, folder / "labels", attached=True)
     else:
         children = [each for each in folder.iterdir() if each.is_dir()]
-        for child in sorted(children, key=formats.FOLDER.module().natural_order):
+        for child in sorted(children, key=natural_order):
             yield from _search(store, child, attached)
 
 
 def _ome(group: Any) -> Any:
     """A group's OME metadata, which 0.5 moved under a key."""
-    notes = group.attrs.get("ome", group.attrs)
-    version = str(notes.get("version") or notes.get("multiscales", [{}])[0].get("version", "0.4"))
-    if tuple(int(part) for part in re.findall(r"\d+", version)[:2]) > _NEWEST:
+    metadata = group.attrs.get("ome", group.attrs)
+    version = str(
+        metadata.get("version") or metadata.get("multiscales", [{}])[0].get("version", "0.4")
+    )
+    if tuple(int(part) for part in re.findall(r"\d+", version)[:2]) > _NEWEST_VERSION:
         raise ValueError(f"it is OME-Zarr {version}, newer than 0.5. Upgrade napari-burnish.")
-    return notes
+    return metadata
 
 
-def _load_plain(folder: Path, hold: Hold) -> Image:
-    pixels = _Chunks(folder)
+def _load_plain(folder: Path, to_array: ToArray) -> Image:
+    pixels = _ZarrPixels(folder)
     names: Any = getattr(pixels.array.metadata, "dimension_names", None)
     names = names or pixels.array.attrs.get("_ARRAY_DIMENSIONS")
-    return Image(hold(pixels), _axes([{"name": name} for name in names]) if names else "")
+    return Image(to_array(pixels), _axes([{"name": name} for name in names]) if names else "")
 
 
-def _load(folder: Path, attached: bool, hold: Hold) -> Image:
+def _load(folder: Path, attached: bool, to_array: ToArray) -> Image:
     group = zarr.open_group(folder, mode="r")
-    notes = _ome(group)
-    pyramid = notes["multiscales"][0]
+    metadata = _ome(group)
+    pyramid = metadata["multiscales"][0]
     places = [folder / level["path"] for level in pyramid["datasets"]]
     if not all(place.resolve().is_relative_to(folder.resolve()) for place in places):
         raise ValueError("one of its levels lies outside the store.")
-    finest = hold(_Chunks(places[0]))
-    levels = (finest, *(lazily(_Chunks(place)) for place in places[1:]))
+    finest = to_array(_ZarrPixels(places[0]))
+    levels = (finest, *(lazily(_ZarrPixels(place)) for place in places[1:]))
     declared = pyramid.get("axes", "tczyx"[-finest.ndim :])
     declared = [{"name": each} if isinstance(each, str) else each for each in declared]
     scale, translate = np.ones(finest.ndim), np.zeros(finest.ndim)
-    for owner in (pyramid["datasets"][0], pyramid):
-        for step in owner.get("coordinateTransformations", ()):
+    for scope in (pyramid["datasets"][0], pyramid):
+        for step in scope.get("coordinateTransformations", ()):
             scale, translate = scale * step.get("scale", 1), translate * step.get("scale", 1)
             translate += step.get("translation", 0)
     image = Image(
@@ -112,8 +116,8 @@ def _load(folder: Path, attached: bool, hold: Hold) -> Image:
         _axes(declared),
         translate=tuple(translate),
         levels=levels if len(levels) > 1 else (),
-        channels=tuple(map(_channel, notes.get("omero", {}).get("channels", ()))),
-        is_labels=attached or "image-label" in notes,
+        channels=tuple(map(_channel, metadata.get("omero", {}).get("channels", ()))),
+        is_labels=attached or "image-label" in metadata,
     )
     steps = zip(image.axes, scale, declared, strict=True)
     stated = {axis: (size, each.get("unit")) for axis, size, each in steps if axis != "Q"}
@@ -136,16 +140,19 @@ def _axes(declared: list[Any]) -> str:
     return known_axes("".join(letters))
 
 
-def _channel(notes: Any) -> Channel:
-    window, colour = notes.get("window", {}), str(notes.get("color")).removeprefix("#").lower()
+def _channel(metadata: Any) -> Channel:
+    window, colour = (
+        metadata.get("window", {}),
+        str(metadata.get("color")).removeprefix("#").lower(),
+    )
     return Channel(
-        str(notes.get("label") or ""),
+        str(metadata.get("label") or ""),
         f"#{colour}" if re.fullmatch("[0-9a-f]{6}", colour) else None,
         (window["start"], window["end"]) if {"start", "end"} <= set(window) else None,
     )
 
 
-class _Chunks(Pixels):
+class _ZarrPixels(Pixels):
     def __init__(self, folder: Path) -> None:
         self.array = zarr.open_array(folder, mode="r")
         header = folder / (".zarray" if self.array.metadata.zarr_format == 2 else "zarr.json")

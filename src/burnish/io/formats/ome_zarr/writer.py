@@ -22,14 +22,14 @@ from burnish.core.regions import Region
 from burnish.core.units import LENGTHS, TIMES, unit_named
 from burnish.execution.executor import collect_blocks
 from burnish.io.axes import as_stored, stored_axes
-from burnish.io.conversion import Summary
+from burnish.io.conversion import ValueSummary
 from burnish.io.export import Export, store_block
 from burnish.io.journal import Journal
 from burnish.io.pixels import chunks_for, grid_of, lazily
 from burnish.io.record import KEY, record_of
 from burnish.io.staging import JOURNAL
 
-_SLOTS = "TCZYX"
+_AXES = "TCZYX"
 _COARSEST_SIDE, _LONGEST_SIDE, _SMALL_PLANE = 256, 2048, 128 * 128
 _RGBA = ("red", "#ff0000"), ("green", "#00ff00"), ("blue", "#0000ff"), ("alpha", "#ffffff")
 
@@ -38,36 +38,40 @@ def write(image: Image, export: Export) -> None:
     """Write an image, and the labels that go with it."""
     if bad := [name for name in export.labels if not re.fullmatch(r"\w[\w .()\[\]+-]*", name)]:
         raise ValueError(f"{bad[0]!r} cannot name a folder. Rename the labels.")
-    notes = _write_pyramid(image, export, resumable=is_lazy(image.data))
-    levels = len(notes[0]["multiscales"][0]["datasets"])
+    metadata = _write_pyramid(image, export, resumable=is_lazy(image.data))
+    levels = len(metadata[0]["multiscales"][0]["datasets"])
     for name, labels in export.labels.items():
         dtype = np.dtype(np.int32) if labels.dtype.kind == "f" else None  # OME's are integers.
         part = replace(export, path=export.path / "labels" / name, dtype=dtype, progress=None)
         part.path.parent.mkdir(exist_ok=True)
-        _describe(part, *_write_pyramid(labels, part, resumable=False, levels=levels))
+        _write_metadata(part, *_write_pyramid(labels, part, resumable=False, levels=levels))
     if export.labels:
-        _describe(replace(export, path=export.path / "labels"), {"labels": [*export.labels]}, {})
-    _describe(export, *notes)
+        _write_metadata(
+            replace(export, path=export.path / "labels"), {"labels": [*export.labels]}, {}
+        )
+    _write_metadata(export, *metadata)
 
 
 def _write_pyramid(
     image: Image, export: Export, resumable: bool, levels: int = 0
 ) -> tuple[Any, Any]:
     """Labels must have as many `levels` as their image. At 0 there are as many as are of use."""
-    stored, dtype = as_stored(image, _SLOTS), export.type_for(image)
+    stored, dtype = as_stored(image, _AXES), export.type_for(image)
     data, finest = _in_regular_blocks(stored.data), export.path / "0"
     journal = None
     if resumable:
         settings = (dtype.name, export.ome_version)
         journal = Journal(export.path.with_name(JOURNAL), image, data, settings)
-    if journal and journal.recall(lambda region: np.asarray(zarr.open_array(finest)[region])):
+    if journal and journal.resume(lambda region: np.asarray(zarr.open_array(finest)[region])):
         export.reserve(stored, dtype, 4 / 3 - len(journal.done) / data.npartitions)
         level = zarr.open_array(finest, mode="r+")
     else:
         shutil.rmtree(export.path, ignore_errors=True)
         export.reserve(stored, dtype, 4 / 3)
         level = _create(finest, data, stored.axes, dtype, export)
-    summary = export.write_blocks(replace(stored, data=data), _Sink(level, finest), dtype, journal)
+    summary = export.write_blocks(
+        replace(stored, data=data), _ZarrSink(level, finest), dtype, journal
+    )
     if levels and (summary.not_finite or not summary.whole):
         raise ValueError(
             f"The labels {export.path.name!r} are not all whole numbers. Save them as an image."
@@ -80,12 +84,12 @@ def _write_pyramid(
         # Each level is made from the stored one before it, so the filter never runs again.
         data, place = _halved(level, image.is_labels), export.path / str(count)
         level, count = _create(place, data, stored.axes, dtype, export), count + 1
-        function = partial(store_block, _Sink(level, place), dtype)
+        function = partial(store_block, _ZarrSink(level, place), dtype)
         collect_blocks(function, grid_of(data), [data], complete, export.workers)
     pyramid = _multiscale(stored, count, export.ome_version)
-    look = {"image-label": {}} if image.is_labels else {"omero": _omero(image, stored, summary)}
-    record = {**record_of(image, stored_axes(image.axes, _SLOTS)), "written": pyramid}
-    return {"multiscales": [pyramid], **look}, {KEY: record}
+    display = {"image-label": {}} if image.is_labels else {"omero": _omero(image, stored, summary)}
+    record = {**record_of(image, stored_axes(image.axes, _AXES)), "written": pyramid}
+    return {"multiscales": [pyramid], **display}, {KEY: record}
 
 
 def _in_regular_blocks(data: Array) -> Array:
@@ -120,7 +124,7 @@ def _create(folder: Path, data: Array, axes: str, dtype: np.dtype[Any], export: 
 
 
 @dataclass(frozen=True)
-class _Sink:
+class _ZarrSink:
     array: Any
     folder: Path
 
@@ -170,7 +174,7 @@ def _multiscale(image: Image, count: int, version: str) -> dict[str, Any]:
     return versioned | {"name": "image", "axes": axes, "datasets": datasets}
 
 
-def _omero(image: Image, stored: Image, summary: Summary) -> dict[str, Any]:
+def _omero(image: Image, stored: Image, summary: ValueSummary) -> dict[str, Any]:
     count = stored.sizes.get("C", 1)
     channels = stored.channels or (Channel(),) * count
     if "S" in image.axes and "C" not in image.axes:
@@ -190,7 +194,9 @@ def _omero(image: Image, stored: Image, summary: Summary) -> dict[str, Any]:
     return {"channels": described}
 
 
-def _describe(export: Export, ome: dict[str, Any], ours: dict[str, Any]) -> None:
+def _write_metadata(export: Export, ome: dict[str, Any], record: dict[str, Any]) -> None:
     old = export.ome_version == "0.4"
-    notes = ome if old else {"ome": {"version": export.ome_version} | ome}
-    zarr.open_group(export.path, mode="a", zarr_format=2 if old else 3).attrs.update(notes | ours)
+    metadata = ome if old else {"ome": {"version": export.ome_version} | ome}
+    zarr.open_group(export.path, mode="a", zarr_format=2 if old else 3).attrs.update(
+        metadata | record
+    )

@@ -12,9 +12,9 @@ import tifffile
 from numpy.typing import NDArray
 
 from burnish.core.regions import Region, overlap, relative, shape_of
-from burnish.io.pixels import Pixels, Stack, stamp_of
+from burnish.io.pixels import Pixels, StackedPixels, size_and_mtime
 from burnish.io.raw import RawPixels
-from burnish.io.series import naming, require_bytes
+from burnish.io.series import errors_naming, require_bytes
 
 
 def pixels_of(level: Any) -> Pixels:
@@ -30,15 +30,15 @@ def pixels_of(level: Any) -> Pixels:
     leading = list(level.shape)
     while leading and math.prod(leading) > len(parts):
         leading.pop()
-    return Stack(parts, leading)
+    return StackedPixels(parts, leading)
 
 
 def _page(page: Any) -> Pixels:
-    model, offsets, lengths = page.keyframe, page.dataoffsets, page.databytecounts
-    with naming(path_of(page)):
-        if model.is_final and offsets[-1] + lengths[-1] - offsets[0] == model.nbytes:
-            return _raw(page, offsets[0], model.shape)
-        return _Segments(page)
+    keyframe, offsets, lengths = page.keyframe, page.dataoffsets, page.databytecounts
+    with errors_naming(path_of(page)):
+        if keyframe.is_final and offsets[-1] + lengths[-1] - offsets[0] == keyframe.nbytes:
+            return _raw(page, offsets[0], keyframe.shape)
+        return _SegmentedPage(page)
 
 
 def _raw(page: Any, offset: int, shape: tuple[int, ...]) -> Pixels:
@@ -50,36 +50,36 @@ def path_of(page: Any) -> Path:
     return Path(page.parent.filehandle.path)
 
 
-class _Segments(Pixels):
+class _SegmentedPage(Pixels):
     """A compressed or tiled page. Inside, it has TIFF's axes: planes, Z, Y, X, samples."""
 
     def __init__(self, page: Any) -> None:
-        model = page.keyframe
-        self._model, self._full = (path_of(model), model.offset), model.shaped
-        self._shown = [i for i, size in enumerate(self._full) if size > 1 or i in (2, 3)]
-        tile = (model.tiledepth, model.tilelength, model.tilewidth)
-        strip = (1, model.rowsperstrip or model.imagelength, model.imagewidth)
-        self._segment = (1, *(tile if model.is_tiled else strip), self._full[-1])
+        keyframe = page.keyframe
+        self._keyframe, self._full = (path_of(keyframe), keyframe.offset), keyframe.shaped
+        self._kept_axes = [i for i, size in enumerate(self._full) if size > 1 or i in (2, 3)]
+        tile = (keyframe.tiledepth, keyframe.tilelength, keyframe.tilewidth)
+        strip = (1, keyframe.rowsperstrip or keyframe.imagelength, keyframe.imagewidth)
+        self._segment = (1, *(tile if keyframe.is_tiled else strip), self._full[-1])
         self._counts = [-(-n // step) for n, step in zip(self._full, self._segment, strict=True)]
-        self._places = np.array([page.dataoffsets, page.databytecounts], np.int64).T
-        piece = [self._segment[i] for i in self._shown]
-        super().__init__(path_of(page), model.shape, model.dtype, piece)
-        if len(self._places) < math.prod(self._counts):
+        self._byte_ranges = np.array([page.dataoffsets, page.databytecounts], np.int64).T
+        piece = [self._segment[i] for i in self._kept_axes]
+        super().__init__(path_of(page), keyframe.shape, keyframe.dtype, piece)
+        if len(self._byte_ranges) < math.prod(self._counts):
             raise ValueError(f"its header claims the size {self.shape}, more than it holds.")
-        require_bytes(self.path, int(self._places.sum(axis=1).max()))
+        require_bytes(self.path, int(self._byte_ranges.sum(axis=1).max()))
 
     def read(self, region: Region) -> NDArray[Any]:
-        given = dict(zip(self._shown, region, strict=True))
+        given = dict(zip(self._kept_axes, region, strict=True))
         full = tuple(given.get(i, slice(0, 1)) for i in range(5))
         box = np.zeros(shape_of(full), self.dtype)
-        decode = _decoder(*self._model, stamp_of(self._model[0]))
+        decode = _decoder(*self._keyframe, size_and_mtime(self._keyframe[0]))
         steps = list(zip(full, self._segment, strict=True))
         with self.path.open("rb") as file:
             for index in itertools.product(
                 *(range(p.start // n, -(-p.stop // n)) for p, n in steps)
             ):
                 number = int(np.ravel_multi_index(index, self._counts))
-                offset, length = self._places[number]
+                offset, length = self._byte_ranges[number]
                 if length:  # A sparse file leaves out its blank tiles.
                     file.seek(offset)
                     segment = decode(file.read(length), number)[0][None]

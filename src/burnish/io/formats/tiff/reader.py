@@ -16,11 +16,11 @@ from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.units import factor
 from burnish.io.axes import known_axes
-from burnish.io.calibration import calibrated, drop
+from burnish.io.calibration import calibrated, warn_dropped
 from burnish.io.formats import stem_of
 from burnish.io.formats.tiff.pages import path_of, pixels_of
 from burnish.io.record import KEY, restored
-from burnish.io.series import Hold, Series
+from burnish.io.series import Series, ToArray
 
 # Programs fill in a screen's or a printer's resolution, which says nothing of the specimen.
 _USUAL_DPI = (1, 2.54, 25.4, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
@@ -42,11 +42,11 @@ def series(path: Path) -> list[Series]:
             for number, each in enumerate(tiff.series)
             if not (number and tiff.is_svs)
         ]
-        _check_end(tiff)
+        _check_complete(tiff)
     return found
 
 
-def _check_end(tiff: Any) -> None:
+def _check_complete(tiff: Any) -> None:
     """A file cut between pages looks like a shorter one, but for its last link."""
     if not tiff.series:
         raise ValueError("it has no pages: it is cut short or damaged.")
@@ -70,10 +70,10 @@ def _check_end(tiff: Any) -> None:
         raise ValueError("it is cut short: some of its pages are missing. Copy it again.")
 
 
-def _load(path: Path, number: int, hold: Hold) -> Image:
+def _load(path: Path, number: int, to_array: ToArray) -> Image:
     with tifffile.TiffFile(path) as tiff:
         chosen: Any = tiff.series[number]
-        page, arrays = chosen.keyframe, [hold(pixels_of(level)) for level in chosen.levels]
+        page, arrays = chosen.keyframe, [to_array(pixels_of(level)) for level in chosen.levels]
         arrays = [
             data.reshape(each.shape) for data, each in zip(arrays, chosen.levels, strict=True)
         ]
@@ -93,7 +93,7 @@ def _with_colour_last(data: Array, chosen: Any) -> tuple[Array, str]:
         table = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
         if (table != table[:, :1]).any():
             data = data.astype(np.uint16)
-            return np.stack([_look_up(data, part) for part in table.T], -1), known_axes(
+            return np.stack([_apply_palette(data, part) for part in table.T], -1), known_axes(
                 letters
             ) + "S"
     if "S" not in letters:
@@ -114,7 +114,7 @@ def _with_colour_last(data: Array, chosen: Any) -> tuple[Array, str]:
     return data, known_axes(letters.replace("S", "C"))
 
 
-def _look_up(indices: Array, table: Any) -> Array:
+def _apply_palette(indices: Array, table: Any) -> Array:
     if isinstance(indices, np.ndarray):
         return table[indices]
     return indices.map_blocks(table.take, meta=np.empty((0,) * indices.ndim, table.dtype))
@@ -145,26 +145,26 @@ def _ome_colour(rgba: str | None) -> str | None:
     return rgba and f"#{int(rgba) % 2**32 >> 8:06x}"
 
 
-def _with_imagej(image: Image, path: Path, notes: Any, page: Any) -> Image:
-    unit, (across, down) = notes.get("unit"), page.resolution
+def _with_imagej(image: Image, path: Path, metadata: Any, page: Any) -> Image:
+    unit, (across, down) = metadata.get("unit"), page.resolution
     stated: dict[str, tuple[object, object]] = {
-        "T": (notes.get("finterval"), notes.get("tunit", "s"))
+        "T": (metadata.get("finterval"), metadata.get("tunit", "s"))
     }
     if unit == "inch" and round(across, 1) in _USUAL_DPI:
-        drop(path, f"{across:g} dots an inch is a screen's or a printer's resolution")
+        warn_dropped(path, f"{across:g} dots an inch is a screen's or a printer's resolution")
     elif unit and across and down:
         stated |= {
             "X": (1 / across, unit),
-            "Y": (1 / down, notes.get("yunit", unit)),
-            "Z": (notes.get("spacing", 1), notes.get("zunit", unit)),
+            "Y": (1 / down, metadata.get("yunit", unit)),
+            "Z": (metadata.get("spacing", 1), metadata.get("zunit", unit)),
         }
     image, count = calibrated(image, path, stated), image.sizes.get("C", 1)
-    origins = [notes.get(f"{axis.lower()}origin", 0) for axis in image.axes]
-    tables = np.reshape(notes.get("LUTs", []), (-1, 3, 256))
+    origins = [metadata.get(f"{axis.lower()}origin", 0) for axis in image.axes]
+    tables = np.reshape(metadata.get("LUTs", []), (-1, 3, 256))
     colours = ["#" + bytes(table[:, -1].tolist()).hex() for table in tables]
-    colours = colours or list(_COMPOSITE if notes.get("mode") == "composite" else ())
-    image, (offset, gain) = _with_real_values(image, path, notes)
-    ranges = np.sort(offset + gain * np.reshape(notes.get("Ranges", []), (-1, 2))).tolist()
+    colours = colours or list(_COMPOSITE if metadata.get("mode") == "composite" else ())
+    image, (offset, gain) = _with_real_values(image, path, metadata)
+    ranges = np.sort(offset + gain * np.reshape(metadata.get("Ranges", []), (-1, 2))).tolist()
     channels = tuple(
         Channel("", next(iter(colours[i:]), None), tuple(ranges[i]) if i < len(ranges) else None)
         for i in range(count)
@@ -172,14 +172,14 @@ def _with_imagej(image: Image, path: Path, notes: Any, page: Any) -> Image:
     return replace(image, translate=tuple(0 - np.multiply(origins, image.scale)), channels=channels)
 
 
-def _with_real_values(image: Image, path: Path, notes: Any) -> tuple[Image, tuple[float, float]]:
+def _with_real_values(image: Image, path: Path, metadata: Any) -> tuple[Image, tuple[float, float]]:
     """ImageJ stores signed pixels as unsigned ones, with a calibration that takes 32768 off."""
-    if "cf" not in notes or image.dtype.kind == "f":
+    if "cf" not in metadata or image.dtype.kind == "f":
         return image, (0, 1)
-    if notes["cf"] != _STRAIGHT_LINE:
+    if metadata["cf"] != _STRAIGHT_LINE:
         warn(f"{path.name} has a curved calibration of its values, which is not applied.")
         return image, (0, 1)
-    offset, gain = line = notes.get("c0", 0), notes.get("c1", 1)
+    offset, gain = line = metadata.get("c0", 0), metadata.get("c1", 1)
     dtype = np.dtype(np.int16 if line == _SIGNED and image.dtype == np.uint16 else np.float32)
     data = (image.data.astype(np.float32) * gain + offset).astype(dtype)
     return replace(image, data=data, levels=(), source_dtype=dtype), line
@@ -191,6 +191,6 @@ def _with_resolution(image: Image, path: Path, page: Any) -> Image:
         return image
     if np.isclose(across, _USUAL_DPI, rtol=0.003).any():
         if across > 25.4:
-            drop(path, f"{across:.0f} dots an inch is a screen's or a printer's resolution")
+            warn_dropped(path, f"{across:.0f} dots an inch is a screen's or a printer's resolution")
         return image
     return calibrated(image, path, {"X": (25400 / across, "µm"), "Y": (25400 / down, "µm")})

@@ -13,7 +13,7 @@ from burnish.io.axes import as_stored, stored_axes
 from burnish.io.export import Export
 from burnish.io.record import KEY, record_text
 
-_STRIP_BYTES, _MOST_IN_CLASSIC = 2**18, 2**31
+_STRIP_BYTES, _BIGTIFF_BYTES = 2**18, 2**31
 _NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -26,7 +26,7 @@ def write(image: Image, export: Export) -> None:
     export.reserve(stored, dtype)
     row_bytes = stored.sizes["X"] * stored.sizes.get("S", 1) * dtype.itemsize
     description = _description(stored) | {"MapAnnotation": {KEY: record_text(image, letters)}}
-    big = math.prod(stored.shape) * dtype.itemsize > _MOST_IN_CLASSIC
+    big = math.prod(stored.shape) * dtype.itemsize > _BIGTIFF_BYTES
     with tifffile.TiffWriter(export.path, bigtiff=big, ome=True) as tiff:
         body = tiff.write(
             shape=stored.shape,
