@@ -98,3 +98,12 @@ def test_identity_counts_as_removed_only_from_pixels_without_text(tmp_path, burn
     with warnings.catch_warnings(action="ignore", category=BurnishWarning):
         write(read(dicom_sources.saved(files, tmp_path / "in")), tmp_path / "a.dcm", anonymize=True)
     assert pydicom.dcmread(tmp_path / "a.dcm").PatientIdentityRemoved == claim
+
+
+def test_references_to_invalid_uids_are_left_out(tmp_path):
+    files = dicom_sources.capture()
+    files[0].SOPInstanceUID = "999.1"
+    files[0].ReferencedImageSequence = [pydicom.Dataset()]
+    files[0].ReferencedImageSequence[0].ReferencedSOPInstanceUID = "999.2"
+    write(read(dicom_sources.saved(files, tmp_path / "in")), tmp_path / "a.dcm")
+    assert errors(tmp_path / "a.dcm") == []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pydicom import uid
+from pydicom import config, uid
 from pydicom.dataset import Dataset
 
 from burnish.core.image import Image
@@ -19,7 +19,7 @@ from burnish.io.formats.dicom.frames import (
 )
 from burnish.io.formats.dicom.privacy import anonymized, deidentification_fields
 
-_SERIES_OFFSET = 1000
+_SERIES_OFFSET = 1000  # added to the series number, so that results sort after their sources
 # These describe the source's pixels, or hold copies of them.
 _PIXEL_DEPENDENT = """
     NumberOfFrames FrameIncrementPointer FrameTime FrameTimeVector GridFrameOffsetVector
@@ -89,7 +89,7 @@ class DerivedSeries:
             source
             and is_same_frame
             and not self._anonymize
-            and uid.RE_VALID_UID.match(source.get("SOPInstanceUID", ""))
+            and _is_valid_uid(source.get("SOPInstanceUID", ""))
         ):
             reference = item(
                 ReferencedSOPClassUID=source.get("SOPClassUID"),
@@ -104,7 +104,7 @@ class DerivedSeries:
         return header
 
     def cleaned(self, source: Dataset) -> Dataset:
-        """A copy of some fields, without the private ones, whose meaning we cannot keep true."""
+        """A copy of some fields, without invalid references or private fields."""
         kept = _without_private(source)
         return anonymized(kept) if self._anonymize else kept
 
@@ -115,10 +115,22 @@ def _without_private(source: Dataset) -> Dataset:
         if not (tag.is_private or tag.group in _OVERLAYS or tag.element == 0):
             each = source[tag]
             if each.VR == "SQ":
-                kept.add_new(tag, "SQ", list(map(_without_private, each.value)))
+                items = [_without_private(one) for one in each.value if not _is_bad_reference(one)]
+                if items or not each.value:
+                    kept.add_new(tag, "SQ", items)
             else:
                 kept.add(copy.copy(each))
     return kept
+
+
+def _is_bad_reference(dataset: Dataset) -> bool:
+    referenced = dataset.get("ReferencedSOPInstanceUID")
+    return bool(referenced) and not _is_valid_uid(str(referenced))
+
+
+def _is_valid_uid(text: str) -> bool:
+    """A UID is an ISO object identifier, whose root is 0, 1 or 2. pydicom does not check that."""
+    return text.startswith(("0.", "1.", "2.")) and uid.UID(text, config.IGNORE).is_valid
 
 
 def item(**fields: Any) -> Dataset:
