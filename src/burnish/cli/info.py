@@ -43,8 +43,8 @@ def info(paths: Sequence[Path]) -> None:
 def _properties(image: Image) -> Iterator[tuple[str, str]]:
     yield "axes", image.axes
     yield "shape", _size(image.shape)
-    acquired = f", acquired as {image.source_dtype}" * (image.source_dtype != image.dtype)
-    yield "type", f"{image.dtype}{acquired}{', labels' * image.is_labels}"
+    acquired = f", acquired as {image.source_dtype}" if image.source_dtype != image.dtype else ""
+    yield "type", f"{image.dtype}{acquired}{', labels' if image.is_labels else ''}"
     yield "scale", _along_axes(image, image.scale)
     if any(image.translate):
         yield "position", _along_axes(image, image.translate)

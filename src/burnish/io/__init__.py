@@ -1,4 +1,4 @@
-"""Files. `reading` and `writing` are the way in, and `formats` has one module for each format."""
+"""Files. `reading` and `writing` are the entry points, and `formats` has the file formats."""
 
 from burnish.io.reading import read, read_all
 from burnish.io.writing import check_target, write

@@ -1,4 +1,4 @@
-"""Values into the type that a file stores, and an account of what that cost."""
+"""Values into the type that a file stores, and a report of what rounding and clipping lost."""
 
 import math
 from collections.abc import Iterable

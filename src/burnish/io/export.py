@@ -1,4 +1,4 @@
-"""What a format's writer is given: a path, the user's wishes, and ways to store pixels."""
+"""What a format's writer is given: a path, the options of `write`, and ways to store pixels."""
 
 import errno
 import math

@@ -1,4 +1,4 @@
-"""A raw array inside a gzip file. Gzip cannot seek, so each process keeps places to resume from."""
+"""A raw array inside a gzip file. Gzip cannot seek, so each process keeps checkpoints."""
 
 import bisect
 import threading
@@ -10,7 +10,9 @@ from typing import Any, BinaryIO, NamedTuple, Self
 from burnish.io.pixels import size_and_mtime
 from burnish.io.raw import RawPixels
 
-_GZIP_WBITS, _READ_BYTES, _CHECKPOINT_BYTES = 31, 2**16, 2**22
+_GZIP_WBITS = 31  # zlib's code for a gzip stream
+_READ_BYTES = 2**16
+_CHECKPOINT_BYTES = 2**22  # Closer checkpoints make seeks faster, but each holds a zlib state.
 _MAX_DEFLATE_RATIO = 1032  # of deflate
 
 

@@ -27,14 +27,14 @@ class Journal:
 
     def __init__(self, path: Path, image: Image, data: Array, settings: object) -> None:
         self._path, self._data = path, data
-        # A store's chunks can change under a header that does not, so its files are looked at too.
+        # A store's chunks can change under a header that does not, so its files are checked too.
         files = image.source and image.source.fingerprint()
         work = (files, identity_of(data), record_text(image, ""), data.chunks, settings)
         self._identity = f"{FORMAT} {hashlib.sha256(ascii(work).encode()).hexdigest()}"
         self.done: dict[int, ValueSummary] = {}
 
     def resume(self, stored: Callable[[Region], NDArray[Any]]) -> bool:
-        """Take over the blocks of an earlier run, if it did the same work."""
+        """Reuse the blocks of an earlier run, if it did the same work."""
         if not self._path.exists():
             return False
         identity, *lines = self._path.read_text().split("\n")

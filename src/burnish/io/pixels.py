@@ -18,8 +18,10 @@ from burnish.core.regions import Region, shape_of
 from burnish.execution.grid import Grid
 from burnish.io.series import errors_naming
 
+# A header that claims more than these is taken to be damaged.
 _MAX_IMAGE_BYTES, _MAX_PIECE_BYTES, _MAX_CHUNKS = 2**44, 2**32, 2**24
-SMALL_BYTES = 2**25
+SMALL_BYTES = 2**25  # Up to this, reading at once is cheap and spares the import of dask.
+# Chunks should fit in memory many times over, yet outweigh the overhead of a dask task.
 _CHUNK_SIDE, _MIN_CHUNK_PIXELS = 1024, 2**16
 
 

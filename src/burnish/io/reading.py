@@ -19,13 +19,50 @@ from burnish.io.staging import is_unfinished
 def read(path: str | os.PathLike[str], *, series: int | str | None = None) -> Image:
     """Open a file or a folder. The pixels are read when they are needed.
 
-    Where a path holds several series, `series` is the number of one, from 0, or its name.
+    Parameters
+    ----------
+    path
+        A file, a Zarr store, or a folder of DICOM or numbered files.
+    series
+        Where the path holds several series, the number of one, from 0, or its name.
+
+    Returns
+    -------
+    Image
+        Its data is a dask array.
+
+    Examples
+    --------
+    >>> import tempfile, numpy as np, burnish
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     burnish.write(np.zeros((4, 6)), f"{folder}/a.ome.tif")
+    ...     burnish.read(f"{folder}/a.ome.tif").sizes["X"]
+    6
     """
     return choose(path, series).load(lazily)
 
 
 def read_all(path: str | os.PathLike[str]) -> list[Image]:
-    """Open every series at a path, labels included."""
+    """Open every series at a path, labels included.
+
+    Parameters
+    ----------
+    path
+        A file, a Zarr store, or a folder of DICOM or numbered files.
+
+    Returns
+    -------
+    list of Image
+        In the order of the numbers that `read` takes as `series`.
+
+    Examples
+    --------
+    >>> import tempfile, numpy as np, burnish
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     burnish.write(np.zeros((4, 6)), f"{folder}/a.ome.tif")
+    ...     [image.shape for image in burnish.read_all(f"{folder}/a.ome.tif")]
+    [(4, 6)]
+    """
     return [each.load(lazily) for each in series_at(path)]
 
 
@@ -35,7 +72,7 @@ def opened(path: Path, series: int | str | None = None) -> Image:
 
 
 def series_at(path: str | os.PathLike[str]) -> list[Series]:
-    """What a path holds: one series or more, whose failures name the file."""
+    """The series at a path, of which there is at least one."""
     path = Path(path).expanduser().absolute()
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
@@ -47,7 +84,7 @@ def series_at(path: str | os.PathLike[str]) -> list[Series]:
 
 
 def with_source(found: Sequence[Series], path: Path) -> list[Series]:
-    """A reader's series, made to name their file when they fail and to remember their source."""
+    """The series, wrapped so that loading sets `Image.source` and errors name the file."""
     return [each._replace(load=partial(_load, path, each)) for each in found]
 
 

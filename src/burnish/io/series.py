@@ -1,4 +1,4 @@
-"""What a format's reader hands over, and how its failures are worded."""
+"""What a format's reader returns, and how its failures are worded."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ class Series(NamedTuple):
     paths: tuple[Path, ...] = ()
     """Its files, where they are not just the path that was opened."""
     attached: bool = False
-    """It comes with the series before it, as labels do, and is no rival to it."""
+    """It comes with the series before it, as labels do, and is not an alternative to it."""
 
 
 class UnreadableError(ValueError):
@@ -29,7 +29,7 @@ class UnreadableError(ValueError):
 
 
 class NoImageError(UnreadableError):
-    """A file is sound but holds no image, so that a batch may pass over it."""
+    """A file is valid but holds no image, so a batch may skip it."""
 
     def __init__(self, cause: str, path: Path | None = None) -> None:
         super().__init__(f"{path} holds no image: {cause}" if path else cause)

@@ -88,7 +88,7 @@ def _claim(stage: Path, target: Path, resume: bool) -> None:
 
 def _is_running(owner: Path) -> bool:
     """Process numbers are used again, so one that started after the claim is another process."""
-    import psutil
+    import psutil  # Deferred: it slows start-up, and only a leftover stage needs it.
 
     number, _, host = owner.read_text().partition(" ")
     if host != socket.gethostname() or not number.isdigit():

@@ -10,12 +10,17 @@ import numpy as np
 
 from burnish.io.staging import staged_file
 
-_MAX_PRINTED_ROWS = 40  # rows
+_MAX_PRINTED_ROWS = 40  # about one screen
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Table(Mapping[str, list[Any]]):
     """Maps each column's name to its values, so `pandas.DataFrame(dict(table))` works.
+
+    Parameters
+    ----------
+    columns
+        The values of each column, by name. All must have the same length.
 
     Examples
     --------
@@ -23,6 +28,11 @@ class Table(Mapping[str, list[Any]]):
     label      area
         1      20.5
         2  0.333333
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Table({"label": [1, 2]}).to_csv(f"{folder}/a.csv")
+    ...     Path(folder, "a.csv").read_text().split()
+    ['label', '1', '2']
     """
 
     def __init__(self, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -47,7 +57,8 @@ class Table(Mapping[str, list[Any]]):
 
     def __repr__(self) -> str:
         hidden = self.height - _MAX_PRINTED_ROWS
-        return self.text(_MAX_PRINTED_ROWS) + f"\nand {hidden} more rows" * (hidden > 0)
+        text = self.text(_MAX_PRINTED_ROWS)
+        return f"{text}\nand {hidden} more rows" if hidden > 0 else text
 
     @property
     def height(self) -> int:

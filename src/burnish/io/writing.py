@@ -66,6 +66,14 @@ def write(
         Receives `(done, total)` blocks, and cancels by raising `Cancelled`.
     workers
         The most threads to use.
+
+    Examples
+    --------
+    >>> import tempfile, numpy as np, burnish
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     burnish.write(np.full((2, 2), 1.6), f"{folder}/a.ome.tif", dtype="uint8")
+    ...     np.asarray(burnish.read(f"{folder}/a.ome.tif")).tolist()
+    [[2, 2], [2, 2]]
     """
     target, picture = Path(path).expanduser(), _as_image(image)
     check = partial(check_target, target, overwrite=overwrite, resume=resume, labels=labels or ())
@@ -122,7 +130,7 @@ def _lost_by_overwriting(path: Path, form: Format, labels: Collection[str]) -> s
     try:
         with warnings_to(lambda _: None), errors_naming(path):
             count = form.count_images(path) if form.count_images else len(series_at(path))
-    except ValueError:  # What cannot be read is no image to keep.
+    except ValueError:  # What cannot be read is not worth keeping.
         return ""
     return "other images" if count > 1 else ""
 
@@ -136,7 +144,7 @@ def _as_image(given: Any) -> Image:
 
 
 def _as_labels(name: str, given: Any, image: Image) -> Image:
-    """A bare array has no place of its own, so it takes that of the image's pixels."""
+    """A bare array has no geometry, so it takes the image's."""
     labels = replace(_as_image(given), is_labels=True)
     if isinstance(given, Image) or is_layer(given):
         return labels

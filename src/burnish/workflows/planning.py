@@ -25,7 +25,7 @@ class Item(NamedTuple):
     load: Callable[[], Image]
     target: Path
     found: bool = False
-    """It was found in a folder and not named, so it may well be no image."""
+    """It was found in a folder and not named, so it may not be an image."""
     companions: tuple[Path, ...] = ()
     """The other files of its series."""
 
@@ -39,7 +39,7 @@ def plan(
 ) -> list[Item]:
     """One item where OUT names an image, and otherwise one for each image, inside OUT.
 
-    `others` are the inputs that are no sources, such as a mask.
+    `others` are the inputs that are not sources, such as a mask.
     """
     if len(sources) > 1 or not _names_an_image(target, sources[0], series, ending):
         return into_folder(sources, target, series, ending, others)
@@ -78,7 +78,7 @@ def _with_unique_targets(items: Sequence[Item], taken: set[str]) -> Iterator[Ite
 
 
 def _files_of(source: Path) -> set[Path]:
-    with warnings_to(lambda _: None):  # Reading it gives them.
+    with warnings_to(lambda _: None):  # Loading it will warn.
         return {file for each in series_at(source) if not each.attached for file in each.paths}
 
 
@@ -106,7 +106,7 @@ def _names_an_image(
     members, others = _contents(source, target)
     if not members or any(map(formats.is_likely_image, others)):
         return False
-    with warnings_to(lambda _: None):  # Reading it gives them.
+    with warnings_to(lambda _: None):  # Loading it will warn.
         return series is not None or len(formats.series_among(members)) == 1
 
 

@@ -27,7 +27,8 @@ _COLORMAPS = {
     "#0000ff": "blue",
 }
 _DEFAULT_COLORS = list(_COLORMAPS)[1:]
-_MAX_CHANNEL_LAYERS, _SAMPLE_SIDE = 64, 1024
+_MAX_CHANNEL_LAYERS = 64  # More would swamp the layer list.
+_SAMPLE_SIDE = 1024  # of the crops that set the contrast, so that few chunks are read
 
 
 def open_series(series: Series, name: str) -> list[LayerData]:

@@ -14,11 +14,11 @@ from burnish.io.folder import is_read_with, stack_of
 from burnish.io.reading import series_at, with_source
 from burnish.io.series import Series
 
-_MAX_FILES_CHECKED = 200
+_MAX_FILES_CHECKED = 200  # so that a huge folder of other files is declined quickly
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[..., list[LayerData]] | None:
-    """Our reader, if a glance says that the path is ours. napari offers us every folder."""
+    """Our reader, if the path is in a known format. napari offers us every folder."""
     first = Path(path if isinstance(path, str) else path[0])
     if not first.exists():
         return None
@@ -39,7 +39,7 @@ def read_layers(path: str | Sequence[str]) -> list[LayerData]:
     images = [each for each in found if not each.attached]
     viewer = napari.current_viewer()
     if len(images) > 1 and viewer is not None:
-        from burnish.gui.files.series_list import SeriesList  # Reading alone needs no Qt.
+        from burnish.gui.files.series_list import SeriesList  # Qt widgets import slowly.
 
         viewer.window.add_dock_widget(SeriesList(found, name, viewer), name=f"Series in {name}")
         found = [found[0], *itertools.takewhile(lambda each: each.attached, found[1:])]

@@ -66,12 +66,12 @@ def _load(path: Path, to_array: ToArray) -> Image:
     if (body.slope, body.inter) != (1, 0) and not colours:
         real = np.result_type(data.dtype, np.float32)
         data = (data.astype(float) * body.slope + body.inter).astype(real)
-    axes = _AXES[-len(shape) :].rjust(len(shape), "Q") + "S" * bool(colours)
+    axes = _AXES[-len(shape) :].rjust(len(shape), "Q") + ("S" if colours else "")
     image = _with_geometry(
         Image(data, axes, source=Source(header=_NiftiHeader(header))), volume, path
     )
     if "T" in axes:
-        start = [float(header["toffset"]) * (axis == "T") for axis in axes]
+        start = [float(header["toffset"]) if axis == "T" else 0 for axis in axes]
         image = replace(image, translate=tuple(np.add(image.translate, start)))
         image = calibrated(image, path, {"T": (header["pixdim"][4], header.get_xyzt_units()[1])})
     image = replace(
@@ -136,7 +136,7 @@ def _write(image: Image, export: Export) -> None:
     comment = json.dumps({KEY: record, "written_affine": affine.tolist()}).encode()
     header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT_CODE, comment))
     zipped = export.target.suffix.lower() == ".gz"
-    export.reserve(stored, dtype, copies=1 + zipped)
+    export.reserve(stored, dtype, copies=2 if zipped else 1)
     with export.path.open("wb") as file:
         header.write_to(file)
     export.write_raw(header.get_data_offset(), stored, dtype)
@@ -179,7 +179,7 @@ def _header(image: Image, dtype: np.dtype[Any]) -> tuple[Any, Any]:
     if "T" in image.axes:
         header["pixdim"][4] = image.scale[image.axes.index("T")] * (seconds or 1)
         header["toffset"] = image.translate[image.axes.index("T")] * (seconds or 1)
-    header["intent_code"] = _LABEL_INTENT * image.is_labels
+    header["intent_code"] = _LABEL_INTENT if image.is_labels else 0
     return header, affine
 
 

@@ -94,7 +94,8 @@ def _row(cells: list[str], number: int, width: int) -> NDArray[np.float64]:
             re.match(r"[-+]?\d{1,3}\b", cell) for cell in cells
         )
         raise ValueError(
-            f"line {number} has {len(cells)} values, where others have {width}." + advice * is_split
+            f"line {number} has {len(cells)} values, where others have {width}."
+            + (advice if is_split else "")
         )
     if _numbers_in(cells) < width:
         _refuse_thousands(cells)

@@ -15,6 +15,7 @@ from burnish.io.formats.dicom.classes import TYPES, StorageClass
 from burnish.io.formats.dicom.placement import decimals
 
 _QUANTITATIVE = ("CT", "MR", "PT")  # Their values are measurements, which other pictures' are not.
+_SPAN_LEVELS = 65000  # A little under 2**16, which leaves room to round the intercept down.
 _MIN_LEVELS = 50  # With fewer, rounding to whole numbers would show.
 
 
@@ -120,7 +121,7 @@ def _storage(
 def _rescale(summary: ValueSummary) -> tuple[float, float]:
     """The finest round slope with which 16 bits span the values."""
     # The intercept is written with nine digits, and must not round above the least value.
-    least = max((summary.high - summary.low) / 65000, abs(summary.low) * 1e-7, 1e-30)
+    least = max((summary.high - summary.low) / _SPAN_LEVELS, abs(summary.low) * 1e-7, 1e-30)
     if summary.whole and least <= 1:
         return 1, 0 if summary.low >= 0 and summary.high < 2**16 else summary.low
     decade = 10.0 ** math.floor(math.log10(least))

@@ -119,7 +119,7 @@ class FramePixels(Pixels):
         self._index, self._rescale = frame.index, frame.rescale
         self._palette = header.get("PhotometricInterpretation") == "PALETTE COLOR"
         self._syntax = header.file_meta.get("TransferSyntaxUID")
-        shape = (header.Rows, header.Columns, *[3] * is_colour(header))
+        shape = (header.Rows, header.Columns, *([3] if is_colour(header) else []))
         super().__init__(frame.path, shape, dtype, shape)
 
     def read(self, region: Region) -> NDArray[Any]:

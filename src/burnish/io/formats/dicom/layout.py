@@ -15,7 +15,12 @@ from burnish.io.formats.dicom.frames import DicomFrame
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 CENTIMETRES, TISSUE_2D = 3, 1  # codes of an ultrasound region
-_SAME_POSITION_MM, _SPACING_TOLERANCE, _MAX_REGION_EXTENT = 1e-3, 0.02, 1.05
+# Headers round their numbers, so these comparisons need tolerances.
+_SAME_POSITION_MM, _SAME_DIRECTION, _UNIT_LENGTH_TOLERANCE = 1e-3, 2e-3, 0.05
+_SPACING_TOLERANCE, _MIN_TILT_DEGREES = 0.02, 0.5  # the first as a fraction of the mean step
+_MAX_REGION_EXTENT = 1.05  # times the frame's size. A larger region means a resized picture.
+# How far intervals may spread, as a fraction of their mean, and still count as one time step.
+_FRAME_TIME_SPREAD, _CLOCK_SPREAD = 0.25, 0.1
 _TIME_KEYWORDS = ("TemporalPositionIndex", "TemporalPositionIdentifier", "TriggerTime")
 
 
@@ -88,7 +93,8 @@ def lay_out(frames: Sequence[DicomFrame]) -> FrameLayout:
         return _without_positions(frames, plane)
     orientations = [directions_of(frame) for frame in frames]
     if not all(
-        each is not None and np.allclose(each, directions, atol=2e-3) for each in orientations
+        each is not None and np.allclose(each, directions, atol=_SAME_DIRECTION)
+        for each in orientations
     ):
         warn_dropped(frames[0].path, "its frames are not parallel, so they are a plain stack")
         return FrameLayout(frames, "Q", (len(frames),), dict(plane))
@@ -130,7 +136,7 @@ def directions_of(frame: DicomFrame) -> NDArray[np.float64] | None:
     )
     lengths: NDArray[np.float64] = np.linalg.norm(vectors, axis=0)
     vectors /= np.maximum(lengths, 1e-9)
-    return vectors if np.allclose(lengths, 1, atol=0.05) else None
+    return vectors if np.allclose(lengths, 1, atol=_UNIT_LENGTH_TOLERANCE) else None
 
 
 def position_of(frame: DicomFrame) -> NDArray[np.float64] | None:
@@ -157,7 +163,7 @@ def _slice_step(
             f"{gaps.max():g} mm apart, so Z has no unit. `even_slices` resamples them."
         )
         return stride, False
-    if (tilt := np.degrees(np.arccos(min(stride @ normal / length, 1)))) > 0.5:
+    if (tilt := np.degrees(np.arccos(min(stride @ normal / length, 1)))) > _MIN_TILT_DEGREES:
         warn(
             f"The slices of {first.path.name} have a gantry tilt of {tilt:.1f} degrees. The affine "
             "holds it, and the step in Z runs along the table, but the stack is shown upright."
@@ -193,7 +199,7 @@ def _time_step(frames: list[DicomFrame]) -> dict[str, tuple[object, object]]:
     if first.get("FrameTime"):
         return {"T": (first.get("FrameTime") / 1000, "s")}
     if (vector := first.numbers("FrameTimeVector", len(frames))) is not None:
-        if np.ptp(vector[1:]) > 0.25 * vector[1:].mean():
+        if np.ptp(vector[1:]) > _FRAME_TIME_SPREAD * vector[1:].mean():
             warn_dropped(first.path, "its frames are unevenly timed, so T has no scale")
             return {"T": (1, None)}
         return {"T": (vector[1:].mean() / 1000, "s")}
@@ -202,7 +208,7 @@ def _time_step(frames: list[DicomFrame]) -> dict[str, tuple[object, object]]:
     if directions_of(first) is not None:
         for clock in (_trigger_seconds, _clock_seconds):
             gaps = np.diff([clock(frame) for frame in frames])
-            if gaps.min() > 0 and np.ptp(gaps) <= 0.1 * gaps.mean():
+            if gaps.min() > 0 and np.ptp(gaps) <= _CLOCK_SPREAD * gaps.mean():
                 return {"T": (gaps.mean(), "s")}
     return {}
 

@@ -55,7 +55,7 @@ _BLANKS = {
 def deidentification_fields(source: DicomFrame | None) -> dict[str, str]:
     """PS3.3 C.7.1.1 allows YES only where the identity is gone from the pixels too.
 
-    We do not look at those, so it takes the source's word that nothing is burnt into them.
+    We do not inspect those, so it takes the source's word that nothing is burnt into them.
     """
     is_clean = source is not None and source.get("BurnedInAnnotation") == "NO"
     return {

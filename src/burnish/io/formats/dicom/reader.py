@@ -20,7 +20,7 @@ _MOSAICS = {"MOSAIC", "VFRAME"}  # in the image type, from Siemens and United Im
 
 
 def load(frames: Sequence[DicomFrame], to_array: ToArray) -> Image:
-    """Real values, with the frames' headers kept out of sight for the writer."""
+    """Real values, with the frames' headers kept in `source` for the writer."""
     if _MOSAICS & set(frames[0].image_type):
         raise ValueError(
             "it is a mosaic, which has all the slices of a volume side by side in one picture. "
@@ -35,7 +35,7 @@ def load(frames: Sequence[DicomFrame], to_array: ToArray) -> Image:
     parts[-1].probe()
     image = Image(
         to_array(StackedPixels(parts, layout.lengths) if layout.axes else parts[0]),
-        layout.axes + "YX" + "S" * dicom.is_colour(first.header),
+        layout.axes + "YX" + ("S" if dicom.is_colour(first.header) else ""),
         affine=layout.affine,
         source_dtype=source_dtype,
         provenance=checked_provenance(json.loads(_private(first, 1) or "{}")),

@@ -228,7 +228,7 @@ def _on_dicom_axes(image: Image) -> Image:
         raise ValueError("DICOM holds one channel or RGB, with no alpha. Write a TIFF instead.")
     if "C" in image.axes:
         image = rearranged(image, image.axes.replace("C", ""))
-    stored = rearranged(as_stored(image, "TZYXS"), "TZYX" + "S" * ("S" in image.axes))
+    stored = rearranged(as_stored(image, "TZYXS"), "TZYXS" if "S" in image.axes else "TZYX")
     if max(stored.shape[2:4]) > _LONGEST_SIDE:
         raise ValueError(f"A DICOM frame has at most {_LONGEST_SIDE:,} rows and columns.")
     return stored

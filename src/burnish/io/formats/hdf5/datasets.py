@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from burnish.core.regions import Region
 from burnish.io.pixels import Pixels
 
-_MAX_DEPTH = 16
+_MAX_DEPTH = 16  # of groups and virtual datasets, which can refer to each other in a loop
 
 
 class DatasetPixels(Pixels):
@@ -38,7 +38,7 @@ class DatasetPixels(Pixels):
 
 @cache
 def _load_filters() -> str:
-    """Teach HDF5 the detectors' compressions. Gives a sentence if that is installed but broken."""
+    """Register hdf5plugin's filters. Returns a message if it is installed but broken."""
     try:
         import hdf5plugin  # noqa: F401
     except ModuleNotFoundError:

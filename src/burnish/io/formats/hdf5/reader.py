@@ -140,7 +140,8 @@ def _nxtomo(entry: Any, path: Path, to_array: ToArray) -> Image:
     elif angles is not None and len(angles) != (keys == _PROJECTION).sum():
         raise ValueError(f"it has {len(angles)} angles for {len(keys)} frames.")
     scan = Scan(angles, flats, darks, *_beam(entry, entry.get("instrument")))
-    groups = _PIXEL_SIZE_GROUPS[scan.beam == "fan" :]  # A fan's magnification is applied later.
+    # A fan's magnification is applied later, so it needs the detector's own pixel size.
+    groups = _PIXEL_SIZE_GROUPS[1:] if scan.beam == "fan" else _PIXEL_SIZE_GROUPS
     steps = {
         axis: member(entry, *(f"{part}/{axis.lower()}_pixel_size" for part in groups))
         for axis in "XY"

@@ -22,7 +22,8 @@ from burnish.io.pixels import Pixels, lazily
 from burnish.io.record import KEY, restored
 from burnish.io.series import NoImageError, Series, ToArray, errors_naming
 
-_NEWEST_VERSION, _MAX_DEPTH = (0, 5), 8
+_NEWEST_VERSION = (0, 5)
+_MAX_DEPTH = 8  # of nested groups, so that a looping link ends the search
 _METADATA = ("zarr.json", ".zgroup", ".zarray", ".zattrs", ".zmetadata", ".DS_Store")
 _CHUNK = re.compile(r"c?[\d.]*")
 _LETTERS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"}

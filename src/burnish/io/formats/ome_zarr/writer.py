@@ -30,7 +30,9 @@ from burnish.io.record import KEY, record_of
 from burnish.io.staging import JOURNAL
 
 _AXES = "TCZYX"
-_COARSEST_SIDE, _LONGEST_SIDE, _SMALL_PLANE = 256, 2048, 128 * 128
+_COARSEST_SIDE = 256  # The last level serves as a thumbnail.
+_LONGEST_SIDE, _SMALL_PLANE = 2048, 128 * 128  # Larger chunks are slow to view, smaller too many.
+_PYRAMID_SIZE = 4 / 3  # 1 + 1/4 + 1/16 + ..., relative to the finest level
 _RGBA = ("red", "#ff0000"), ("green", "#00ff00"), ("blue", "#0000ff"), ("alpha", "#ffffff")
 
 
@@ -63,11 +65,11 @@ def _write_pyramid(
         settings = (dtype.name, export.ome_version)
         journal = Journal(export.path.with_name(JOURNAL), image, data, settings)
     if journal and journal.resume(lambda region: np.asarray(zarr.open_array(finest)[region])):
-        export.reserve(stored, dtype, 4 / 3 - len(journal.done) / data.npartitions)
+        export.reserve(stored, dtype, _PYRAMID_SIZE - len(journal.done) / data.npartitions)
         level = zarr.open_array(finest, mode="r+")
     else:
         shutil.rmtree(export.path, ignore_errors=True)
-        export.reserve(stored, dtype, 4 / 3)
+        export.reserve(stored, dtype, _PYRAMID_SIZE)
         level = _create(finest, data, stored.axes, dtype, export)
     summary = export.write_blocks(
         replace(stored, data=data), _ZarrSink(level, finest), dtype, journal

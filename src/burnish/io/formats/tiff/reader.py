@@ -24,6 +24,7 @@ from burnish.io.series import Series, ToArray
 
 # Programs fill in a screen's or a printer's resolution, which says nothing of the specimen.
 _USUAL_DPI = (1, 2.54, 25.4, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
+_DPI_TOLERANCE = 0.003  # relative, since a resolution stored per centimetre is rounded
 _PER_INCH = {2: 1, 3: 2.54, 4: 25.4, 5: 25400}  # by ResolutionUnit
 _DESCRIPTIONS = (270, 50839)  # the tags of the description, and of ImageJ's own notes
 _STRAIGHT_LINE, _SIGNED = 0, (-32768, 1)  # of ImageJ's calibration functions
@@ -50,7 +51,7 @@ def _check_complete(tiff: Any) -> None:
     """A file cut between pages looks like a shorter one, but for its last link."""
     if not tiff.series:
         raise ValueError("it has no pages: it is cut short or damaged.")
-    # A field whose value lies past the end is passed over. OME's description often comes last.
+    # A field whose value lies past the end is skipped. OME's description often comes last.
     first, layout = tiff.pages.first, tiff.tiff
     tiff.filehandle.seek(first.offset)
     (count,) = struct.unpack(layout.tagnoformat, tiff.filehandle.read(layout.tagnosize))
@@ -189,7 +190,7 @@ def _with_resolution(image: Image, path: Path, page: Any) -> Image:
     across, down = (each * _PER_INCH.get(page.resolutionunit, 0) for each in page.resolution)
     if not (across and down) or "XResolution" not in page.tags:
         return image
-    if np.isclose(across, _USUAL_DPI, rtol=0.003).any():
+    if np.isclose(across, _USUAL_DPI, rtol=_DPI_TOLERANCE).any():
         if across > 25.4:
             warn_dropped(path, f"{across:.0f} dots an inch is a screen's or a printer's resolution")
         return image

@@ -13,7 +13,8 @@ from burnish.io.axes import as_stored, stored_axes
 from burnish.io.export import Export
 from burnish.io.record import KEY, record_text
 
-_STRIP_BYTES, _BIGTIFF_BYTES = 2**18, 2**31
+_STRIP_BYTES = 2**18  # so that other readers can fetch part of a large page
+_BIGTIFF_BYTES = 2**31  # half of what classic TIFF can address, which leaves room for the tags
 _NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
