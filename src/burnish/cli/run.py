@@ -19,10 +19,10 @@ from burnish.workflows.recipes import Recipe
 @click.argument("recipe_file", type=PATH, metavar="RECIPE")
 @click.argument("sources", type=PATH, nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--out", type=PATH, default="results", help="The folder for the results.")
-@click.option("--mask", type=PATH, help="For the steps that were made with one.")
-@click.option("--damaged", type=PATH, help="Likewise.")
-@click.option("--flats", type=PATH, help="Likewise.")
-@click.option("--darks", type=PATH, help="Likewise.")
+@click.option("--mask", type=PATH, help="For the steps that were given a mask.")
+@click.option("--damaged", type=PATH, help="For inpainting: marks the pixels to replace.")
+@click.option("--flats", type=PATH, help="For CT steps that were given flats.")
+@click.option("--darks", type=PATH, help="For CT steps that were given darks.")
 @click.option("--workers", type=click.IntRange(1), help="The most threads to use.")
 def run(
     recipe_file: Path, sources: Sequence[Path], out: Path, workers: int | None, **values: Any

@@ -17,7 +17,7 @@ class BurnishWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Tell the user of something doubtful, as a `BurnishWarning` unless a face is listening."""
+    """Tell of something doubtful: as a `BurnishWarning`, unless a widget or a command listens."""
     if listener := _listener.get():
         listener(message)
     else:

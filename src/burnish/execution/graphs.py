@@ -105,7 +105,7 @@ class _Tasks:
         # napari caches dask results by name, and the input may have changed under an equal token.
         self.name = f"burnish-{uuid.uuid4().hex}"
         self.graph: dict[Hashable, Any] = {}
-        self.sources: list[da.Array] = []
+        self.sources: list[Array] = []
         self._function = self._constant(function)
         self._readers = [self._reader(array, grid) for array in inputs]
 

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 
-class Column(QScrollArea):
+class DockColumn(QScrollArea):
     """Parts one below another. It scrolls where the screen is too short for it."""
 
     def __init__(self, viewer: napari.Viewer) -> None:

@@ -9,7 +9,7 @@ from burnish.core.image import Image
 from burnish.core.layers import image_of_layer, layer_like
 from burnish.core.parameters import Control, parameters_of
 from burnish.core.progress import Progress
-from burnish.gui.column import Column
+from burnish.gui.column import DockColumn
 from burnish.gui.form import Form, layer_choice
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
@@ -29,13 +29,13 @@ def _settings(
     """The form's controls."""
 
 
-class CompareWidget(Column):
+class CompareWidget(DockColumn):
     """`burnish.compare_all`."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.reference = layer_choice(
-            self.viewer, ImageLayer, label="Reference", tooltip="The truth."
+            self.viewer, ImageLayer, label="Reference", tooltip="The clean image."
         )
         self.form = Form(parameters_of(_settings), self.viewer)
         self.form.insert(0, self.reference)

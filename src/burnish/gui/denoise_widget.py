@@ -12,7 +12,7 @@ from burnish.gui.form import layer_choice, pixels_of, row_of
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
-from burnish.gui.text import Sentence
+from burnish.gui.text import StatusText
 from burnish.noise.model import NoiseModel
 from burnish.operations.noise_map import noise_map
 from burnish.operations.shared.description import description_of
@@ -29,7 +29,7 @@ class DenoiseWidget(OperationWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.models: list[NoiseModel] = []
-        self.words, self.plot = Sentence(), NoisePlot()
+        self.words, self.plot = StatusText(), NoisePlot()
         where = "Draw around an even region to measure the noise there alone."
         self.even = layer_choice(
             self.viewer, Shapes, Labels, nothing="the whole image", nullable=True, tooltip=where

@@ -32,7 +32,7 @@ def drawn_labels(shapes: Shapes, source: Layer) -> Array:
     rows, columns = map(int, source.level_shapes[0][source.ndim - 2 : source.ndim])
     if rows * columns <= _SIDE**2:
         return _filled(outlines, {None: {"array-location": [(0, rows), (0, columns)]}})
-    import dask.array as da
+    import dask.array as da  # It takes 0.3 s to import.
 
     chunks = da.core.normalize_chunks(_SIDE, (rows, columns))
     return da.map_blocks(partial(_filled, outlines), chunks=chunks, meta=np.empty((0, 0), np.int32))

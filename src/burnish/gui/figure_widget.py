@@ -1,4 +1,4 @@
-"""The Figure widget: layers side by side, as a picture or a loop."""
+"""The Figure widget: layers side by side, as a picture or a movie."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,7 +8,7 @@ from napari.layers import Shapes
 from burnish.core.layers import image_of_layer
 from burnish.core.parameters import Control, parameters_of
 from burnish.core.progress import Progress
-from burnish.gui.column import Column
+from burnish.gui.column import DockColumn
 from burnish.gui.dialogs import save_as
 from burnish.gui.drawing import points_of
 from burnish.gui.form import Form, layer_choice
@@ -30,14 +30,14 @@ def _settings(
     ] = None,
     outside: Annotated[
         Literal["auto", "keep", "blank"],
-        Control("auto blanks all around an ultrasound scan, where names are burnt in."),
+        Control("auto blanks the screen around an ultrasound scan, which may show names."),
     ] = "auto",
     scale_bar: Annotated[bool, Control("In pixels where the layer has no unit.")] = True,
 ) -> None:
     """The form's controls."""
 
 
-class FigureWidget(Column):
+class FigureWidget(DockColumn):
     """`burnish.save_figure`, with the first ticked layer's contrast, at the slice on show."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:

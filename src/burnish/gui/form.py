@@ -15,8 +15,8 @@ from burnish.core.layers import image_of_layer
 from burnish.core.parameters import Parameter
 from burnish.gui.drawing import drawn_labels
 
-PASSING = "burnish preview"
-"""In the metadata of a layer that is no input for anything."""
+PREVIEW_KEY = "burnish preview"
+"""Marks a preview layer, which no menu offers as an input."""
 _LARGEST_COPIED = 2**25  # bytes, which takes the GUI thread some milliseconds
 
 
@@ -35,9 +35,9 @@ class Form(widgets.Container[Any]):
         return {each.name: _value(each, shown[each.name], source) for each in self._parameters}
 
 
-def lasting_layers(viewer: napari.Viewer, *kinds: type[Layer]) -> list[Layer]:
+def input_layers(viewer: napari.Viewer, *kinds: type[Layer]) -> list[Layer]:
     """The viewer's layers of some kinds, without previews."""
-    return [it for it in viewer.layers if isinstance(it, kinds) and PASSING not in it.metadata]
+    return [it for it in viewer.layers if isinstance(it, kinds) and PREVIEW_KEY not in it.metadata]
 
 
 def row_of(*parts: widgets.Widget) -> widgets.Container[Any]:
@@ -60,7 +60,7 @@ def layer_choice(
     """A menu of the viewer's layers of some kinds. `reset_choices` brings it up to date."""
 
     def choices(_: Any) -> list[tuple[str, Layer]]:
-        return [(layer.name, layer) for layer in lasting_layers(viewer, *kinds)]
+        return [(layer.name, layer) for layer in input_layers(viewer, *kinds)]
 
     menu = widgets.ComboBox(choices=choices, **options)
     menu.null_string = nothing

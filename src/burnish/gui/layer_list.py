@@ -5,7 +5,7 @@ from napari.layers import Image as ImageLayer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from burnish.gui.form import lasting_layers
+from burnish.gui.form import input_layers
 
 
 class LayerList(QListWidget):
@@ -31,7 +31,7 @@ class LayerList(QListWidget):
         """Bring the list up to date."""
         unticked = set(self._layers) - set(self.ticked)
         self.clear()
-        self._layers = lasting_layers(self._viewer, ImageLayer)
+        self._layers = input_layers(self._viewer, ImageLayer)
         for layer in self._layers:
             state = Qt.CheckState.Unchecked if layer in unticked else Qt.CheckState.Checked
             QListWidgetItem(layer.name, self).setCheckState(state)

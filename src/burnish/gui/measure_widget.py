@@ -6,8 +6,8 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
 
 from burnish.core.layers import image_of_layer
-from burnish.gui.column import Column
-from burnish.gui.form import lasting_layers, layer_choice, pixels_of
+from burnish.gui.column import DockColumn
+from burnish.gui.form import input_layers, layer_choice, pixels_of
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.table_view import TableView
 from burnish.io.table import Table
@@ -15,7 +15,7 @@ from burnish.operations.measure import measure
 from burnish.operations.shared.lineage import changes_to
 
 
-class MeasureWidget(Column):
+class MeasureWidget(DockColumn):
     """`burnish.measure`."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
@@ -48,7 +48,7 @@ class MeasureWidget(Column):
         """The least processed layer among those that the regions fit and are named after."""
         if not isinstance(labels := self.regions.value, Labels):
             return
-        layers = lasting_layers(self.viewer, ImageLayer)
+        layers = input_layers(self.viewer, ImageLayer)
         fitting = [it for it in layers if it.data.shape[: it.ndim] == labels.data.shape]
         named = [it for it in fitting if labels.name.startswith(it.name)] or fitting
         if named:

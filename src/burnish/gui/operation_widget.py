@@ -19,13 +19,13 @@ from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
 from burnish.core.regions import Region, whole
 from burnish.execution.methods import PreviewSource
-from burnish.gui.column import Column
+from burnish.gui.column import DockColumn
 from burnish.gui.form import Form, advice_on, layer_choice, row_of
-from burnish.gui.latest import Latest
+from burnish.gui.latest_job import LatestJob
 from burnish.gui.preview.bar import PreviewBar
 from burnish.gui.preview.gallery import Gallery
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.text import Sentence, cost_text
+from burnish.gui.text import StatusText, cost_text
 from burnish.gui.view import drawn_region, slice_region, whole_region
 from burnish.operations.shared.catalogue import operation_named
 from burnish.workflows.partial_runs import cropped_call, run_on_region
@@ -40,7 +40,7 @@ _FORECAST_DELAY = 300  # milliseconds, so that a preview comes first
 _ON_DISK = " It is too large for memory, so it lies in a temporary store. Save it to keep it."
 
 
-class OperationWidget(Column):
+class OperationWidget(DockColumn):
     """Runs an operation on a layer, off the GUI thread, and adds the result as a new layer."""
 
     operation_name: ClassVar[str]
@@ -55,7 +55,7 @@ class OperationWidget(Column):
         self.form = Form([p for p in operation.parameters if not p.control.advanced], viewer)
         self.form.insert(0, self.source)
         self.advanced = Form([p for p in operation.parameters if p.control.advanced], viewer)
-        self.method_fields, self.advice = Form([], viewer), Sentence()
+        self.method_fields, self.advice = Form([], viewer), StatusText()
         self._more = QCollapsible("More options")
         for part in (self.advanced.native, self.advice, self.method_fields.native):
             self._more.addWidget(part)
@@ -71,8 +71,8 @@ class OperationWidget(Column):
         self._scope_row = (
             row_of(self.scope, self.try_button) if operation.methods else row_of(self.scope)
         )
-        self.cost = Sentence()
-        self.forecast = Latest(self, self._prepare_forecast, self.cost.setText, _FORECAST_DELAY)
+        self.cost = StatusText()
+        self.forecast = LatestJob(self, self._prepare_forecast, self.cost.setText, _FORECAST_DELAY)
         self.panel = RunPanel(operation.title, self._prepare_run)
         self.panel.run_button.tooltip = operation.summary
         self.add(self.form, self._more, self.preview, self._scope_row, self.cost, self.panel)

@@ -14,11 +14,11 @@ from qtpy.QtWidgets import QApplication
 
 from burnish.core.layers import image_of_layer
 from burnish.core.progress import Progress
-from burnish.gui.column import Column
+from burnish.gui.column import DockColumn
 from burnish.gui.dialogs import save_as
 from burnish.gui.form import layer_choice, row_of
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.text import Sentence, sentence
+from burnish.gui.text import StatusText, error_text
 from burnish.workflows.batch import Batch
 from burnish.workflows.planning import Item, into_folder
 from burnish.workflows.recipes import Recipe
@@ -26,19 +26,19 @@ from burnish.workflows.recipes import Recipe
 _FOLDER = FileDialogMode.EXISTING_DIRECTORY
 
 
-class RecipeWidget(Column):
+class RecipeWidget(DockColumn):
     """Shows a layer's steps, with a box to fix each value that they estimated."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.source = layer_choice(self.viewer, ImageLayer, Labels, tooltip="A result of Burnish.")
-        self.steps, self.status = Sentence(), Sentence()
+        self.steps, self.status = StatusText(), StatusText()
         self.fixed: widgets.Container[widgets.CheckBox] = widgets.Container(labels=False)
         self.save_button = widgets.PushButton(
             text="Save recipe…", tooltip="For burnish run or Batch."
         )
         self.copy_button = widgets.PushButton(
-            text="Copy as Python", tooltip="It gives the same pixels."
+            text="Copy as Python", tooltip="Code for a script that gives the same pixels."
         )
         self._buttons = row_of(self.save_button, self.copy_button)
         self.add(self.source, self.steps, self.fixed, self._buttons, self.status)
@@ -67,7 +67,7 @@ class RecipeWidget(Column):
             self.status.setText("")
             yield
         except (ValueError, OSError) as error:
-            self.status.setText(sentence(error))
+            self.status.setText(error_text(error))
 
     def _follow_source(self) -> None:
         """Segment's slider changes the steps of a layer that is there already."""
@@ -116,10 +116,15 @@ class BatchWidget(RecipeWidget):
         self.inputs = widgets.FileEdit(mode=_FOLDER, label="Inputs", tooltip="A folder of images.")
         self.results = widgets.FileEdit(mode=_FOLDER, label="Results", tooltip="A folder to fill.")
         self.marks = layer_choice(
-            self.viewer, Labels, nullable=True, label="Mask", tooltip="For steps that had one."
+            self.viewer,
+            Labels,
+            nullable=True,
+            label="Mask",
+            tooltip="For the steps that were given a mask.",
         )
         self.overwrite = widgets.CheckBox(
-            text="Replace results that exist", tooltip="Or fail on them."
+            text="Replace results that exist",
+            tooltip="Otherwise such files are reported, and left as they are.",
         )
         self.form = widgets.Container(
             widgets=[self.saved, self.inputs, self.results, self.marks, self.overwrite]

@@ -10,9 +10,10 @@ from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
 from burnish.core.progress import Progress
 from burnish.gui.job import Job
-from burnish.gui.text import Sentence, sentence
+from burnish.gui.text import StatusText, error_text
 
-_POLL_MILLISECONDS, _REDRAW_SECONDS = 20, 0.25
+_POLL_MILLISECONDS = 20
+_REDRAW_SECONDS = 0.25  # Without a GPU, redrawing the bar more often slows the work.
 
 
 class Task(NamedTuple):
@@ -32,7 +33,7 @@ class RunPanel(QWidget):
         self.job: Job | None = None
         self.run_button = widgets.PushButton(text=title)
         self.cancel_button = widgets.PushButton(text="Cancel", tooltip="Stop the work.")
-        self.bar, self.status = QProgressBar(), Sentence()
+        self.bar, self.status = QProgressBar(), StatusText()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self.run_button.changed.connect(lambda: self.start(prepare))
@@ -58,7 +59,7 @@ class RunPanel(QWidget):
         try:
             self._task = prepare()
         except Exception as error:
-            self.say(sentence(error))
+            self.say(error_text(error))
             return
         self._started, job = time.perf_counter(), Job(self._task.work)
         self._home, self._drawn = self._outermost(), 0.0
@@ -80,7 +81,7 @@ class RunPanel(QWidget):
             self.cancel()
             return
         if not job.outcome.done():
-            if time.perf_counter() > self._drawn + _REDRAW_SECONDS:  # Without a GPU it is dear.
+            if time.perf_counter() > self._drawn + _REDRAW_SECONDS:
                 self._drawn = time.perf_counter()
                 self.bar.setValue(round(100 * job.share))
             self.say(job.notice or "Working…")
@@ -90,7 +91,7 @@ class RunPanel(QWidget):
             report = self._task.deliver(job.outcome.result())
             report += f" It took {time.perf_counter() - self._started:.1f} s."
         except Exception as error:
-            report = sentence(error)
+            report = error_text(error)
         self._end("\n".join([report, *job.warnings]))
 
     def _outermost(self) -> QWidget:

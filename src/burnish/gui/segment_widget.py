@@ -10,7 +10,7 @@ from burnish.core.image import Image
 from burnish.core.layers import image_of_layer, layer_like, layer_metadata
 from burnish.core.progress import Progress
 from burnish.gui.form import row_of
-from burnish.gui.latest import Latest
+from burnish.gui.latest_job import LatestJob
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.io.spilling import computed, lazy_if_large
@@ -43,7 +43,7 @@ class SegmentWidget(OperationWidget):
         }
         self._extras_row = row_of(*self.extras.values())
         self.column.insertWidget(1, self._extras_row.native)
-        self.relabelling = Latest(self, self._prepare_relabelling, self.panel.say, delay=0)
+        self.relabelling = LatestJob(self, self._prepare_relabelling, self.panel.say, delay=0)
         self.slider = self.control("threshold_factor")
         self.slider.changed.connect(self._relabel)
         self.source.changed.connect(self._forget)

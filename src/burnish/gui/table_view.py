@@ -6,7 +6,7 @@ from qtpy.QtCore import QAbstractTableModel, Qt
 from qtpy.QtWidgets import QPushButton, QTableView, QVBoxLayout, QWidget
 
 from burnish.gui.dialogs import save_as
-from burnish.gui.text import Sentence
+from burnish.gui.text import StatusText
 from burnish.io.table import Table, cell_text
 
 
@@ -16,7 +16,7 @@ class TableView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.table = Table({})
-        self.grid, self.status = QTableView(), Sentence()
+        self.grid, self.status = QTableView(), StatusText()
         self.export_button = QPushButton("Export CSV…")
         self.export_button.setToolTip("Save the whole table, at full precision.")
         self.export_button.clicked.connect(self._export)

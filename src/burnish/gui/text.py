@@ -6,8 +6,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel
 
 
-class Sentence(QLabel):
-    """Wrapped plain text, since a layer's name is no markup. It takes no room while empty."""
+class StatusText(QLabel):
+    """Wrapped plain text, in which no name is read as markup. It takes no room while empty."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,8 +22,8 @@ class Sentence(QLabel):
         self.setVisible(bool(text))
 
 
-def sentence(error: Exception) -> str:
-    """An error as the user should hear of it."""
+def error_text(error: Exception) -> str:
+    """An error in words for the user."""
     if isinstance(error, ValueError | OSError):
         return str(error).replace("`", "")
     if isinstance(error, MemoryError):

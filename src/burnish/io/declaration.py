@@ -1,8 +1,10 @@
 """The interface between a file format and the rest of the package."""
 
+import importlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from burnish.core.image import Image
 from burnish.io.export import Export
@@ -16,7 +18,7 @@ class Format:
     """What a module in `burnish.io.formats` declares as its `FORMAT`.
 
     Every declaration is imported whenever any file is opened, so it must import a slow or an
-    optional library only inside its functions.
+    optional library only inside its functions, or through `deferred`.
     """
 
     title: str
@@ -77,3 +79,13 @@ class Format:
     def written_endings(self) -> tuple[str, ...]:
         """The endings that can be written."""
         return self.endings if self.write else ()
+
+
+def deferred(package: str, name: str) -> Callable[..., Any]:
+    """The function `module.function` of a format's package, imported when it is first called."""
+    module, function = name.split(".")
+
+    def call(*given: Any) -> Any:
+        return getattr(importlib.import_module(f"{package}.{module}"), function)(*given)
+
+    return call

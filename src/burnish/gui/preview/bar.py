@@ -9,14 +9,14 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QButtonGroup, QCheckBox, QGridLayout, QPushButton, QSlider, QWidget
 
 from burnish.core.regions import Region
-from burnish.gui.latest import Latest
+from burnish.gui.latest_job import LatestJob
 from burnish.gui.preview.layer import PreviewLayer, View
 from burnish.gui.run_panel import Task
-from burnish.gui.text import Sentence
+from burnish.gui.text import StatusText
 from burnish.gui.view import visible_region
 from burnish.workflows.previews import LocalPreviewRequest, Preview, PreviewRequest
 
-LARGEST_SIDE = 1024
+LARGEST_SIDE = 1024  # pixels: about a screenful, which the fast filter drafts in a moment
 Requester = Callable[[Callable[[Layer], Region]], tuple[Layer, PreviewRequest]]
 """Gives the source and a request for its preview, from the way to choose the region."""
 
@@ -30,13 +30,13 @@ class PreviewBar(QWidget):
         super().__init__()
         self.viewer, self._request, self.canvas = viewer, request, PreviewLayer(viewer)
         self._shown: tuple[Layer, Preview] | None = None
-        self.switch, self.status = QCheckBox("Preview"), Sentence()
+        self.switch, self.status = QCheckBox("Preview"), StatusText()
         self.switch.setToolTip(f"Try the settings on what is in view, up to {LARGEST_SIDE} pixels.")
         self.split = QSlider(Qt.Orientation.Horizontal)
         self.split.setToolTip("Where the source ends and the result begins.")
         self.split.setRange(0, 100)
         self.split.setValue(50)
-        self.latest = Latest(self, self._prepare, self.status.setText, delay=0)
+        self.latest = LatestJob(self, self._prepare, self.status.setText, delay=0)
 
         grid, self._views = QGridLayout(self), QButtonGroup(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -83,7 +83,7 @@ class PreviewBar(QWidget):
         def show_draft(preview: Preview) -> str:
             self._show(source, preview)
             if isinstance(request, LocalPreviewRequest):
-                return "A sketch, from what is in view alone."
+                return "A sketch: its estimates come from what is in view alone."
             self.latest.start(Task(request.final, show_final))
             return "A draft. Refining…"
 

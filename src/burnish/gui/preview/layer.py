@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Layer
 
 from burnish.core.layers import layer_like, translate_beside
-from burnish.gui.form import PASSING
+from burnish.gui.form import PREVIEW_KEY
 from burnish.workflows.previews import Preview
 
 View = Literal["Result", "Split", "Removed"]
@@ -25,22 +25,22 @@ class PreviewLayer:
         """Draw. In the split view, the source fills the share `split` on the left."""
         rgb, after = preview.after.axes.endswith("S"), preview.after.data
         after, before = (each[..., :3] if rgb else each for each in (after, preview.before))
-        look = {name: getattr(source, name) for name in ("contrast_limits", "gamma", "colormap")}
+        display = {name: getattr(source, name) for name in ("contrast_limits", "gamma", "colormap")}
         if preview.after.is_labels:
-            before, look = np.zeros_like(after), {}
+            before, display = np.zeros_like(after), {}
         if view == "Split":
             across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - rgb
             left = np.arange(after.shape[across]) < split * after.shape[across]
             after = np.where(left.reshape(-1, *[1] * (-1 - across)), before, after)
-        elif view == "Removed" and look:
+        elif view == "Removed" and display:
             after = before - after
             size = 3 * float(np.std(after, where=np.isfinite(after))) or 1
-            look = {"contrast_limits": (-size, size), "gamma": 1, "colormap": "gray"}
+            display = {"contrast_limits": (-size, size), "gamma": 1, "colormap": "gray"}
         if self.layer is None:
             self._add(source, replace(preview.after, data=after))
         place = {"scale": preview.after.scale[: source.ndim]}
         place["translate"] = translate_beside(source, preview.after)
-        for name, value in (place | look).items():
+        for name, value in (place | display).items():
             if not np.array_equal(getattr(self.layer, name), value):  # Each setter redraws.
                 setattr(self.layer, name, value)
         self.layer.data = after
@@ -53,7 +53,7 @@ class PreviewLayer:
 
     def _add(self, source: Layer, image: Any) -> None:
         self.layer = layer_like(source, image, "preview")
-        self.layer.metadata = {PASSING: True}
+        self.layer.metadata = {PREVIEW_KEY: True}
         self.layer.blending, self.layer.opacity = "translucent", 0.7 if image.is_labels else 1
         selected = set(self.viewer.layers.selection)
         self.viewer.add_layer(self.layer)

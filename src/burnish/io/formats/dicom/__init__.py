@@ -1,15 +1,6 @@
-"""Reads DICOM files, folders and DICOMDIRs, and writes derived series and loops.
+"""Reads DICOM files, folders and DICOMDIRs, and writes derived series and loops."""
 
-The functions here defer the import of pydicom, which is slow.
-"""
-
-from collections.abc import Collection, Sequence
-from pathlib import Path
-
-from burnish.core.image import Image
-from burnish.io.declaration import Format
-from burnish.io.export import Export
-from burnish.io.series import Series
+from burnish.io.declaration import Format, deferred
 
 _PREAMBLE_BYTES = 128
 # A file without the preamble usually starts with one of these tags.
@@ -20,30 +11,6 @@ def _has_signature(start: bytes) -> bool:
     return start.startswith(b"DICM", _PREAMBLE_BYTES) or start.startswith(_FIRST_TAGS)
 
 
-def _series(path: Path) -> list[Series]:
-    from burnish.io.formats.dicom import catalogue
-
-    return catalogue.series(path)
-
-
-def _series_among(paths: Sequence[Path]) -> list[Series]:
-    from burnish.io.formats.dicom import catalogue
-
-    return catalogue.series_among(paths)
-
-
-def _write(image: Image, export: Export) -> None:
-    from burnish.io.formats.dicom import writer
-
-    writer.write(image, export)
-
-
-def _other_contents(folder: Path, labels: Collection[str]) -> str:
-    from burnish.io.formats.dicom import writer
-
-    return writer.other_contents(folder, labels)
-
-
 FORMAT = Format(
     title="DICOM",
     endings=(".dcm", ".dicom"),
@@ -51,8 +18,8 @@ FORMAT = Format(
     writes_plain_folder=True,
     keeps_format_in_batch=True,
     has_signature=_has_signature,
-    series=_series,
-    series_among=_series_among,
-    write=_write,
-    other_contents=_other_contents,
+    series=deferred(__name__, "catalogue.series"),
+    series_among=deferred(__name__, "catalogue.series_among"),
+    write=deferred(__name__, "writer.write"),
+    other_contents=deferred(__name__, "writer.other_contents"),
 )

@@ -1,15 +1,8 @@
-"""Reads and writes OME-Zarr 0.4 and 0.5, and reads plain Zarr.
+"""Reads and writes OME-Zarr 0.4 and 0.5, and reads plain Zarr."""
 
-The functions here defer the import of zarr and dask, which is slow.
-"""
-
-from collections.abc import Collection
 from pathlib import Path
 
-from burnish.core.image import Image
-from burnish.io.declaration import Format
-from burnish.io.export import Export
-from burnish.io.series import Series
+from burnish.io.declaration import Format, deferred
 
 _NODE_FILES = ("zarr.json", ".zgroup", ".zarray")
 
@@ -21,24 +14,6 @@ def is_store(path: Path) -> bool:
     return path.name in (*_NODE_FILES, ".zattrs")
 
 
-def _series(path: Path) -> list[Series]:
-    from burnish.io.formats.ome_zarr import reader
-
-    return reader.series(path)
-
-
-def _write(image: Image, export: Export) -> None:
-    from burnish.io.formats.ome_zarr import writer
-
-    writer.write(image, export)
-
-
-def _other_contents(folder: Path, labels: Collection[str]) -> str:
-    from burnish.io.formats.ome_zarr import reader
-
-    return reader.other_contents(folder, labels)
-
-
 FORMAT = Format(
     title="OME-Zarr",
     endings=(".ome.zarr", ".zarr"),
@@ -46,7 +21,7 @@ FORMAT = Format(
     can_resume=True,
     keeps_format_in_batch=True,
     is_store=is_store,
-    series=_series,
-    write=_write,
-    other_contents=_other_contents,
+    series=deferred(__name__, "reader.series"),
+    write=deferred(__name__, "writer.write"),
+    other_contents=deferred(__name__, "reader.other_contents"),
 )

@@ -1,27 +1,6 @@
-"""Reads TIFF of every common kind, and writes OME-TIFF.
+"""Reads TIFF of every common kind, and writes OME-TIFF."""
 
-The functions here defer the import of tifffile, which other formats do without.
-"""
-
-from pathlib import Path
-
-from burnish.core.image import Image
-from burnish.io.declaration import Format
-from burnish.io.export import Export
-from burnish.io.series import Series
-
-
-def _series(path: Path) -> list[Series]:
-    from burnish.io.formats.tiff import reader
-
-    return reader.series(path)
-
-
-def _write(image: Image, export: Export) -> None:
-    from burnish.io.formats.tiff import writer
-
-    writer.write(image, export)
-
+from burnish.io.declaration import Format, deferred
 
 FORMAT = Format(
     title="TIFF",
@@ -29,6 +8,6 @@ FORMAT = Format(
     read_only_endings=(".btf", ".tf8", ".lsm", ".svs"),
     stacks_numbered_files=True,
     is_batch_default=True,
-    series=_series,
-    write=_write,
+    series=deferred(__name__, "reader.series"),
+    write=deferred(__name__, "writer.write"),
 )

@@ -7,12 +7,12 @@ from qtpy.QtCore import QObject, QTimer
 
 from burnish.gui.job import Job
 from burnish.gui.run_panel import Task
-from burnish.gui.text import sentence
+from burnish.gui.text import error_text
 
 _POLL_MILLISECONDS = 5
 
 
-class Latest(QObject):
+class LatestJob(QObject):
     """Runs the task that `prepare` gives, soon after `ask`. Asking again drops the one before."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Latest(QObject):
         try:
             self.start(self._prepare())
         except Exception as error:
-            self._say(sentence(error))
+            self._say(error_text(error))
 
     def _poll(self) -> None:
         job, task = self._running.job, self._running.task
@@ -64,7 +64,7 @@ class Latest(QObject):
             try:
                 self._say(task.deliver(job.outcome.result()))
             except Exception as error:
-                self._say(sentence(error))
+                self._say(error_text(error))
         elif job.notice:
             self._say(job.notice)
 
