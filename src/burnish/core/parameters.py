@@ -31,6 +31,8 @@ class Control:
     image: bool = False
     """The value is another image: a layer in the widget, a file in the command."""
     advanced: bool = False
+    label: str = ""
+    """What the widget calls it, where its name will not do."""
     estimated: bool = False
     """Left at its default, the operation measures it, and a recipe can fix what was measured."""
     per_channel: bool = False

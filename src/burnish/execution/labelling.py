@@ -6,8 +6,7 @@ groups are the objects.
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,31 +19,32 @@ from burnish.execution.executor import Filter, run_blocks
 from burnish.execution.grid import Block, Grid
 from burnish.execution.storing import compressed_zeros
 
-_SIDES = {2: (1024, 1024), 3: (32, 256, 256)}  # A block is a few million pixels.
-_FIRST_PASS = 0.8  # of the time. The second only renumbers.
+_SIDES = {2: (1024, 1024), 3: (64, 256, 256)}  # A block is a few million pixels.
+_FIRST_PASS = 0.9  # of the time. The second only renumbers.
 
-Keep = Callable[[int, NDArray[Any], NDArray[Any]], Mask]
-"""Which objects stay, from the number of their volume, their size and their highest mark."""
+Partition = Callable[[int, NDArray[Any]], NDArray[Any]]
+"""From the number of a volume and a block of it: values that are equal for neighbours of one
+object, and 0 outside all objects."""
 
 
-class Splitter(Protocol):
-    """Parts touching objects."""
+class Objects(NamedTuple):
+    """What is known of every object before it gets its number."""
 
-    @property
-    def halo(self) -> tuple[int, ...]:
-        """The context that it needs along each axis of a volume."""
-
-    def __call__(self, mask: Mask) -> NDArray[Any]:
-        """Values that are equal for neighbours of one object, and 0 outside the mask."""
+    volumes: NDArray[Any]
+    """The number of the plane or volume that it lies in."""
+    pixels: NDArray[Any]
+    peaks: NDArray[Any]
+    """Its highest value."""
+    on_border: Mask
+    """It touches the first or last row or column."""
 
 
 class _Pieces(NamedTuple):
     """The parts of objects that lie in one block."""
 
     labels: Indices
-    sizes: NDArray[Any]
-    peaks: NDArray[Any]
-    """Like `sizes`, one for each label from 1: its highest mark."""
+    measures: NDArray[Any]
+    """The pixels, the peak and the contact with the border, for each label from 1."""
     first_faces: list[Indices]
     """Along each axis, the labels of the first pixels that continue the pixel before them."""
 
@@ -54,20 +54,24 @@ def label_objects(
     space: Sequence[int],
     progress: Progress,
     workers: int | None = None,
-    keep: Keep | None = None,
-    splitter: Splitter | None = None,
+    partition: Partition | None = None,
+    halo: Sequence[int] = (),
+    keep: Callable[[Objects], Mask] | None = None,
 ) -> tuple[Array, int]:
-    """Labels from 1 for marked pixels that share faces along the axes `space`, and their count."""
+    """Labels from 1 for marked pixels that share faces along the axes `space`, and their count.
+
+    `halo` is the context that `partition` needs along those axes.
+    """
     order = [axis for axis in range(len(marks.shape)) if axis not in space] + list(space)
     marks, outer = viewed(marks, lambda array: array.transpose(order)), len(order) - len(space)
     steps = (1,) * outer + tuple(map(min, _SIDES[len(space)], marks.shape[outer:]))
-    halo = (0,) * outer + (splitter.halo if splitter else (1,) * len(space))
+    halo = (0,) * outer + tuple(halo or (1,) * len(space))
     grid = Grid.regular(marks.shape, steps, halo)
     if is_lazy(marks):
         pieces = _Linker(grid, outer, compressed_zeros(marks.shape, steps, np.int32))
     else:
         pieces = _Linker(grid, outer, np.empty(marks.shape, np.int32))
-    function = partial(_label_block, outer, splitter)
+    function = partial(_label_block, marks.shape, outer, partition)
     run_blocks(function, grid, [marks], pieces.add, progress.part(0, _FIRST_PASS), workers)
     starts, numbers = pieces.numbers(keep)
     renumber = partial(_renumber, starts, numbers)
@@ -78,24 +82,36 @@ def label_objects(
 
 
 def _label_block(
-    outer: int, splitter: Splitter | None, block: Block, marks: NDArray[Any]
+    shape: tuple[int, ...],
+    outer: int,
+    partition: Partition | None,
+    block: Block,
+    marks: NDArray[Any],
 ) -> _Pieces:
     marks, core = marks[(0,) * outer], block.inner[outer:]
-    parts = splitter(marks > 0) if splitter else marks > 0
+    volume = int(np.ravel_multi_index([p.start for p in block.core[:outer]], shape[:outer]))
+    parts = partition(volume, marks) if partition else marks > 0
     if parts.dtype == bool:
         labels = ndimage.label(parts[core], output=np.int32)[0]
     else:
         labels = measure.label(parts[core], connectivity=1).astype(np.int32)
     inside = labels > 0
-    sizes = np.bincount(labels[inside])[1:]
-    peaks = np.zeros(len(sizes), marks.dtype)
-    np.maximum.at(peaks, labels[inside] - 1, marks[core][inside])
+    owners, measures = labels[inside], np.zeros((3, labels.max() + 1), np.float32)
+    measures[0] = np.bincount(owners, minlength=1)
+    np.maximum.at(measures[1], owners, marks[core][inside].astype(np.float32))
+    for axis in (-2, -1):
+        for end, is_border in (
+            (0, block.core[axis].start == 0),
+            (-1, block.core[axis].stop == shape[axis]),
+        ):
+            if is_border:
+                measures[2, labels.take(end, axis)] = 1
     faces = []
     for axis, part in enumerate(core):
         across = parts[(*core[:axis], slice(None), *core[axis + 1 :])]
         continues = across.take(part.start - 1, axis) == across.take(part.start, axis)
         faces.append(labels.take(0, axis) * continues)
-    return _Pieces(labels, sizes, peaks, faces)
+    return _Pieces(labels, measures[:, 1:], faces)
 
 
 def _renumber(
@@ -112,13 +128,13 @@ class _Linker:
     def __init__(self, grid: Grid, outer: int, labels: Array) -> None:
         self.labels, self._grid, self._outer = labels, grid, outer
         self._counts = [len(parts) for parts in grid.cuts]
-        self._measures: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}
+        self._measures: dict[int, NDArray[Any]] = {}
         self._open_faces: dict[tuple[int, int], Indices] = {}
         self._links: list[tuple[int, int, Indices]] = []
 
     def add(self, block: Block, pieces: _Pieces) -> None:
         self.labels[block.core] = pieces.labels[(None,) * self._outer]
-        self._measures[block.number] = pieces.sizes, pieces.peaks
+        self._measures[block.number] = pieces.measures
         for axis, part in enumerate(block.core[self._outer :]):
             stride = int(np.prod(self._counts[self._outer + axis + 1 :]))
             if part.start > 0:
@@ -134,21 +150,21 @@ class _Linker:
         touch = (face > 0) & (theirs > 0)
         self._links.append((block, neighbour, np.unique([face[touch], theirs[touch]], axis=1)))
 
-    def numbers(self, keep: Keep | None) -> tuple[Indices, Indices]:
+    def numbers(self, keep: Callable[[Objects], Mask] | None) -> tuple[Indices, Indices]:
         """How many pieces come before each block, and each piece's object, or 0 if dropped."""
-        sizes, peaks = zip(*(self._measures[n] for n in range(len(self._grid))), strict=True)
-        starts = np.cumsum([0, *map(len, sizes)])
+        measures = [self._measures[number] for number in range(len(self._grid))]
+        starts = np.cumsum([0, *(each.shape[1] for each in measures)])
         links = [pairs + starts[[[one], [other]]] for one, other, pairs in self._links]
         ends = np.concatenate([np.empty((2, 0), int), *links], axis=1)
         graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (starts[-1] + 1,) * 2)
         count, objects = sparse.csgraph.connected_components(graph, directed=False)
         kept = np.arange(count) > 0
         if keep is not None:
-            owners, peak = objects[1:], np.zeros(count)
-            np.maximum.at(peak, owners, np.concatenate(peaks))
-            size = np.bincount(owners, np.concatenate(sizes), count)
-            blocks_a_volume = int(np.prod(self._counts[self._outer :]))
-            for volume, (first, last) in enumerate(pairwise(starts[::blocks_a_volume])):
-                own = owners[first:last]
-                kept[own] = keep(volume, size[own], peak[own])
+            owners, (pixels, peaks, on_border) = objects[1:], np.concatenate(measures, 1)
+            volumes, peak = np.zeros(count, int), np.zeros(count, np.float32)
+            blocks = np.repeat(np.arange(len(measures)), np.diff(starts))
+            volumes[owners] = blocks // int(np.prod(self._counts[self._outer :]))
+            np.maximum.at(peak, owners, peaks)
+            pixels, on_border = (np.bincount(owners, each, count) for each in (pixels, on_border))
+            kept &= keep(Objects(volumes, pixels, peak, on_border > 0))
         return starts, np.asarray((np.cumsum(kept) * kept)[objects], np.int32)

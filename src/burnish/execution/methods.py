@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Array, Mask, digest_of, file_under, float_type
-from burnish.core.contract import Applies, Fits, Sample
+from burnish.core.contract import Applies, Fits, Footprint, Sample
 from burnish.core.image import Image
 from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.regions import shape_of
@@ -42,9 +42,19 @@ class PreviewSource:
     def __getitem__(self, key: Any) -> Array:
         return file_under(self.array)[key]
 
-    def remembered(self, question: object, measure: Callable[[], State]) -> State:
+    def remembered(
+        self, question: object, mask: Array | None, measure: Callable[[], State]
+    ) -> State:
         """The answer to a question that can be pickled. A second thread waits for the first."""
-        key = pickle.dumps(question)
+        # Editing a dask array renames it. Any other can change unseen, so some pixels are checked.
+        pixels = getattr(self.array, "name", None)
+        if not hasattr(self.array, "dask"):
+            pixels = [
+                digest_of(tile.pixels)
+                for tile in read_sample(Image(self.array), None, Footprint("YX"), 0)
+            ]
+        marked = digest_of(mask) if isinstance(mask, np.ndarray) else getattr(mask, "name", None)
+        key = pickle.dumps((question, pixels, marked))
         with self._lock:
             answer: State = self._fitted.pop(key) if key in self._fitted else measure()
             self._fitted[key] = answer
@@ -61,14 +71,9 @@ def fit(method: Fits[State], image: Image, mask: Array | None = None) -> list[St
     def measure() -> list[State]:
         return [method.fit(Sample(partial(read, each), each)) for each in channels]
 
-    if not isinstance(image.data, PreviewSource):
-        return measure()
-    # Editing a dask array renames it. Any other can change unseen, so its sample is checked.
-    pixels = getattr(image.data.array, "name", None)
-    if not hasattr(image.data.array, "dask"):
-        pixels = [digest_of(tile.pixels) for each in channels for tile in read(each)]
-    marked = digest_of(mask) if isinstance(mask, np.ndarray) else getattr(mask, "name", None)
-    return image.data.remembered((method, image.axes, pixels, marked), measure)
+    if isinstance(image.data, PreviewSource):
+        return image.data.remembered((method, image.axes), mask, measure)
+    return measure()
 
 
 def run(

@@ -70,7 +70,7 @@ def layer_choice(
 
 def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
     control, default = parameter.control, None if parameter.required else parameter.default
-    label = parameter.name.replace("_", " ").capitalize()
+    label = control.label or parameter.name.replace("_", " ").capitalize()
     common: dict[str, Any] = {"name": parameter.name, "label": label, "tooltip": control.help}
     if parameter.kind == "image":
         return layer_choice(viewer, Labels, Shapes, ImageLayer, nullable=True, **common)
@@ -81,6 +81,8 @@ def _control(parameter: Parameter, viewer: napari.Viewer) -> widgets.Widget:
         choices = automatic + [(str(choice), choice) for choice in parameter.choices]
         start = parameter.choices[0] if parameter.required else default
         return widgets.ComboBox(choices=choices, value=start, **common)
+    if parameter.kind == "flag" and default is None:
+        return widgets.ComboBox(choices=[("auto", None), ("yes", True), ("no", False)], **common)
     if parameter.kind == "flag":
         return widgets.CheckBox(value=bool(default), **common)
     if control.slider and default is not None:

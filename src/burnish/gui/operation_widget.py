@@ -139,12 +139,11 @@ class OperationWidget(DockColumn):
         """The source, and a frozen request for part of its result."""
         source, values = self.chosen()
         image = image_of_layer(source)
-        if self.operation.preview == "local":
-            return source, LocalPreviewRequest(self.operation, image, values, region_of(source))
         if self._preview_source is None or self._preview_source.array is not image.data:
             self._preview_source = PreviewSource(image.data)
         image = replace(image, data=self._preview_source, levels=())
-        return source, PreviewRequest(self.operation, image, values, region_of(source))
+        kind = LocalPreviewRequest if self.operation.preview == "local" else PreviewRequest
+        return source, kind(self.operation, image, values, region_of(source))
 
     def settings_changed(self) -> None:
         """Preview and forecast again."""

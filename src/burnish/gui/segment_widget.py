@@ -15,8 +15,9 @@ from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.io.spilling import computed, lazy_if_large
 from burnish.operations.edges import edges
-from burnish.operations.segment import LABELLING, Segmentation
+from burnish.operations.segment import Segmentation
 from burnish.operations.separate import decompose
+from burnish.operations.shared.foreground import Labelling
 from burnish.workflows.partial_runs import cropped_call
 
 _EXTRAS = ("background", "foreground", "edges")
@@ -45,7 +46,8 @@ class SegmentWidget(OperationWidget):
         self.column.insertWidget(1, self._extras_row.native)
         self.relabelling = LatestJob(self, self._prepare_relabelling, self.panel.say, delay=0)
         self.slider = self.control("threshold_factor")
-        self.slider.changed.connect(self._relabel)
+        for slider in (self.slider, self.control("split_strength")):
+            slider.changed.connect(self._relabel)
         self.source.changed.connect(self._forget)
 
     def prepare(self) -> Task:
@@ -58,7 +60,8 @@ class SegmentWidget(OperationWidget):
             given, settings = cropped_call(lazy_if_large(image), values, region)
             stages = Segmentation(given, progress=progress.part(0, 0.7), **settings)
             labels = stages.labels(progress=progress.part(0.7, 0.9))
-            extras = _extras(given, settings, wanted, progress.part(0.9, 1))
+            found = self.operation.step_in(labels)["measured"]
+            extras = _extras(given, settings | found, wanted, progress.part(0.9, 1))
             return stages, extras | {"labels": labels}
 
         def deliver(outcome: tuple[Segmentation, dict[str, Image]]) -> str:
@@ -90,7 +93,7 @@ class SegmentWidget(OperationWidget):
         if (last := self._last) is None:
             raise ValueError("Press Segment first.")
         values = self.chosen()[1]
-        changes = {name: values[name] for name in LABELLING}
+        changes = {name: values[name] for name in Labelling._fields}
 
         def deliver(labels: Image) -> str:
             last.layer.data = labels.data

@@ -120,7 +120,9 @@ def _parts(
     image: Image, polarity: Any, size: Any, mask: Any, workers: int | None, progress: Progress
 ) -> dict[str, Outcome]:
     marked = as_mask(mask, image)
-    models = fit_backgrounds(*in_grey(image, marked), polarity, size, progress.part(0, _FITTING))
+    models = fit_backgrounds(
+        *in_grey(image, marked), "auto", polarity, size, progress.part(0, _FITTING)
+    )
     work = Separation.of(image, picture_axes(image), models)
     both = run(work, models, image, marked, progress.part(_FITTING, 1), workers)
     return {
@@ -130,29 +132,42 @@ def _parts(
 
 
 def fit_backgrounds(
-    grey: Image, mask: Array | None, polarity: Any, size: Any, progress: Progress
+    grey: Image, mask: Array | None, structure: Any, polarity: Any, size: Any, progress: Progress
 ) -> list[BackgroundModel]:
     """Each channel's model of its background and its structures."""
-    plane, signs = plane_axes(grey.axes), for_each_channel("polarity", polarity, grey)
-    sizes = for_each_channel("size", size, grey)
+    plane, given = (
+        plane_axes(grey.axes),
+        {"structure": structure, "polarity": polarity, "size": size},
+    )
+    settings = list(zip(*(for_each_channel(*item, grey) for item in given.items()), strict=True))
 
-    def fitted(image: Image, marked: Array | None, stride: int, uncut: str) -> list[Any]:
-        footprint = Footprint(plane, whole=uncut)
+    def fitted(image: Image, marked: Any, stride: int, surrounds: list[Any]) -> list[Any]:
+        footprint = Footprint(plane, whole=whole_axes(image))
         estimators = [
-            BackgroundEstimator(footprint, _SIGNS[sign], width and width / stride, progress)
-            for sign, width in zip(signs, sizes, strict=True)
+            BackgroundEstimator(
+                footprint,
+                _SIGNS[sign],
+                width and width / stride,
+                progress,
+                None if kind == "auto" else kind,
+                surround,
+            )
+            for (kind, sign, width), surround in zip(settings, surrounds, strict=True)
         ]
         return [model.enlarged(stride) for model in fit(PerChannel(estimators), image, marked)]
 
-    models = fitted(grey, mask, 1, whole_axes(grey))
-    doubtful = [model.size > _LARGEST_IN_CROP or not model.is_sparse for model in models]
-    if "X" in whole_axes(grey) or not any(doubtful):
-        return models
+    unknown = [None] * len(settings)
+    if "X" in whole_axes(grey):
+        return fitted(grey, mask, 1, unknown)
+    # Crops of a large plane show neither its field of view nor its large structures.
     sparse = tuple(slice(None, None, _STRIDE if axis in plane else 1) for axis in grey.axes)
     overview = Image(sliceable(grey.data)[sparse], grey.axes)
-    wider = fitted(overview, None if mask is None else mask[sparse], _STRIDE, "S")
-    choices = zip(models, wider, doubtful, strict=True)
-    return [far if doubt and far.is_sparse else near for near, far, doubt in choices]
+    wider = fitted(overview, None if mask is None else mask[sparse], _STRIDE, unknown)
+    closer = fitted(grey, mask, 1, [model.surround for model in wider])
+    return [
+        far if far.is_sparse and (near.size > _LARGEST_IN_CROP or not near.is_sparse) else near
+        for near, far in zip(closer, wider, strict=True)
+    ]
 
 
 def measured_structures(models: Sequence[BackgroundModel]) -> dict[str, Any]:

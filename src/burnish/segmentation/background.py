@@ -14,6 +14,7 @@ References
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
@@ -26,6 +27,9 @@ _FOREGROUND_SIGMAS = 2.5  # above the surface, from which a bin counts as foregr
 _FOREGROUND_WEIGHT = 0.15  # of such a bin, relative to the background's
 _EMPTY_WEIGHT = 0.02  # of a bin with no usable pixel
 _BINS_PER_STRUCTURE = 4.5  # along a structure's width
+_CROWD_WIDTH = 3.0
+_CROWD_QUANTILE = 0.4
+_CROWD_MARGIN = 3.0
 
 MAD_TO_SIGMA = 1.4826
 """A normal distribution's standard deviation over its median absolute deviation."""
@@ -91,3 +95,16 @@ def typical_height(values: Floats, noise: float, share: float = 0.5) -> float:
     for _ in range(20):
         mean = float(values[np.searchsorted(values, np.float32(share * mean)) :].mean())
     return mean
+
+
+def without_crowds(bins: BinnedPlane) -> BinnedPlane:
+    """The bins, cut down to the floor between structures. A crowd of them would lift the surface."""
+    floor = ndimage.grey_opening(
+        bins.means, int(_CROWD_WIDTH * _BINS_PER_STRUCTURE) | 1, mode="nearest"
+    )
+    # An opening runs along the lowest noise, so the background lies a few sigmas above it.
+    above = bins.means - floor
+    is_low = bins.known & (above <= np.quantile(above[bins.known], _CROWD_QUANTILE))
+    steps = abs(np.diff(above))[is_low[:, 1:] & is_low[:, :-1]]
+    margin = _CROWD_MARGIN * np.median(steps) if steps.size else 0
+    return bins._replace(means=np.minimum(bins.means, floor + np.float32(margin)))

@@ -13,7 +13,7 @@ from burnish.core.arrays import Floats, float_type
 from burnish.core.contract import Footprint, Tile
 from burnish.core.image import Image, plane_axes
 from burnish.core.progress import Progress
-from burnish.segmentation.background import bin_plane, fit_background
+from burnish.segmentation.background import fit_background
 from burnish.segmentation.model import BackgroundModel
 from burnish.segmentation.scale import FINEST
 from burnish.segmentation.smoothing import blurred, blurred_along
@@ -25,6 +25,7 @@ _MAX_HALO = 768  # pixels
 _MAX_ORIENTED_BLUR = 3.0  # pixels: the sigma along lines and edges
 _GAIN_LIMITS = (0.5, 2)  # of the correction for uneven illumination
 _MIN_PEAK_SHARE = 0.4  # A pixel below this share of a nearby peak is only that peak's blur.
+_STRAY_LIGHT = 0.1  # of the background's brightness, which keeps the absorbance of black finite
 _MIN_BORDER_BLUR = 1.5  # pixels over which the height fades towards a border
 
 
@@ -58,7 +59,7 @@ class _Decomposing:
         plane = model.plane(tile, (tile.origin[rows], tile.origin[columns]))
         if not plane.usable.any():
             return plane, np.zeros_like(plane.values)
-        background = fit_background(bin_plane(plane, model.size), model.spacing, progress)
+        background = fit_background(model.bins(plane), model.spacing, progress)
         return plane, background.at_pixels()
 
 
@@ -97,10 +98,15 @@ class Contrast(_Decomposing):
         plane, background = self._fit_background(tile, state, progress.part(0, 0.333))
         residual = (plane.values - background) * plane.usable
         residual /= np.clip(1 + state.gain * (background - state.illumination), *_GAIN_LIMITS)
+        if state.structure == "blobs" and state.unit < 0 < state.offset:
+            residual = _absorbance(residual, background, state.offset / -state.unit)
         usable = plane.usable.astype(np.float32)
         coverage = np.maximum(blurred(usable, state.blur, zero_outside=True), 0.01)
         height: Floats = blurred(residual, state.blur, zero_outside=True) / coverage
         progress(0.4)
+        if state.structure == "blobs":  # They are outlined on the height itself.
+            fade = blurred(usable, max(state.blur, _MIN_BORDER_BLUR), zero_outside=True)
+            return np.where(plane.usable, np.stack([height, height * fade]), np.float32("nan"))
         if state.size > FINEST:
             height = blurred_along(height, min((state.size - FINEST) / 3, _MAX_ORIENTED_BLUR))
         progress(0.7)
@@ -115,3 +121,10 @@ class Contrast(_Decomposing):
         # Fewer pixels are averaged at a border, so a height means less there.
         fade = blurred(usable, max(state.blur, _MIN_BORDER_BLUR), zero_outside=True)
         return np.where(plane.usable, np.stack([contrast, height * fade]), np.float32("nan"))
+
+
+def _absorbance(depth: Floats, background: Floats, black: float) -> Floats:
+    """Stains add up in the logarithm, by Beer and Lambert's law. Small depths stay as they are."""
+    light = np.maximum(black - background, 0) + np.float32(_STRAY_LIGHT * black)
+    absorbed = np.minimum(depth / light, 1 / (1 + _STRAY_LIGHT))
+    return np.asarray(-np.float32((1 + _STRAY_LIGHT) * black) * np.log1p(-absorbed))

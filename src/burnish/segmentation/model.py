@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
-from burnish.core.arrays import Floats, Mask
+from burnish.core.arrays import Floats
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.progress import Progress
 from burnish.segmentation.background import (
@@ -18,10 +17,13 @@ from burnish.segmentation.background import (
     deviation_below,
     fit_background,
     typical_height,
+    without_crowds,
 )
+from burnish.segmentation.field_of_view import find_surround, surround_of
 from burnish.segmentation.scale import FINEST, find_structures
 from burnish.segmentation.smoothing import blurred
 from burnish.segmentation.splines import BinnedPlane, MaskedPlane
+from burnish.segmentation.structures import Structure, guess_structures
 
 _BAND_GAIN = 0.189  # the sigma of unit white noise, between Gaussians of 1 and 2 pixels
 
@@ -30,6 +32,7 @@ _DEFAULT_SIZE = 32.0  # pixels, where no structure shows
 _MIN_OBJECT, _MAX_OBJECT = 3, 50  # limits on the default of `min_size`, in pixels
 # For the background:
 _SPACINGS = (6, 4, 2.5, 1.6, 1.1)  # between knots, in structure sizes, stiffest first
+_BLOB_SPACINGS = (3,)  # A finer background would rise into clumps of blobs.
 _MAX_SPACING = 112  # pixels, unless the structures need more. It sets the tiles' halo.
 _MIN_STIFFEST_SPACING = 2.5  # structure sizes, which is what large structures need
 _MISFIT_QUANTILE = 0.35  # of the absolute residuals. It is low, so that the foreground is left out.
@@ -37,18 +40,12 @@ _TOLERANCE = 1.12  # how much larger the misfit of a stiffer background may be t
 # For the blur before thresholding:
 _TARGET_CONTRAST = 8  # sigmas of the noise, after the blur
 _MIN_BLUR = 0.4  # pixels
+_BLOB_BLUR = 0.9  # pixels: the least for blobs, whose outlines are compared,
+_BLOB_BLUR_SHARE = 0.03  # or this share of their width, which evens out chromatin
 # For the growth of contrast with illumination:
 _GAIN_SHRINKAGE = 0.7  # Only this share of the measured growth is corrected.
 _MIN_GAIN_BINS = 800  # With fewer bins it is not measured,
 _MIN_GAIN_RANGE = 0.05  # nor where the background varies by less of the image's range.
-# For recognising constant padding around a field of view:
-_MIN_PADDING = 0.03  # the share of the pixels that must have the lowest value
-_MAX_PADDING = 0.72  # With more, it is taken for the background of sparse objects.
-_MIN_CONNECTED = 0.8  # the share of the field that its largest part must hold
-_MIN_FIELD = 0.25  # the share of the tile that this part must cover
-_MIN_TEXTURE = 0.3  # the share of the field's pixels that differ from their neighbour
-_RIM_QUANTILE = 0.7  # of the field's rim, which must stand above the padding
-_MIN_RIM_STEP = 0.1  # by this share of the range
 
 
 @dataclass(frozen=True)
@@ -70,17 +67,24 @@ class BackgroundModel:
     """The background's median level."""
     gain: float = 0.0
     """How contrast grows with the background, as it does under uneven illumination."""
-    padding: float | None = None
-    """The value around the field of view, as around an ultrasound sector."""
+    surround: float | None = None
+    """The level of the dark area around the field of view, if there is one."""
+    structure: Structure = "blobs"
 
     @property
     def least_object(self) -> int:
         """The fewest pixels that an object is expected to have."""
-        return int(min(max((self.size / 5) ** 2, _MIN_OBJECT), _MAX_OBJECT))
+        side = self.size / (2 if self.structure == "tubes" else 5)
+        return int(min(max(side**2, _MIN_OBJECT), _MAX_OBJECT))
 
     def record(self) -> dict[str, Any]:
         """The arguments of `segment` that would give this model, for provenance."""
         return {"polarity": "bright" if self.unit > 0 else "dark", "size": self.size}
+
+    def bins(self, plane: MaskedPlane) -> BinnedPlane:
+        """What the background is fitted to."""
+        bins = bin_plane(plane, self.size)
+        return without_crowds(bins) if self.structure == "blobs" else bins
 
     def enlarged(self, stride: int) -> "BackgroundModel":
         """The model at full size, if this one was fitted to every `stride`-th row and column."""
@@ -89,34 +93,46 @@ class BackgroundModel:
     def plane(self, tile: Tile, corner: tuple[int, int] = (0, 0)) -> MaskedPlane:
         """A tile of about unit range, in which the structures are bright."""
         usable = tile.usable()
-        if self.padding is not None:
-            usable &= ~_filled_with(tile, self.padding)
+        if self.surround is not None:
+            usable &= ~surround_of(tile, self.surround)
         values = (np.where(usable, tile.pixels, np.float64(self.offset)) - self.offset) / self.unit
         return MaskedPlane(values.clip(-1e6, 1e6).astype(np.float32), usable, corner)
 
 
 @dataclass(frozen=True)
 class BackgroundEstimator:
-    """Estimates a `BackgroundModel`. The polarity and the size may be given."""
+    """Estimates a `BackgroundModel`. The polarity, size and structure may be given."""
 
     footprint: Footprint
     sign: int | None
     size: float | None
     progress: Progress
+    structure: Structure | None = None
+    surround: float | None = None
+    """As found in an overview, where the sample has only crops of a plane."""
 
     def fit(self, sample: Sample) -> BackgroundModel:
         """Measure one channel."""
         tiles = [tile for tile in sample if tile.usable().any()]
         if not tiles:
             return BackgroundModel(0.0, self.sign or 1, self.size or _DEFAULT_SIZE)
-        model = BackgroundModel(*level_and_range(tiles), padding=_find_padding(tiles[0]))
-        planes = [model.plane(tile) for tile in tiles]
-        sign, size, sparse = find_structures(
-            planes, self.sign, self.size, self.progress.part(0, 0.5)
-        )
+        surround = find_surround(tiles[0]) if self.surround is None else self.surround
+        if surround is not None:
+            masked = (t._replace(mask=t.usable() & ~surround_of(t, surround)) for t in tiles)
+            tiles = [tile for tile in masked if tile.usable().any()] or tiles
+        model = BackgroundModel(*level_and_range(tiles))
+        planes, half = [model.plane(tile) for tile in tiles], self.progress.part(0, 0.5)
+        guess = guess_structures(planes, self.structure, self.sign, self.size, half)
+        sign, size, sparse = find_structures(planes, guess.sign, guess.size, half)
         size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _DEFAULT_SIZE)
         planes = [plane._replace(values=sign * plane.values) for plane in planes]
-        model = replace(model, unit=sign * model.unit, size=size, is_sparse=sparse)
+        found = {
+            "size": size,
+            "is_sparse": sparse,
+            "surround": surround,
+            "structure": guess.structure,
+        }
+        model = replace(model, unit=sign * model.unit, **found)  # type: ignore[arg-type]
         return _fit_remaining_fields(model, planes, self.progress.part(0.5, 1))
 
 
@@ -129,36 +145,14 @@ def level_and_range(tiles: Sequence[Tile]) -> tuple[float, float]:
     return float(middle), float(high - low) or float(values.max()) - float(values.min()) or 1.0
 
 
-def _filled_with(tile: Tile, value: float) -> Mask:
-    """Broad areas of exactly one value, and their blurred rim."""
-    broad = ndimage.minimum_filter(tile.pixels == value, 9)
-    return np.asarray(ndimage.maximum_filter(broad, 13))
-
-
-def _find_padding(tile: Tile) -> float | None:
-    """The least value, if it surrounds one large, textured field that has a sharp rim."""
-    if tile.pixels.dtype == bool:  # Its background is no margin around a field of view.
-        return None
-    least = tile.pixels[tile.usable()].min()
-    if tile.mask is not None or not _MIN_PADDING < np.mean(tile.pixels == least) < _MAX_PADDING:
-        return None
-    field = ~_filled_with(tile, least)
-    sizes = np.bincount(ndimage.label(field)[0].ravel(), minlength=2)
-    needed = max(_MIN_CONNECTED * field.sum(), _MIN_FIELD * field.size)
-    if not sizes[0] or sizes[1:].max() <= needed:
-        return None
-    if (tile.pixels[1:] != tile.pixels[:-1])[field[1:]].mean() <= _MIN_TEXTURE:
-        return None
-    rim = tile.pixels[field & ~ndimage.minimum_filter(field, 5)]
-    span = float(np.quantile(tile.pixels[tile.usable()], 0.99)) - float(least)
-    return float(least) if np.quantile(rim, _RIM_QUANTILE) - least > _MIN_RIM_STEP * span else None
-
-
 def _fit_remaining_fields(
     model: BackgroundModel, planes: Sequence[MaskedPlane], progress: Progress
 ) -> BackgroundModel:
     bins = [bin_plane(plane, model.size) for plane in planes]
-    spacing, backgrounds = _choose_spacing(bins, model.size, progress)
+    spacings = _SPACINGS if model.structure == "tubes" else _BLOB_SPACINGS
+    spacing, backgrounds = _choose_spacing(
+        list(map(model.bins, planes)), model.size, spacings, progress
+    )
     pairs = list(zip(bins, backgrounds, strict=True))
     illuminations = np.concatenate([fitted.at_bins()[each.known] for each, fitted in pairs])
     residuals = np.concatenate([each.means[each.known] for each in bins]) - illuminations
@@ -166,20 +160,24 @@ def _fit_remaining_fields(
     # A Gaussian of s pixels leaves 1 / (2 sqrt(pi) s) of white noise.
     wanted = _TARGET_CONTRAST * white / (2 * math.sqrt(math.pi) * height) if height else math.inf
     blur = min(max(wanted, _MIN_BLUR), max(model.size / 8, 1))
+    if model.structure == "blobs":
+        blur = max(blur, min(_BLOB_BLUR, model.size / 8), model.size * _BLOB_BLUR_SHARE)
     noise = white / (2 * math.sqrt(math.pi) * math.sqrt(blur * math.hypot(blur, 3)))
     illumination = float(np.median(illuminations))
-    gain = _GAIN_SHRINKAGE * _contrast_gain(illuminations - illumination, residuals)
+    gain = 0.0  # Each blob has a threshold of its own, and needs no such correction.
+    if model.structure == "tubes":
+        gain = _GAIN_SHRINKAGE * _contrast_gain(illuminations - illumination, residuals)
     return replace(
         model, spacing=spacing, blur=blur, noise=noise, illumination=illumination, gain=gain
     )
 
 
 def _choose_spacing(
-    bins: Sequence[BinnedPlane], size: float, progress: Progress
+    bins: Sequence[BinnedPlane], size: float, in_sizes: Sequence[float], progress: Progress
 ) -> tuple[float, list[Background]]:
     """The widest knot spacing that fits about as well as the best, and its backgrounds."""
     widest = max(_MAX_SPACING, _MIN_STIFFEST_SPACING * size)
-    spacings = sorted({min(sizes * size, widest) for sizes in _SPACINGS}, reverse=True)
+    spacings = sorted({min(sizes * size, widest) for sizes in in_sizes}, reverse=True)
     fits, misfits = [], []
     for done, spacing in enumerate(spacings):
         fits.append(

@@ -1,8 +1,10 @@
 """Blurring a plane: isotropically, and along its structures."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from burnish.core.arrays import Floats
 from burnish.simd.compiler import kernel
@@ -23,6 +25,14 @@ def blurred(plane: Floats, sigma: float, *, zero_outside: bool = False) -> Float
     _correlate(padded.ravel(), weights, padded.shape[1], between.ravel())
     _correlate(between.ravel(), weights, 1, padded.ravel())
     return padded[: plane.shape[0], : plane.shape[1]]
+
+
+def smoothed(values: Floats, sigma: float, spacing: Sequence[float]) -> Floats:
+    """`blurred` for a plane or a volume. `sigma` is in pixels along X."""
+    if values.ndim == 2:
+        return blurred(values, sigma)
+    planes = np.array([blurred(plane, sigma) for plane in values])
+    return np.asarray(ndimage.gaussian_filter1d(planes, sigma / spacing[0], 0))
 
 
 def blurred_along(plane: Floats, sigma: float) -> Floats:

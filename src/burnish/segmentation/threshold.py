@@ -3,23 +3,32 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from burnish.core.arrays import Array, Floats
 from burnish.core.contract import Footprint, Sample
 from burnish.core.image import Image
 from burnish.segmentation.background import deviation_below, typical_height
+from burnish.segmentation.blobs import BlobFinder
 from burnish.segmentation.model import BackgroundModel
+from burnish.segmentation.splitting import object_halo, parted
 
 SURE = 2
 """Marks a pixel that noise cannot explain. 1 marks one that is merely above the threshold."""
 
 # Chosen by trial.
-_OUTLINE = 0.42  # the share of the objects' mean contrast at which their outline is drawn
+_OUTLINE = 0.5  # the share of the tubes' mean contrast at which a wide one's outline is drawn
+_LOST_WIDTH = 2.6  # pixels. Blur takes this over their width from the contrast of narrow ones,
+_LEAST_OUTLINE = 0.3  # which lowers that share as far as this. Both were fitted on fundus images.
+_SURE_OF_TUBES = 0.7  # A tube's length tells it from noise too, so it need reach only this share.
+_TYPICAL_SHARE = 0.42  # of that mean, below which a pixel does not count towards it
 _MIN_THRESHOLD = 0.45  # the least threshold, as a share of `Thresholds.sure`
+_BLOB_FLOOR = 0.12  # the threshold for blobs, as a share of their typical height,
+_BLOB_SIGMAS = 3.0  # or in sigmas of the noise
 _MIN_NOISE = 5e-4  # of the image's range: rounding, and what the splines cannot follow
 _MIN_PIXELS = 10**5  # A smaller image gets the margin over noise of one this large.
 _EXTRA_SIGMAS = 0.1  # are added to the universal threshold, sqrt(2 ln N)
@@ -35,10 +44,38 @@ class Thresholds(NamedTuple):
     threshold: float
     sure: float
     """An object must reach this height somewhere."""
+    typical_quality: float = 0.0
+    """That of the blobs, which each is compared with."""
 
     def at(self, threshold: float) -> "Thresholds":
         """With another threshold. A lower one asks for less certainty too."""
-        return Thresholds(threshold, self.sure * min(threshold / self.threshold, 1))
+        threshold = max(threshold, _MIN_NOISE / 100)
+        return self._replace(
+            threshold=threshold, sure=self.sure * min(threshold / self.threshold, 1)
+        )
+
+
+@dataclass(frozen=True)
+class TubeFinder:
+    """Hysteresis thresholding: the marked pixels that are connected to a `SURE` one."""
+
+    least_peak: ClassVar[float] = SURE
+
+    size: float
+    spacing: tuple[float, ...]
+    parting: float
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        """The context that a block needs."""
+        return object_halo(self.size if self.parting else 0, self.spacing)
+
+    def __call__(self, marked: NDArray[Any]) -> NDArray[Any]:
+        """Values that are equal within an object."""
+        if not self.parting:
+            return marked > 0
+        labels = ndimage.label(marked > 0, output=np.int32)[0]
+        return parted(labels, None, self.spacing, self.size**labels.ndim, self.parting)
 
 
 def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
@@ -57,21 +94,33 @@ class ThresholdEstimator:
     models: Sequence[BackgroundModel]
     pixels: int
     """The number in a channel. The more there are, the higher the peaks of noise reach."""
+    spacing: tuple[float, ...]
 
     @classmethod
     def of(
-        cls, image: Image, tiles: Footprint, models: Sequence[BackgroundModel]
+        cls,
+        image: Image,
+        tiles: Footprint,
+        models: Sequence[BackgroundModel],
+        spacing: tuple[float, ...],
     ) -> "ThresholdEstimator":
         """The estimator for the maps that were made from an image in such tiles."""
         axes = "T" + "".join(axis if axis in tiles.axes + "C" else "Q" for axis in image.axes)
         footprint = Footprint("T" + tiles.axes, whole="T" + tiles.whole)
-        return cls(axes, footprint, models, math.prod(image.shape) // len(models))
+        return cls(axes, footprint, models, math.prod(image.shape) // len(models), spacing)
 
     def fit(self, sample: Sample) -> Thresholds:
         """Measure one channel."""
         known = [[each[np.isfinite(each)] for each in tile.pixels] for tile in sample]
         contrast, height = np.concatenate([np.empty((2, 0), np.float32), *known], 1)
-        return _thresholds(contrast, height, self.models[sample.channel], self.pixels)
+        model = self.models[sample.channel]
+        found = _thresholds(contrast, height, model, self.pixels)
+        if model.structure == "tubes":
+            return found
+        finder = BlobFinder(model.size, self.spacing, model.blur, *found)
+        return found._replace(
+            typical_quality=finder.quality_in([tile.pixels[0] for tile in sample])
+        )
 
 
 def _thresholds(
@@ -90,10 +139,16 @@ def _thresholds(
         sure = min(sure, float(np.median(height[height > valley])))
     elif not model.is_sparse:
         sure = max(sure, _speckle_ceiling(height, z + 1))
+    if model.structure == "blobs":  # Each has its own outline, so this only bounds the search.
+        noise = (sure - middle) / z
+        floor = _BLOB_FLOOR * typical_height(contrast, min(sure, 4 * noise))
+        return Thresholds(max(floor, _BLOB_SIGMAS * noise), sure)
     least = _MIN_THRESHOLD * sure
-    outline = max(_OUTLINE * typical_height(contrast, sure, _OUTLINE), least)
+    share = max(_OUTLINE * (1 - _LOST_WIDTH / model.size), _LEAST_OUTLINE)
+    outline = max(share * typical_height(contrast, sure, _TYPICAL_SHARE), least)
     dim = _valley(height[contrast > 0], low=least, high=outline, grain=1, depth=_DIM_VALLEY)
-    return Thresholds(outline if dim is None else min(outline, max(dim, sure)), sure)
+    outline = outline if dim is None else min(outline, max(dim, sure))
+    return Thresholds(outline, sure * _SURE_OF_TUBES if model.is_sparse else sure)
 
 
 def _speckle_ceiling(height: Floats, z: float) -> float:

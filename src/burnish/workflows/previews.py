@@ -103,8 +103,14 @@ class LocalPreviewRequest(PreviewRequest):
 
     def draft(self, progress: Progress) -> Preview:
         """The only answer there is."""
-        part, values = cropped_call(self.image, self.values, self.region)
-        result = self.operation(replace(part, data=np.asarray(part)), progress=progress, **values)
+        if self.operation.preview_part:
+            result = self.operation.preview_part(self.image, self.region, progress, **self.values)
+        else:
+            pixels = replace(self.image, data=self.image.data.array)
+            part, values = cropped_call(pixels, self.values, self.region)
+            result = self.operation(
+                replace(part, data=np.asarray(part)), progress=progress, **values
+            )
         return Preview(result, self._before(result.shape), self.region)
 
     def forecast(self, progress: Progress) -> tuple[float, int]:

@@ -83,7 +83,8 @@ class PreviewBar(QWidget):
         def show_draft(preview: Preview) -> str:
             self._show(source, preview)
             if isinstance(request, LocalPreviewRequest):
-                return "A sketch: its estimates come from what is in view alone."
+                basis = "the whole image" if request.operation.preview_part else "what is in view"
+                return f"A sketch of this slice, with estimates from {basis}."
             self.latest.start(Task(request.final, show_final))
             return "A draft. Refining…"
 

@@ -33,16 +33,20 @@ def picture_axes(image: Image) -> str:
     return plane_axes(image.axes) + ("S" if "S" in image.axes else "")
 
 
-def in_grey(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
-    """An image and its mask without colour samples."""
+def in_grey(
+    image: Image, mask: Array | None, colour: int | None = None
+) -> tuple[Image, Array | None]:
+    """An image and its mask without colour samples: its luminance, or one `colour` of them."""
     if "S" not in image.axes:
         return image, mask
     dtype = float_type(image.data)
 
-    def luminance(samples: Array) -> Array:
+    def one_sample(samples: Array) -> Array:
+        if colour is not None:
+            return samples[..., colour]
         return sum(samples[..., i].astype(dtype) * weight for i, weight in enumerate(_LUMINANCE))
 
-    grey = replace(image, levels=()).without_axis(image.axes.index("S"), luminance)
+    grey = replace(image, levels=()).without_axis(image.axes.index("S"), one_sample)
     return grey, None if mask is None else viewed(mask, lambda samples: samples[..., 0])
 
 
