@@ -25,8 +25,10 @@ from .operations.even_slices import even_slices as even_slices
 from .operations.inpaint import inpaint as inpaint
 from .operations.learn_threshold import learn_threshold as learn_threshold
 from .operations.measure import measure as measure
+from .operations.measuring.lines import profiles_of as profiles_of
 from .operations.noise_map import noise_map as noise_map
 from .operations.regions import regions as regions
+from .operations.scale_from_line import scale_from_line as scale_from_line
 from .operations.segment import Segmentation as Segmentation
 from .operations.segment import segment as segment
 from .operations.select_channel import merge_channels as merge_channels
@@ -40,5 +42,6 @@ from .operations.statistics import spectral_signature as spectral_signature
 from .operations.upscale import upscale as upscale
 from .operations.wavelet_bands import wavelet_bands as wavelet_bands
 from .workflows.figures.export import save_figure as save_figure
+from .workflows.measure_folders import measure_folders as measure_folders
 from .workflows.recipes import Recipe as Recipe
 from .workflows.try_all import try_methods as try_methods

@@ -17,6 +17,12 @@ from burnish.operations.compare import compare_all
 @click.command()
 @click.argument("reference", type=PATH)
 @click.argument("paths", type=PATH, nargs=-1, required=True, metavar="IMAGE...")
+@click.option(
+    "--labels",
+    is_flag=True,
+    default=None,
+    help="Add Dice and object F1, even where no file says that it holds labels.",
+)
 @click.option("--data-range", type=float, help="For PSNR and SSIM. The default is the reference's.")
 @click.option("--mask", type=PATH, help="Score only where this image is not zero.")
 @click.option("--channel", **CHANNEL_OPTION)
@@ -32,7 +38,7 @@ def compare(
     overwrite: bool,
     **options: Any,
 ) -> None:
-    """Score images against a reference."""
+    """Score images or labels against a reference."""
     with reporting():
         if saved:
             check_free(saved, overwrite=overwrite)

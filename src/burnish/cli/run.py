@@ -19,13 +19,23 @@ from burnish.workflows.recipes import Recipe
 @click.argument("recipe_file", type=PATH, metavar="RECIPE")
 @click.argument("sources", type=PATH, nargs=-1, required=True, metavar="INPUT...")
 @click.option("-o", "--out", type=PATH, default="results", help="The folder for the results.")
+@click.option(
+    "--measure",
+    is_flag=True,
+    help="Measure the labels on every raw channel, into objects.csv and counts.csv.",
+)
 @click.option("--mask", type=PATH, help="For the steps that were given a mask.")
 @click.option("--damaged", type=PATH, help="For inpainting: marks the pixels to replace.")
 @click.option("--flats", type=PATH, help="For CT steps that were given flats.")
 @click.option("--darks", type=PATH, help="For CT steps that were given darks.")
 @click.option("--workers", type=click.IntRange(1), help="The most threads to use.")
 def run(
-    recipe_file: Path, sources: Sequence[Path], out: Path, workers: int | None, **values: Any
+    recipe_file: Path,
+    sources: Sequence[Path],
+    out: Path,
+    measure: bool,
+    workers: int | None,
+    **values: Any,
 ) -> None:
     """Repeat a recipe on files or folders, and tabulate the values used.
 
@@ -41,4 +51,6 @@ def run(
         inputs = [recipe_file, *filter(None, values.values())]
         items = into_folder(sources, out, files["series"], ending_of(files), inputs)
         with batch_of("Making", transform, files, workers) as batch:
+            if measure:
+                batch.intensities = partial(recipe.intensities, workers=workers, **others)
             batch.run_recipe(recipe, items, out)

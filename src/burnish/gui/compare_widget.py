@@ -4,13 +4,14 @@ from typing import Annotated
 
 import napari
 from napari.layers import Image as ImageLayer
+from napari.layers import Labels
 
 from burnish.core.image import Image
-from burnish.core.layers import image_of_layer, layer_like
+from burnish.core.layers import layer_like
 from burnish.core.parameters import Control, parameters_of
 from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
-from burnish.gui.form import Form, layer_choice
+from burnish.gui.form import Form, layer_choice, pixels_of
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.table_view import TableView
@@ -35,13 +36,18 @@ class CompareWidget(DockColumn):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.reference = layer_choice(
-            self.viewer, ImageLayer, label="Reference", tooltip="The clean image."
+            self.viewer,
+            ImageLayer,
+            Labels,
+            label="Reference",
+            tooltip="The clean image, or true labels.",
         )
         self.form = Form(parameters_of(_settings), self.viewer)
         self.form.insert(0, self.reference)
-        self.images = LayerList(self.viewer, "The layers to score.")
+        self.images = LayerList(self.viewer, "The layers to score.", (ImageLayer, Labels))
         self.panel, self.table = RunPanel("Compare", self._prepare), TableView()
-        self.add(self.form, self.images, self.panel, self.table)
+        self.add(self.form, self.images, self.panel)
+        self.table.fill(self.column)
 
     def list_layers(self) -> None:
         """All three menus."""
@@ -55,10 +61,13 @@ class CompareWidget(DockColumn):
             for each in self.images.ticked
             if each is not reference and "error" not in each.metadata
         ]
+        # Labels beside images, or images beside labels, are seldom meant to be scored.
+        are_labels = isinstance(reference, Labels)
+        layers = [it for it in layers if isinstance(it, Labels) == are_labels] or layers
         if not layers:
-            raise ValueError("Progress at least one layer besides the reference.")
-        values, truth = self.form.values(reference), image_of_layer(reference)
-        mapped, images = values.pop("error_maps"), {it.name: image_of_layer(it) for it in layers}
+            raise ValueError("Tick at least one layer besides the reference.")
+        values, truth = self.form.values(reference), pixels_of(reference, reference)
+        mapped, images = values.pop("error_maps"), {it.name: pixels_of(it, it) for it in layers}
 
         def work(progress: Progress) -> tuple[Table, list[Image]]:
             table = compare_all(
@@ -76,6 +85,8 @@ class CompareWidget(DockColumn):
                 shown.metadata["error"], shown.colormap, shown.gamma = True, "bwr", 1
                 shown.contrast_limits_range = shown.contrast_limits = (-size, size)
                 self.viewer.add_layer(shown)
+            if "dice" in table:
+                return "Objects match where they share more than half of their union."
             return f"The data range is {table['data_range'][0]:.6g}."
 
         return Task(work, deliver)

@@ -11,13 +11,25 @@ from PIL import ImageDraw
 
 from burnish.core.arrays import Array, Doubles
 
+_OPEN = ("line", "path")
 _SIDE = 2048  # Larger planes are drawn lazily, in squares of this side.
 
 
-def points_of(shapes: Shapes, shape: Any, source: Layer) -> Doubles:
-    """A shape's vertices as rows and columns of the source."""
+def points_of(shapes: Shapes, shape: Any, source: Layer, axes: int = 2) -> Doubles:
+    """A shape's vertices along the source's last axes: by default, as rows and columns."""
     world = ([0.0] * (source.ndim - shapes.ndim) + [*shapes.data_to_world(p)] for p in shape)
-    return np.array([source.world_to_data(point)[-2:] for point in world])
+    return np.array([source.world_to_data(point)[-axes:] for point in world])
+
+
+def line_numbers(shapes: Shapes) -> list[int]:
+    """Which of a layer's shapes are lines or paths."""
+    return [number for number, kind in enumerate(shapes.shape_type) if kind in _OPEN]
+
+
+def drawn_lines(shapes: Shapes, source: Layer, axes: int | None = None) -> list[Doubles]:
+    """The lines and paths in the source's pixels. Each keeps the frame that it was drawn in."""
+    data, axes = shapes.data, axes or min(shapes.ndim, source.ndim)
+    return [points_of(shapes, data[number], source, axes) for number in line_numbers(shapes)]
 
 
 def drawn_labels(shapes: Shapes, source: Layer) -> Array:
@@ -25,7 +37,7 @@ def drawn_labels(shapes: Shapes, source: Layer) -> Array:
     outlines = [
         (_ellipse if kind == "ellipse" else np.asarray)(points_of(shapes, shape, source))
         for shape, kind in zip(shapes.data, shapes.shape_type, strict=True)
-        if kind not in ("line", "path")
+        if kind not in _OPEN
     ]
     if not outlines:
         raise ValueError(f"No region is drawn in {shapes.name!r}. Draw a closed shape first.")

@@ -1,73 +1,148 @@
-"""The Measure widget: a table of labelled objects or drawn regions."""
+"""The Measure widget: a table of labelled objects, drawn regions or drawn lines."""
+
+from typing import Any
 
 import napari
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QPushButton
 
-from burnish.core.layers import image_of_layer
+from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
+from burnish.gui.drawing import drawn_lines, line_numbers
 from burnish.gui.form import input_layers, layer_choice, pixels_of
+from burnish.gui.profile_plot import ProfilePlot
 from burnish.gui.run_panel import RunPanel, Task
+from burnish.gui.table_links import LabelsLink, ShapesLink, TableLink
 from burnish.gui.table_view import TableView
+from burnish.io.spilling import lazy_if_large
 from burnish.io.table import Table
-from burnish.operations.measure import measure
-from burnish.operations.shared.lineage import changes_to
+from burnish.operations.measure import WIDEST_LINE, measure
+from burnish.operations.measuring.channels import channels_beside, source_layer
+from burnish.operations.measuring.lines import profiles_of
+from burnish.operations.select_channel import merge_channels
 
 
 class MeasureWidget(DockColumn):
     """`burnish.measure`."""
 
+    _link: TableLink | None = None
+
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.regions = layer_choice(
-            self.viewer, Labels, Shapes, label="Regions", tooltip="Labels, or drawn shapes."
+            self.viewer,
+            Labels,
+            Shapes,
+            label="Regions",
+            tooltip="Labels, or drawn shapes or lines.",
         )
         self.source = layer_choice(
             self.viewer, ImageLayer, label="Intensity", tooltip="Raw data is safest to measure."
         )
+        self.all_channels = widgets.CheckBox(
+            value=True, text="All channels", tooltip="Also the other channel layers of that image."
+        )
+        self.tubes = widgets.ComboBox(
+            choices=[("auto", None), ("yes", True), ("no", False)],
+            label="Tubes",
+            tooltip="Add length, mean width and branch points. Auto does so for Segment's tubes.",
+        )
+        self.line_width = widgets.SpinBox(
+            label="Line width",
+            max=WIDEST_LINE,
+            tooltip="How many pixels across a line are averaged. Auto is a sixth of its length.",
+        )
+        self.line_width.native.setSpecialValueText("auto")
         self.background = widgets.SpinBox(
             label="Background",
             max=2**31 - 1,
             tooltip="The label that contrast is measured against.",
         )
-        self.form = widgets.Container(widgets=[self.regions, self.source, self.background])
+        controls = [self.all_channels, self.tubes, self.line_width, self.background]
+        self.form = widgets.Container(widgets=[self.regions, self.source, *controls])
         self.form.margins = (0, 0, 0, 0)
         self.panel, self.table = RunPanel("Measure", self._prepare), TableView()
-        self.add(self.form, self.panel, self.table)
+        self.plot, self.profiles_button = ProfilePlot(), QPushButton("Export profiles…")
+        self.profiles_button.setToolTip("Save the intensity at each point of each line.")
+        self.profiles_button.clicked.connect(self._export_profiles)
+        self.table.buttons.addWidget(self.profiles_button)
+        self.add(self.form, self.panel, self.plot)
+        self.table.fill(self.column)
+        if selection := self.table.grid.selectionModel():
+            selection.selectionChanged.connect(self._plot_selected)
         if self.regions.choices:
             self.regions.value = self.regions.choices[-1]
-        self.regions.changed.connect(self._choose_raw)
-        self._choose_raw()
+        self.regions.changed.connect(self._follow_regions)
+        self._follow_regions()
 
     def list_layers(self) -> None:
         """Both menus."""
         self.form.reset_choices()
+        link, layers = self._link, self.viewer.layers
+        if link and not (link.layer in layers and link.source in layers):
+            self._unlink()
 
-    def _choose_raw(self) -> None:
-        """The least processed layer among those that the regions fit and are named after."""
-        if not isinstance(labels := self.regions.value, Labels):
-            return
-        layers = input_layers(self.viewer, ImageLayer)
-        fitting = [it for it in layers if it.data.shape[: it.ndim] == labels.data.shape]
-        named = [it for it in fitting if labels.name.startswith(it.name)] or fitting
-        if named:
-            self.source.value = min(named, key=lambda it: len(changes_to(image_of_layer(it))))
+    def event(self, event: QEvent | None) -> bool:
+        """Napari closes a dock by orphaning its widget, which must then let go of the viewer."""
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._unlink()
+        return super().event(event)
+
+    def _unlink(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link = None
+
+    def _follow_regions(self) -> None:
+        regions = self.regions.value
+        self.line_width.visible = isinstance(regions, Shapes)
+        if isinstance(regions, Labels):
+            raw = source_layer(regions, input_layers(self.viewer, ImageLayer))
+            self.source.value = self.source.value if raw is None else raw
+
+    def _plot_selected(self) -> None:
+        if (row := self.table.selected_row) is not None:
+            self.plot.show_row(self.table.table, row)
+
+    def _export_profiles(self) -> None:
+        self.table.export(profiles_of(self.table.table), "profiles.csv")
 
     def _prepare(self) -> Task:
-        if self.source.value is None or self.regions.value is None:
+        source, layer = self.source.value, self.regions.value
+        if source is None or layer is None:
             raise ValueError("Measuring needs an image, and a Labels or Shapes layer.")
-        image, regions = (
-            image_of_layer(self.source.value),
-            pixels_of(self.regions.value, self.source.value),
-        )
-        background = self.background.value
+        others = input_layers(self.viewer, ImageLayer) if self.all_channels.value else []
+        channels, calls = channels_beside(source, others), list[dict[str, Any]]()
+        lines = line_numbers(layer) if isinstance(layer, Shapes) else []
+        closed = sorted(set(range(getattr(layer, "nshapes", 0))) - set(lines))
+        if closed or not lines:
+            options = {"background": self.background.value, "tubes": self.tubes.value}
+            calls.append({"regions": pixels_of(layer, source), **options})
+        if lines:
+            width = self.line_width.value or None
+            calls.append({"lines": drawn_lines(layer, source), "line_width": width})
 
-        def deliver(table: Table) -> str:
+        def work(progress: Progress) -> list[Table]:
+            several = len(channels) > 1
+            image = merge_channels(list(map(lazy_if_large, channels))) if several else channels[0]
+            parts = (progress.step(number, len(calls)) for number in range(len(calls)))
+            return [measure(image, progress=next(parts), **call) for call in calls]
+
+        def deliver(tables: list[Table]) -> str:
+            self._unlink()
+            table = tables[0] if len(tables) == 1 else Table.stacked(tables)
             self.table.show_table(table)
+            self.plot.show_row(table, table.height - tables[-1].height if lines else None)
+            self.profiles_button.setVisible(bool(lines))
+            if isinstance(layer, Labels):
+                self._link = LabelsLink(self.viewer, self.table, layer, source)
+            elif layer.nshapes == len(closed) + len(lines):
+                shapes = [closed[label - 1] for label in tables[0].get("label", [])]
+                shapes += [lines[line - 1] for line in tables[-1].get("line", [])]
+                self._link = ShapesLink(self.viewer, self.table, layer, source, shapes)
             return f"Rows: {table.height}."
 
-        return Task(
-            lambda progress: measure(image, regions, background=background, progress=progress),
-            deliver,
-        )
+        return Task(work, deliver)

@@ -126,8 +126,21 @@ class BatchWidget(RecipeWidget):
             text="Replace results that exist",
             tooltip="Otherwise such files are reported, and left as they are.",
         )
+        self.measure = widgets.CheckBox(
+            value=True,
+            text="Measure objects",
+            tooltip="If the recipe makes labels, measure them on every raw channel, into "
+            "objects.csv and counts.csv.",
+        )
         self.form = widgets.Container(
-            widgets=[self.saved, self.inputs, self.results, self.marks, self.overwrite]
+            widgets=[
+                self.saved,
+                self.inputs,
+                self.results,
+                self.marks,
+                self.measure,
+                self.overwrite,
+            ]
         )
         self.form.margins = (0, 0, 0, 0)
         self.panel = RunPanel("Run", self._prepare)
@@ -145,6 +158,7 @@ class BatchWidget(RecipeWidget):
         if not (inputs and results):
             raise ValueError("Choose a folder of inputs, and one for the results.")
         own, overwrite = None if saved else self.recipe(), self.overwrite.value
+        measured = self.measure.value
         mask, folder = (
             self.marks.value and image_of_layer(self.marks.value),
             Path(results).expanduser(),
@@ -162,6 +176,8 @@ class BatchWidget(RecipeWidget):
 
             transform = partial(recipe.run, mask=mask, damaged=mask)
             batch = Batch(transform, watch, said.append, {"overwrite": overwrite})
+            if measured and recipe.makes_labels:
+                batch.intensities = partial(recipe.intensities, mask=mask, damaged=mask)
             batch.run_recipe(recipe, items, folder)
             return "\n".join([f"Files made: {len(batch.records)}.", *said[-5:]])
 

@@ -1,6 +1,7 @@
 """Columns of numbers and names, to print, to hand to pandas, or to save for a spreadsheet."""
 
 import csv
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from burnish.io.staging import staged_file
 
 _MAX_PRINTED_ROWS = 40  # about one screen
+_MAX_PRINTED_VALUES = 8  # of a list in one cell, such as a profile
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -46,6 +48,17 @@ class Table(Mapping[str, list[Any]]):
         names = dict.fromkeys(name for row in rows for name in row)
         return cls({name: [row.get(name) for row in rows] for name in names})
 
+    @classmethod
+    def stacked(cls, tables: Sequence["Table"]) -> Self:
+        """The rows of several tables, with every column that any has."""
+        names = dict.fromkeys(name for table in tables for name in table)
+        return cls(
+            {
+                name: itertools.chain(*(table.get(name, [None] * table.height) for table in tables))
+                for name in names
+            }
+        )
+
     def __getitem__(self, name: str) -> list[Any]:
         return self._columns[name]
 
@@ -65,6 +78,14 @@ class Table(Mapping[str, list[Any]]):
         """The number of rows."""
         return len(next(iter(self.values()), ()))
 
+    def order_by(self, name: str, *, descending: bool = False) -> list[int]:
+        """The numbers of the rows, sorted by a column. Empty cells and NaN come last."""
+        cells = self[name]
+        is_known = [cell is not None and cell == cell for cell in cells]
+        rows = itertools.compress(range(self.height), is_known)
+        unknown = [row for row, known in enumerate(is_known) if not known]
+        return sorted(rows, key=cells.__getitem__, reverse=descending) + unknown
+
     def text(self, most: int | None = None) -> str:
         """The header and the first rows, in aligned columns."""
         columns = [[name, *map(cell_text, values[:most])] for name, values in self.items()]
@@ -74,8 +95,7 @@ class Table(Mapping[str, list[Any]]):
 
     def to_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Save at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
-        if Path(path).suffix.lower() not in (".csv", ".txt"):
-            raise ValueError(f"A table's name ends in .csv, and {path} does not.")
+        check_table_name(Path(path))
         with (
             staged_file(path, overwrite=overwrite) as unfinished,
             unfinished.open("w", encoding="utf-8", newline="") as file,
@@ -84,8 +104,17 @@ class Table(Mapping[str, list[Any]]):
             csv.writer(file).writerows(map(_escape_formula, row) for row in rows)
 
 
+def check_table_name(path: Path) -> None:
+    """Refuse a name that is not a table's."""
+    if path.suffix.lower() not in (".csv", ".txt"):
+        raise ValueError(f"A table's name ends in .csv, and {path} does not.")
+
+
 def cell_text(value: Any) -> str:
     """A value as people read it."""
+    if isinstance(value, list):
+        is_short = len(value) <= _MAX_PRINTED_VALUES
+        return f"[{', '.join(map(cell_text, value))}]" if is_short else f"[{len(value)} values]"
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 

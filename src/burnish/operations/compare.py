@@ -22,6 +22,7 @@ from burnish.execution.executor import collect_blocks
 from burnish.execution.grid import Block
 from burnish.execution.tiles import tile_grid, tiles_in
 from burnish.io.table import Table
+from burnish.operations.measuring.agreement import agreement, is_label_like
 from burnish.operations.shared.inputs import ImageLike, aligned_to, as_image, as_mask
 from burnish.operations.shared.lineage import is_denoised_from
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
@@ -34,6 +35,10 @@ DataRange = Annotated[
     Control("For PSNR and SSIM. Left out, it is the reference's maximum less its minimum."),
 ]
 Scored = Annotated[Any, Control("Only the pixels that this marks are scored.", image=True)]
+AsLabels = Annotated[
+    bool | None,
+    "Add Dice and object F1. Left out, they come for labels, and for bool or wide integer arrays.",
+]
 
 
 @documented
@@ -41,6 +46,7 @@ def compare(
     reference: Truth,
     image: Input,
     *,
+    labels: AsLabels = None,
     data_range: DataRange = None,
     mask: Scored = None,
     axes: Axes = None,
@@ -55,7 +61,9 @@ def compare(
     -------
     dict
         `mse`, `rmse`, `psnr`, `mae`, `pearson`, `uqi`, `structural_content`, `ssim`, and the
-        `data_range` that was used.
+        `data_range` that was used. Labels also get `dice`, over their pixels, and `f1`, over their
+        objects, with the numbers `matched`, `missed` and `extra`. Two objects match where their
+        overlap is more than half of their union.
 
     Examples
     --------
@@ -63,9 +71,14 @@ def compare(
     >>> scores = compare(ramp, ramp + 1)
     >>> scores["data_range"], round(scores["psnr"], 6)
     (100.0, 40.0)
+    >>> scores = compare(np.array([[1, 1, 1, 0, 2]]), np.array([[0, 7, 7, 0, 0]]))
+    >>> round(scores["dice"], 2), round(scores["f1"], 2), scores["missed"]
+    (0.67, 0.67, 1)
     """
     options: dict[str, Any] = {"mask": mask, "axes": axes, "workers": workers, "progress": progress}
-    table = compare_all(reference, {"The image": image}, data_range=data_range, **options)
+    table = compare_all(
+        reference, {"The image": image}, labels=labels, data_range=data_range, **options
+    )
     return {name: values[0] for name, values in table.items() if name != "image"}
 
 
@@ -74,6 +87,7 @@ def compare_all(
     reference: Truth,
     images: Annotated[Mapping[str, ImageLike], "The images to score, by name."],
     *,
+    labels: AsLabels = None,
     data_range: DataRange = None,
     mask: Scored = None,
     axes: Axes = None,
@@ -110,16 +124,24 @@ def compare_all(
             raise ValueError("No pixel is left to compare: all are masked out or not finite.")
         return [each for block in blocks for each in block]
 
+    overlapped = [
+        name
+        for name, other in others.items()
+        if (is_label_like(truth, other) if labels is None else labels)
+    ]
     if data_range is None:
         data_range = float(np.ptp(over_blocks(0, _extremes, truth.data, marked)))
-        if not data_range:
+        if not data_range and len(overlapped) < len(others):
             warn("The reference is constant, so PSNR and SSIM need a `data_range`.")
     rows = []
     for number, (name, other) in enumerate(others.items(), passes - len(others)):
         sums = over_blocks(
             number, partial(_sums, truth.axes, data_range), truth.data, other.data, marked
         )
-        rows.append({"image": name, **metrics.scores(sums, data_range)})
+        row: dict[str, Any] = {"image": name}
+        if name in overlapped:
+            row |= agreement(truth, other.data, marked, report.part(0, 0), workers)
+        rows.append(row | metrics.scores(sums, data_range))
     return Table.of_rows(rows)
 
 

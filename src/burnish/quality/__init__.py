@@ -1,1 +1,1 @@
-"""Figures of merit: scores against a reference, and statistics of a class of images."""
+"""Figures of merit, statistics of a class of images, and the measures of objects and lines."""

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles
+from burnish.core.regions import Region
 from burnish.noise.holes import fill_holes
 from burnish.segmentation.smoothing import blurred
 
@@ -21,51 +22,73 @@ _FINE, _COARSE = 1.0, 3.0  # the sigmas of two blurs, in pixels
 _SLOPE_POWER = 8  # Pixels are weighted by this power of the slope, so the strongest edges dominate.
 _RISE_IN_SIGMAS = 2.563  # from 10 to 90% of a step under a Gaussian blur
 
-_EXTREMES: dict[str, Any] = {"min": np.fmin, "max": np.fmax, "on_border": np.maximum}
+_EXTREMES: dict[str, Any] = {"min": np.fmin, "max": np.fmax}
 
 
-def tile_sums(
-    values: NDArray[Any],
-    labels: NDArray[Any],
-    inner: tuple[slice, ...],
-    corner: Sequence[int],
-    extent: Sequence[int],
-) -> ObjectSums:
-    """Sum the `inner` part of a plane, which starts at `corner` in a volume of this `extent`."""
-    names, which = np.unique(labels[inner].ravel(), return_inverse=True)
-    flat = values[inner].ravel().astype(float)
-    known = np.isfinite(flat)
+class LabelledTile(NamedTuple):
+    """The labels of a part of a plane or a volume, with a halo around it."""
 
-    def total(weights: Any = None) -> Doubles:
-        return np.bincount(which, None if weights is None else np.ravel(weights)).astype(float)
+    labels: NDArray[Any]
+    inner: Region
+    """The part, without the halo."""
+    corner: Sequence[int]
+    """Where the part starts in the whole plane or volume."""
+    names: NDArray[Any]
+    """The labels in the part, in order."""
+    which: NDArray[np.intp]
+    """For each pixel of the part, the place of its label in `names`."""
 
-    places = np.indices((1,) * (len(extent) - 2) + labels[inner].shape).reshape(len(extent), -1)
-    places += np.reshape(corner, (-1, 1))
-    sums: ObjectSums = {"label": names, "pixels": total(), "known": total(known)}
-    sums["sum"] = total(np.where(known, flat, 0))
-    means = sums["sum"] / np.maximum(sums["known"], 1)
-    sums["scatter"] = total(np.where(known, flat - means[which], 0) ** 2)
-    border = ((places == 0) | (places == np.reshape(extent, (-1, 1)) - 1)).any(0)
-    for name, each in zip(_EXTREMES, [np.where(known, flat, np.nan)] * 2 + [border], strict=True):
-        sums[name] = np.full(len(names), 0.0 if each is border else np.nan)
-        _EXTREMES[name].at(sums[name], which, each.astype(float))
+    @classmethod
+    def of(cls, labels: NDArray[Any], inner: Region, corner: Sequence[int]) -> Self:
+        """Find the labels in the part."""
+        names = np.unique(labels[inner])
+        return cls(labels, inner, corner, names, np.searchsorted(names, labels[inner]))
+
+    def total(self, weights: Any = None) -> Doubles:
+        """For each label, the sum of its pixels' weights."""
+        flat = None if weights is None else np.broadcast_to(weights, self.which.shape).ravel()
+        return np.bincount(self.which.ravel(), flat).astype(float)
+
+
+def shape_sums(tile: LabelledTile, extent: Sequence[int]) -> ObjectSums:
+    """The moments of each label, in a plane or volume of this `extent`."""
+    indices: Sequence[NDArray[Any]] = np.indices(tile.which.shape, sparse=True)
+    places = [index + start for index, start in zip(indices, tile.corner, strict=True)]
+    ends = ((place == 0) | (place == size - 1) for place, size in zip(places, extent, strict=True))
+    sums: ObjectSums = {"pixels": tile.total(), "on_border": tile.total(sum(ends))}
     for i, j in itertools.combinations_with_replacement(range(len(extent)), 2):
-        sums[f"moment {i}{j}"] = total(places[i] * places[j])
-    sums |= {f"moment {i}": total(place) for i, place in enumerate(places)}
-    fine, coarse = _weighted_slopes(values)
-    return sums | {"fine slope": total(fine[inner]), "coarse slope": total(coarse[inner])}
+        sums[f"moment {i}{j}"] = tile.total(places[i] * places[j])
+    return sums | {f"moment {i}": tile.total(place) for i, place in enumerate(places)}
 
 
-def merged(parts: Sequence[ObjectSums], keys: Sequence[str]) -> ObjectSums:
-    """One row for each combination of the key columns, in order."""
+def intensity_sums(tile: LabelledTile, values: NDArray[Any], steps: Sequence[float]) -> ObjectSums:
+    """The sums of one channel over each label."""
+    own = values[tile.inner].astype(float)
+    known = np.isfinite(own)
+    sums: ObjectSums = {"known": tile.total(known), "sum": tile.total(np.where(known, own, 0))}
+    means = sums["sum"] / np.maximum(sums["known"], 1)
+    sums["scatter"] = tile.total(np.where(known, own - means[tile.which], 0) ** 2)
+    for name, extreme in _EXTREMES.items():
+        sums[name] = np.full(len(tile.names), np.nan)
+        extreme.at(sums[name], tile.which.ravel(), np.where(known, own, np.nan).ravel())
+    planes = values[tile.inner[:-2]].reshape(-1, *values.shape[-2:])
+    slopes = np.zeros((3, len(tile.names)))
+    for plane, which in zip(planes, tile.which.reshape(len(planes), -1), strict=True):
+        inner = (each[tile.inner[-2:]] for each in _weighted_slopes(plane, steps[-2:]))
+        slopes += [np.bincount(which, each.ravel(), len(tile.names)) for each in inner]
+    return sums | dict(zip(("fine slope", "coarse slope", "step across"), slopes, strict=True))
+
+
+def merged(parts: Sequence[ObjectSums], which: NDArray[np.intp]) -> ObjectSums:
+    """A row for each object, where `which` says to which one each of the parts' rows belongs."""
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    found, which = np.unique(np.stack([rows[key] for key in keys], 1), axis=0, return_inverse=True)
-    sums: ObjectSums = dict(zip(keys, found.T, strict=True))
-    for name in rows.keys() - sums.keys():
-        sums[name] = np.full(len(found), np.nan if name in ("min", "max") else 0.0)
+    sums: ObjectSums = {}
+    for name in rows:
+        sums[name] = np.full(which.max() + 1, np.nan if name in _EXTREMES else 0.0)
         _EXTREMES.get(name, np.add).at(sums[name], which, rows[name])
-    own, whole = (each["sum"] / np.maximum(each["known"], 1) for each in (rows, sums))
-    sums["scatter"] += np.bincount(which, rows["known"] * (own - whole[which]) ** 2)
+    if "scatter" in sums:
+        own, whole = (each["sum"] / np.maximum(each["known"], 1) for each in (rows, sums))
+        sums["scatter"] += np.bincount(which, rows["known"] * (own - whole[which]) ** 2)
     return sums
 
 
@@ -90,7 +113,7 @@ def shapes(sums: ObjectSums, steps: Sequence[float]) -> tuple[Doubles, dict[str,
 
 
 def edge_widths(sums: ObjectSums) -> Doubles:
-    """The 10 to 90% rise of each region's strongest edges, in pixels.
+    """The 10 to 90% rise of each region's strongest edges, in the unit of the pixels' size.
 
     A blurred step's peak slope falls in a known way under more blur, so the ratio of the slopes at
     two blurs gives its own. Noise averages out of both.
@@ -98,13 +121,14 @@ def edge_widths(sums: ObjectSums) -> Doubles:
     ratio = np.square(sums["coarse slope"] / sums["fine slope"])
     blurred_again = (_COARSE**2 - _FINE**2) / ((1 + 1 / _SLOPE_POWER) * (1 - ratio))
     own = blurred_again - _COARSE**2 - 1 / 3  # A central difference adds a variance of 1/3.
-    return np.where(ratio < 1, _RISE_IN_SIGMAS * np.sqrt(own.clip(0)), np.nan)
+    step = sums["step across"] / sums["coarse slope"]
+    return np.where(ratio < 1, _RISE_IN_SIGMAS * np.sqrt(own.clip(0)) * step, np.nan)
 
 
-def _weighted_slopes(values: NDArray[Any]) -> tuple[Doubles, Doubles]:
-    """The fine and the coarse slope, both in the direction of the coarse one."""
+def _weighted_slopes(values: NDArray[Any], steps: Sequence[float]) -> list[Doubles]:
+    """The fine and the coarse slope, along the coarse one, and a pixel's length that way."""
     if min(values.shape) < 2:
-        return np.zeros(values.shape), np.zeros(values.shape)
+        return [np.zeros(values.shape)] * 3
     plane = fill_holes(values.astype(float), np.isfinite(values))
     fine, coarse = (
         np.array(np.gradient(blurred(plane - plane[0, 0], sigma)), float)
@@ -112,4 +136,6 @@ def _weighted_slopes(values: NDArray[Any]) -> tuple[Doubles, Doubles]:
     )
     power = np.square(coarse).sum(0)
     weight = power ** ((_SLOPE_POWER - 1) / 2)
-    return weight * (fine * coarse).sum(0), weight * power
+    physical = np.square(coarse[0] / steps[0]) + np.square(coarse[1] / steps[1])
+    step = np.sqrt(np.divide(power, physical, np.zeros_like(power), where=physical > 0))
+    return [weight * (fine * coarse).sum(0), weight * power, weight * power * step]

@@ -1,6 +1,5 @@
 """Working through a list of files, whatever becomes of any one of them."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -14,10 +13,15 @@ from burnish.core.progress import Progress
 from burnish.core.provenance import Provenance
 from burnish.io.calibration import Spacing, with_spacing
 from burnish.io.pixels import as_lazy
+from burnish.io.reading import opened
 from burnish.io.series import NoImageError
 from burnish.io.table import Table
+from burnish.operations.measure import measure
+from burnish.workflows.object_tables import ObjectTables, free_paths, saved
 from burnish.workflows.planning import Item
 from burnish.workflows.recipes import Recipe
+
+_MAKING_SHARE = 0.7  # of a file's time, where it is also measured: a guess for the progress bar
 
 
 @dataclass
@@ -34,11 +38,15 @@ class Batch:
     channel: int | str | None = None
     """The one channel to process, by number or name."""
     on_cluster: bool = False
+    intensities: Callable[[Image], Image] | None = None
+    """To measure the results as labels: it gives what they are measured on, from the input."""
+    tables: ObjectTables = field(default_factory=ObjectTables, init=False)
     records: dict[Path, Provenance] = field(default_factory=dict, init=False)
     """The provenance of each result that was written."""
 
     def run(self, items: Sequence[Item]) -> None:
         """Process every item, and then raise an error that lists the failures."""
+        self.tables = ObjectTables(items)
         if len(items) == 1 and not items[0].found:
             self._process(items[0])
             return
@@ -48,11 +56,15 @@ class Batch:
             try:
                 if keeps_finished and item.target.exists():
                     self.say(f"Kept {item.target}, which exists.")
+                    if self.intensities:  # The table is of all files, whichever run made them.
+                        with self.watch(item) as progress:
+                            self._measure(item, self._input(item), opened(item.target), progress)
                 else:
                     self._process(item)
             except (ValueError, OSError, MemoryError) as error:
                 if item.found and isinstance(error, NoImageError):
                     count -= 1
+                    self.tables.leave_out(item)
                     self.say(f"Skipped: {error}")
                 else:
                     failures.append(f"\n  {item.source}: {error}")
@@ -62,7 +74,12 @@ class Batch:
             raise ValueError("There is no image among the inputs.")
 
     def run_recipe(self, recipe: Recipe, items: Sequence[Item], folder: Path) -> None:
-        """`run`, and a table in the results' folder of the values that the recipe used."""
+        """`run`, and tables in the results' folder: the values that were used, and any objects."""
+        if self.intensities and not recipe.makes_labels:
+            raise ValueError(
+                "The recipe finds no objects, so there is nothing to measure. "
+                "Use the recipe of a segmentation."
+            )
         try:
             self.run(items)
         finally:
@@ -71,21 +88,32 @@ class Batch:
                 | recipe.values_in(record)
                 for target, record in self.records.items()
             ]
+            values, *paths = free_paths(folder, "values", "objects", "counts")
             if rows:
-                names = itertools.chain(["values"], (f"values-{n}" for n in itertools.count(2)))
-                free = next(p for name in names if not (p := folder / f"{name}.csv").exists())
-                Table.of_rows(rows).to_csv(free)
-                self.say(f"The values used are in {free}.")
+                Table.of_rows(rows).to_csv(values)
+                self.say(f"The values used are in {values}.")
+            if self.tables.measured:
+                self.say(saved(self.tables.objects, self.tables.counts, paths))
+
+    def _input(self, item: Item) -> Image:
+        return with_spacing(item.load(), self.scale)
+
+    def _measure(self, item: Item, raw: Image, labels: Image, progress: Progress) -> None:
+        if self.intensities:
+            options: dict[str, Any] = {"progress": progress, "workers": self.saving.get("workers")}
+            self.tables.add(item, measure(self.intensities(raw), labels, **options))
 
     def _process(self, item: Item) -> None:
         resume = self.saving.get("resume", False)
         io.check_target(item.target, overwrite=self.saving.get("overwrite", False), resume=resume)
-        image = with_spacing(item.load(), self.scale)
+        image = raw = self._input(item)
         if self.channel is not None:
             image = image.channel(self.channel)
         if self.on_cluster or resume:  # Only a lazy result is shared out, or made in part.
             image = replace(image, data=as_lazy(image.data))
         with self.watch(item) as progress:
-            result = self.transform(image, progress=progress)
-            io.write(result, item.target, progress=progress, **self.saving)
-        self.records[item.target] = result.provenance
+            making = progress.part(0, _MAKING_SHARE) if self.intensities else progress
+            result = self.transform(image, progress=making)
+            io.write(result, item.target, progress=making, **self.saving)
+            self.records[item.target] = result.provenance
+            self._measure(item, raw, result, progress.part(_MAKING_SHARE, 1))

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from burnish.io.reading import opened, series_at, with_source
 from burnish.io.series import errors_naming
 from burnish.io.staging import real_path
 
-_RESULT_TABLE = re.compile(r"values(-\d+)?\.csv")
+_VALUES_TABLE = re.compile(r"values(-\d+)?\.csv")
+_OBJECT_TABLE_STARTS = (b"file,label", b"file,objects")
 
 
 class Item(NamedTuple):
@@ -28,6 +30,8 @@ class Item(NamedTuple):
     """It was found in a folder and not named, so it may not be an image."""
     companions: tuple[Path, ...] = ()
     """The other files of its series."""
+    name: str = ""
+    """What tables call it. It has no folder above the input, since that can identify a patient."""
 
 
 def plan(
@@ -65,6 +69,15 @@ def into_folder(
     items = [item for source in sources for item in _items(source, target, series, ending)]
     inputs = [path for item in items for path in (item.source, *item.companions)]
     return list(_with_unique_targets(items, _protected_paths([*inputs, *others])))
+
+
+def images_in(folder: Path, without: Path) -> list[Item]:
+    """The images in a folder, but not in `without` inside it.
+
+    Each target is the name that its result would have in a folder, with the ending .npy.
+    """
+    items = _items(folder, without, None, ".npy")
+    return [item._replace(target=item.target.relative_to(without)) for item in items]
 
 
 def _with_unique_targets(items: Sequence[Item], taken: set[str]) -> Iterator[Item]:
@@ -114,14 +127,15 @@ def _items(
     source: Path, target: Path, series: int | str | None, ending: str | None
 ) -> Iterator[Item]:
     if not formats.is_plain_folder(source):
-        yield from _items_of_file(source, target / formats.stem_of(source), series, ending)
+        output = target / formats.stem_of(source)
+        yield from _items_of_file(source, source.name, output, series, ending)
         return
     members, others = _contents(source, target)
     for path in filter(formats.is_known, others):
-        output = target / path.relative_to(source).with_name(formats.stem_of(path))
-        yield from (
-            item._replace(found=True) for item in _items_of_file(path, output, series, ending)
-        )
+        inside = path.relative_to(source)
+        output = target / inside.with_name(formats.stem_of(path))
+        for item in _items_of_file(path, inside.as_posix(), output, series, ending):
+            yield item._replace(found=True)
     with errors_naming(source):
         found = with_source(formats.series_among(members), source)
     for each in found:
@@ -136,18 +150,16 @@ def _items(
         form = formats.for_reading(each.paths[0])
         own_ending = "" if form.writes_plain_folder and not alone else formats.batch_ending(form)
         load = partial(each.load, in_memory_if_small)
-        yield Item(
-            each.paths[0], load, _with_ending(output, ending or own_ending), companions=each.paths
-        )
+        output = _with_ending(output, ending or own_ending)
+        yield Item(each.paths[0], load, output, companions=each.paths, name=first.as_posix())
 
 
 def _items_of_file(
-    path: Path, output: Path, series: int | str | None, ending: str | None
+    path: Path, name: str, output: Path, series: int | str | None, ending: str | None
 ) -> list[Item]:
     """An item for each of a file's series. What is wrong with a file shows when it is loaded."""
-    whole = Item(
-        path, partial(opened, path, series), _with_ending(output, ending or formats.batch_ending())
-    )
+    target = _with_ending(output, ending or formats.batch_ending())
+    whole = Item(path, partial(opened, path, series), target, name=name)
     try:
         with warnings_to(lambda _: None):
             found = [each for each in series_at(path) if not each.attached]
@@ -163,6 +175,7 @@ def _items_of_file(
         whole._replace(
             load=partial(each.load, in_memory_if_small),
             target=_with_ending(output, f"-{i}{ending}"),
+            name=f"{name} series {i}",
         )
         for i, each in enumerate(found)
     ]
@@ -174,9 +187,20 @@ def _contents(folder: Path, target: Path) -> tuple[list[Path], list[Path]]:
     members: list[Path] = []
     others: list[Path] = []
     for path in formats.entries(folder):
-        if inner not in real_path(path).parents and not _RESULT_TABLE.fullmatch(path.name):
+        if inner not in real_path(path).parents and not _is_result_table(path):
             (members if formats.is_series_member(path) else others).append(path)
     return members, others
+
+
+def _is_result_table(path: Path) -> bool:
+    """Tables of objects are told by their header, since a sinogram may be called counts.csv."""
+    if _VALUES_TABLE.fullmatch(path.name):
+        return True
+    with suppress(OSError):  # What is wrong with a file shows when it is loaded.
+        if path.suffix == ".csv" and path.is_file():
+            with path.open("rb") as file:
+                return file.readline(64).startswith(_OBJECT_TABLE_STARTS)
+    return False
 
 
 def _with_ending(output: Path, ending: str) -> Path:

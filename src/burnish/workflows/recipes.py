@@ -32,6 +32,8 @@ from burnish.operations.shared.noise import describe_noise
 
 _LARGEST_FILE = 2**24  # bytes. A step with a noise model takes some 20 kB.
 _MOST_STEPS = 1000
+_LABELLING = ("segment", "regions", "outline")
+_REGRIDDING = ("crop", "upscale", "downsample", "even_slices", "ct")
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,27 @@ class Recipe:
     def needs(self) -> list[str]:
         """The other images that its steps were given: `mask`, `damaged`, `flats` or `darks`."""
         return list(dict.fromkeys(name for step in self.steps for name in _images_of(step)))
+
+    @property
+    def makes_labels(self) -> bool:
+        """Whether it finds objects or regions, which can be measured."""
+        return any(step["operation"] in _LABELLING for step in self.steps)
+
+    def intensities(self, image: ImageLike, **options: Any) -> ImageLike:
+        """What its labels are measured on: every channel of the raw image, on the labels' grid.
+
+        So only the steps that crop, resample or reconstruct are repeated. `options` are `run`'s.
+        """
+        names = [step["operation"].partition(".")[0] for step in self.steps]
+        choice, source = description_of(select_channel).name, as_image(image)
+        kept = [s for s, n in zip(self.steps, names, strict=True) if n in (*_REGRIDDING, choice)]
+        if not set(names) & set(_REGRIDDING):
+            return source
+        regridding = type(self)(tuple(kept))
+        if choice not in names or "C" not in source.axes:
+            return regridding.run(source, **options)
+        channels = range(source.sizes["C"])
+        return merge_channels([regridding.on_channel(n).run(source, **options) for n in channels])
 
     def on_channel(self, which: int | str) -> Self:
         """The same steps on the channel of this number or name, in place of their own."""

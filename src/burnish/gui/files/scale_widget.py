@@ -1,19 +1,21 @@
 """The widget that sets a layer's pixel size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import napari
 import numpy as np
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
-from napari.layers import Labels
+from napari.layers import Labels, Shapes
 from qtpy.QtCore import Qt
 
 from burnish.core.layers import image_of_layer
 from burnish.core.units import UNITS
-from burnish.gui.form import layer_choice
-from burnish.io.calibration import parse_spacing
+from burnish.gui.drawing import drawn_lines, line_numbers
+from burnish.gui.form import input_layers, layer_choice, row_of
+from burnish.io.calibration import Spacing, parse_spacing
+from burnish.operations.scale_from_line import scale_from_line
 
 
 class ScaleWidget(widgets.Container[widgets.Widget]):
@@ -26,9 +28,19 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
         self.button, self.status = widgets.PushButton(text="Set scale"), widgets.Label()
         self.status.native.setWordWrap(True)
         self.status.native.setTextFormat(Qt.TextFormat.PlainText)
-        super().__init__(widgets=[self.source, self.steps, self.button, self.status], labels=False)
+        self.length = widgets.LineEdit(tooltip="The true length of the line, such as 10 mm.")
+        self.length.native.setPlaceholderText("Known length, such as 10 mm")
+        self.line_button = widgets.PushButton(
+            text="Set from line",
+            tooltip="Draw a line of known length in a Shapes layer. The selected one counts, "
+            "or else the last.",
+        )
+        by_line = row_of(self.length, self.line_button)
+        parts = [self.source, self.steps, self.button, by_line, self.status]
+        super().__init__(widgets=parts, labels=False)
+        self.line_button.changed.connect(lambda: self._apply(self._from_line))
         self.source.changed.connect(self._show_steps)
-        self.button.changed.connect(self._apply)
+        self.button.changed.connect(lambda: self._apply(self._typed))
         if napari_viewer.layers.selection.active in self.source.choices:
             self.source.value = napari_viewer.layers.selection.active
         self._show_steps()
@@ -45,20 +57,41 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
             tip = "The distance between pixels, such as 0.5 mm or 40 ms."
             self.steps.append(widgets.LineEdit(value=text, label=axis, tooltip=tip))
 
-    def _apply(self) -> None:
+    def _typed(self) -> list[Spacing]:
+        return [parse_spacing(line.value) for line in self.steps]
+
+    def _from_line(self) -> list[Spacing]:
+        drawn = [it for it in input_layers(self._viewer, Shapes) if line_numbers(it)]
+        if not drawn:
+            raise ValueError("There is no line. Add a Shapes layer, and draw one of known length.")
+        active, chosen = self._viewer.layers.selection.active, self.source.value
+        shapes = active if active in drawn else drawn[-1]
+        lines = dict(zip(line_numbers(shapes), drawn_lines(shapes, chosen, 2), strict=True))
+        line = lines[max(lines.keys() & set(shapes.selected_data) or lines)]
+        image = scale_from_line(chosen, line, self.length.value)
+        return list(zip(image.scale, image.units, strict=True))[: chosen.ndim]
+
+    def _apply(self, spacing: Callable[[], list[Spacing]]) -> None:
         if (chosen := self.source.value) is None:
             self.status.value = "There is no layer. Open a file first."
             return
         try:
-            sizes, units = zip(*(parse_spacing(line.value) for line in self.steps), strict=True)
+            sizes, units = zip(*spacing(), strict=True)
         except ValueError as error:
             self.status.value = str(error)
             return
         layers: Sequence[Any] = self.source.choices
         together = [layer for layer in layers if _geometry(layer) == _geometry(chosen)]
+        zoom, named = np.abs(np.divide(sizes, chosen.scale)), [unit or "pixel" for unit in units]
+        for shapes in input_layers(self._viewer, Shapes):  # Drawings stay on what they mark.
+            own = slice(-shapes.ndim, None)
+            if shapes.ndim <= chosen.ndim:
+                origin = chosen.translate[own]
+                shapes.translate = origin + (shapes.translate - origin) * zoom[own]
+                shapes.scale, shapes.units = shapes.scale * zoom[own], named[own]
         for layer in together:
-            layer.scale = np.copysign(sizes, layer.scale)
-            layer.units = [unit or "pixel" for unit in units]
+            layer.scale, layer.units = np.copysign(sizes, layer.scale), named
+        self._show_steps()
         self._viewer.reset_view()
         self.status.value = f"Set the scale of {', '.join(layer.name for layer in together)}."
 
