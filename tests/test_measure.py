@@ -108,6 +108,11 @@ class TestObjects:
         assert (own["channel"], own["mean"][1:]) == (["DAPI", "GFP", "GFP"], [30, 40])
         assert "median_c1" in burnish.measure(cells(2).data, discs(2), axes="CYX")
 
+    def test_labels_name_the_unknown_axes_of_their_image(self):
+        image, labels = burnish.Image(np.ones((4, 2, 5, 5)), "QCYX"), np.ones((4, 5, 5), int)
+        assert burnish.measure(image, labels)["area"] == [25] * 4
+        assert burnish.measure(image, burnish.Image(labels, "ZYX"))["volume"] == [100]
+
     def test_a_large_lazy_image_is_never_whole_in_memory(self, monkeypatch):
         monkeypatch.setattr(pieces, "_MOST_VALUES", 2**12)
         monkeypatch.setattr(convexity, "_MOST_TESTS", 2**12)

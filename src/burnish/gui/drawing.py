@@ -10,6 +10,7 @@ from PIL import Image as Pillow
 from PIL import ImageDraw
 
 from burnish.core.arrays import Array, Doubles
+from burnish.core.layers import image_of_layer
 
 _OPEN = ("line", "path")
 _SIDE = 2048  # Larger planes are drawn lazily, in squares of this side.
@@ -29,7 +30,9 @@ def line_numbers(shapes: Shapes) -> list[int]:
 def drawn_lines(shapes: Shapes, source: Layer, axes: int | None = None) -> list[Doubles]:
     """The lines and paths in the source's pixels. Each keeps the frame that it was drawn in."""
     data, axes = shapes.data, axes or min(shapes.ndim, source.ndim)
-    return [points_of(shapes, data[number], source, axes) for number in line_numbers(shapes)]
+    # A line serves all channels, so it has no place along C.
+    kept = [axis != "C" for axis in image_of_layer(source).axes.removesuffix("S")[-axes:]]
+    return [points_of(shapes, data[at], source, axes)[:, kept] for at in line_numbers(shapes)]
 
 
 def drawn_labels(shapes: Shapes, source: Layer) -> Array:

@@ -9,20 +9,28 @@ from napari.layers import Labels, Shapes
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QPushButton
 
+from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
 from burnish.gui.drawing import drawn_lines, line_numbers
-from burnish.gui.form import input_layers, layer_choice, pixels_of
+from burnish.gui.form import Form, input_layers, layer_choice, pixels_of
 from burnish.gui.profile_plot import ProfilePlot
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.gui.table_links import LabelsLink, ShapesLink, TableLink
+from burnish.gui.table_links import LabelsLink, Measured, ShapesLink, TableLink
 from burnish.gui.table_view import TableView
 from burnish.io.spilling import lazy_if_large
 from burnish.io.table import Table
-from burnish.operations.measure import WIDEST_LINE, measure
+from burnish.operations.measure import LineWidth, measure
 from burnish.operations.measuring.channels import channels_beside, source_layer
 from burnish.operations.measuring.lines import profiles_of
+from burnish.operations.measuring.pairing import with_axes_of
 from burnish.operations.select_channel import merge_channels
+from burnish.operations.shared.inputs import as_image
+from burnish.operations.shared.parameters import Axes
+
+
+def _options(line_width: LineWidth = None, axes: Axes = None) -> None:
+    """The controls that are typed in."""
 
 
 class MeasureWidget(DockColumn):
@@ -50,18 +58,13 @@ class MeasureWidget(DockColumn):
             label="Tubes",
             tooltip="Add length, mean width and branch points. Auto does so for Segment's tubes.",
         )
-        self.line_width = widgets.SpinBox(
-            label="Line width",
-            max=WIDEST_LINE,
-            tooltip="How many pixels across a line are averaged. Auto is a sixth of its length.",
-        )
-        self.line_width.native.setSpecialValueText("auto")
+        self.options = Form(parameters_of(_options), self.viewer)
         self.background = widgets.SpinBox(
             label="Background",
             max=2**31 - 1,
             tooltip="The label that contrast is measured against.",
         )
-        controls = [self.all_channels, self.tubes, self.line_width, self.background]
+        controls = [self.all_channels, self.tubes, self.background]
         self.form = widgets.Container(widgets=[self.regions, self.source, *controls])
         self.form.margins = (0, 0, 0, 0)
         self.panel, self.table = RunPanel("Measure", self._prepare), TableView()
@@ -69,7 +72,7 @@ class MeasureWidget(DockColumn):
         self.profiles_button.setToolTip("Save the intensity at each point of each line.")
         self.profiles_button.clicked.connect(self._export_profiles)
         self.table.buttons.addWidget(self.profiles_button)
-        self.add(self.form, self.panel, self.plot)
+        self.add(self.form, self.options, self.panel, self.plot)
         self.table.fill(self.column)
         if selection := self.table.grid.selectionModel():
             selection.selectionChanged.connect(self._plot_selected)
@@ -98,7 +101,7 @@ class MeasureWidget(DockColumn):
 
     def _follow_regions(self) -> None:
         regions = self.regions.value
-        self.line_width.visible = isinstance(regions, Shapes)
+        self.options.line_width.visible = isinstance(regions, Shapes)
         if isinstance(regions, Labels):
             raw = source_layer(regions, input_layers(self.viewer, ImageLayer))
             self.source.value = self.source.value if raw is None else raw
@@ -115,21 +118,23 @@ class MeasureWidget(DockColumn):
         if source is None or layer is None:
             raise ValueError("Measuring needs an image, and a Labels or Shapes layer.")
         others = input_layers(self.viewer, ImageLayer) if self.all_channels.value else []
-        channels, calls = channels_beside(source, others), list[dict[str, Any]]()
+        typed, calls = self.options.values(source), list[dict[str, Any]]()
+        channels = [as_image(each, typed["axes"]) for each in channels_beside(source, others)]
+        if isinstance(layer, Labels) and not typed["axes"]:
+            channels = [with_axes_of(as_image(layer), each) for each in channels]
         lines = line_numbers(layer) if isinstance(layer, Shapes) else []
         closed = sorted(set(range(getattr(layer, "nshapes", 0))) - set(lines))
         if closed or not lines:
             options = {"background": self.background.value, "tubes": self.tubes.value}
             calls.append({"regions": pixels_of(layer, source), **options})
         if lines:
-            width = self.line_width.value or None
-            calls.append({"lines": drawn_lines(layer, source), "line_width": width})
+            calls.append({"lines": drawn_lines(layer, source), "line_width": typed["line_width"]})
 
         def work(progress: Progress) -> list[Table]:
             several = len(channels) > 1
             image = merge_channels(list(map(lazy_if_large, channels))) if several else channels[0]
             parts = (progress.step(number, len(calls)) for number in range(len(calls)))
-            return [measure(image, progress=next(parts), **call) for call in calls]
+            return [measure(image, axes=image.axes, progress=next(parts), **c) for c in calls]
 
         def deliver(tables: list[Table]) -> str:
             self._unlink()
@@ -137,12 +142,13 @@ class MeasureWidget(DockColumn):
             self.table.show_table(table)
             self.plot.show_row(table, table.height - tables[-1].height if lines else None)
             self.profiles_button.setVisible(bool(lines))
+            measured = Measured(layer, source, channels[0])
             if isinstance(layer, Labels):
-                self._link = LabelsLink(self.viewer, self.table, layer, source)
+                self._link = LabelsLink(self.viewer, self.table, measured)
             elif layer.nshapes == len(closed) + len(lines):
                 shapes = [closed[label - 1] for label in tables[0].get("label", [])]
                 shapes += [lines[line - 1] for line in tables[-1].get("line", [])]
-                self._link = ShapesLink(self.viewer, self.table, layer, source, shapes)
+                self._link = ShapesLink(self.viewer, self.table, measured, shapes)
             return f"Rows: {table.height}."
 
         return Task(work, deliver)

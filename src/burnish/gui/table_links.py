@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import napari
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
-from burnish.core.layers import image_of_layer
+from burnish.core.image import Image
 from burnish.gui.table_view import TableView
 from burnish.operations.measuring.layout import axis_column
 from burnish.operations.shared.inputs import spatial_axes, spatial_steps
@@ -18,6 +18,15 @@ _OUR_COLUMNS = "burnish features"
 """In a layer's metadata: the features that the last measurement made, and the next replaces."""
 
 
+class Measured(NamedTuple):
+    """What a table was made from."""
+
+    layer: Labels | Shapes
+    source: Layer
+    image: Image
+    """That of the source, with the axes that it was measured along."""
+
+
 class TableLink(ABC):
     """Lasts until `close`. An object is a label, or a shape's number."""
 
@@ -25,16 +34,15 @@ class TableLink(ABC):
         self,
         viewer: napari.Viewer,
         view: TableView,
-        layer: Layer,
-        source: Layer,
+        measured: Measured,
         objects: list[int],
     ) -> None:
-        self.viewer, self.view, self.layer, self.source = viewer, view, layer, source
-        self._objects, self._table, self._image = objects, view.table, image_of_layer(source)
-        names = (axis_column(self._image.axes, at) for at in range(source.ndim - 2))
-        self._indices = {
-            at: view.table[name] for at, name in enumerate(names) if name in view.table
-        }
+        self.viewer, self.view, self._objects, self._table = viewer, view, objects, view.table
+        self.layer, self.source, self._image = measured
+        axes = self._image.axes
+        shown = [at for at in range(self.source.ndim - 2) if axes[at] != "C"]
+        names = {at: axis_column(axes.replace("C", ""), place) for place, at in enumerate(shown)}
+        self._indices = {at: view.table[name] for at, name in names.items() if name in view.table}
         self._rows, self._featured = defaultdict[int, list[int]](list), list[int]()
         for row, each in enumerate(objects):
             self._rows[each].append(row)
@@ -119,12 +127,10 @@ class TableLink(ABC):
 class LabelsLink(TableLink):
     """A row shows its label alone. A click on a label, or picking it, selects its row."""
 
-    def __init__(
-        self, viewer: napari.Viewer, view: TableView, layer: Labels, source: Layer
-    ) -> None:
-        super().__init__(viewer, view, layer, source, view.table["label"])
+    def __init__(self, viewer: napari.Viewer, view: TableView, measured: Measured) -> None:
+        super().__init__(viewer, view, measured, view.table["label"])
         self._is_isolating = False
-        self.listen(layer.events.selected_label, self._follow_label)
+        self.listen(self.layer.events.selected_label, self._follow_label)
         viewer.mouse_drag_callbacks.append(self._follow_click)
 
     def close(self) -> None:
@@ -181,13 +187,12 @@ class ShapesLink(TableLink):
         self,
         viewer: napari.Viewer,
         view: TableView,
-        layer: Shapes,
-        source: Layer,
+        measured: Measured,
         shapes: list[int],
     ) -> None:
-        super().__init__(viewer, view, layer, source, shapes)
-        self.listen(layer.selected_data.events.items_changed, self._follow_shape)
-        self.listen(layer.events.data, self._follow_edit)
+        super().__init__(viewer, view, measured, shapes)
+        self.listen(self.layer.selected_data.events.items_changed, self._follow_shape)
+        self.listen(self.layer.events.data, self._follow_edit)
 
     def select(self, chosen: int) -> None:
         """Select a shape."""

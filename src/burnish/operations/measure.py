@@ -4,6 +4,7 @@ import numbers
 from typing import Annotated, Any
 
 from burnish.core.docstrings import documented
+from burnish.core.parameters import Control
 from burnish.core.progress import Progress
 from burnish.io.table import Table
 from burnish.operations.measuring.labels import label_columns
@@ -14,6 +15,10 @@ from burnish.operations.shared.inputs import ImageLike, as_image, in_grey
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
 
 WIDEST_LINE = 1000  # pixels
+LineWidth = Annotated[
+    int | None,
+    Control("How many pixels across a line are averaged. Left out, it is a sixth of its length."),
+]
 
 
 @documented
@@ -26,10 +31,7 @@ def measure(
         "Instead of regions, a line or a list of lines, each of two or more `(row, column)` "
         "points in pixels. Points that also name a frame or a slice keep a line to that one.",
     ] = None,
-    line_width: Annotated[
-        int | None,
-        "How many pixels across a line are averaged. Left out, it is a sixth of the line's length.",
-    ] = None,
+    line_width: LineWidth = None,
     tubes: Annotated[
         bool | None,
         "Add length, mean width and branch points. Left out, they come if `segment` found tubes.",

@@ -9,6 +9,7 @@ from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSizePolicy
 
 from burnish.core.layers import image_of_layer
 from burnish.core.units import UNITS
@@ -38,6 +39,7 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
         by_line = row_of(self.length, self.line_button)
         parts = [self.source, self.steps, self.button, by_line, self.status]
         super().__init__(widgets=parts, labels=False)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.line_button.changed.connect(lambda: self._apply(self._from_line))
         self.source.changed.connect(self._show_steps)
         self.button.changed.connect(lambda: self._apply(self._typed))

@@ -131,7 +131,7 @@ def _collected(
         halo["Z"] = math.ceil(pieces.REACH * min(steps[1:]) / steps[0])
     grid, census = tile_grid(image, Footprint(axes, halo)), _Census()
     run_blocks(partial(_sizes, frames), grid, [labels], census.add, progress.part(0, 0.1), workers)
-    found, summarise = _Collector(census.blocks), _Summariser(frames, steps, census.sizes)
+    found, summarise = _Collector(census.blocks), partial(_summaries, frames, steps, census.sizes)
     inputs = [labels, *layout.channels.values()]
     run_blocks(summarise, grid, inputs, found.add, progress.part(0.1, 1), workers)
     return found
@@ -166,23 +166,22 @@ def _sizes(frames: Frames, block: Block, labels: NDArray[Any]) -> dict[Key, int]
     return sizes
 
 
-class _Summariser:
-    """The work on one block. It is a class because dask would search a `partial`'s sizes."""
-
-    def __init__(self, frames: Frames, steps: tuple[float, ...], sizes: Counter[Key]) -> None:
-        self._frames, self._steps, self._sizes = frames, steps, sizes
-
-    def __call__(self, block: Block, *arrays: NDArray[Any]) -> list[_Summary]:
-        summaries, steps = [], self._steps
-        for frame, tile, channels in _tiles(self._frames, block, *arrays):
-            shape = objects.shape_sums(tile, self._frames.extent)
-            shape["boundary"] = boundaries(tile, steps)
-            sums = [objects.intensity_sums(tile, values, steps) for values in channels]
-            sizes = {label: self._sizes[frame, label] for label in _in_reach(tile)}
-            found = pieces.pieces_in(tile, channels, steps, sizes)
-            by_key = {(frame, label): piece for label, piece in found.items()}
-            summaries.append(_Summary(_keys(frame, tile), shape, sums, by_key))
-        return summaries
+def _summaries(
+    frames: Frames,
+    steps: tuple[float, ...],
+    sizes: Counter[Key],
+    block: Block,
+    *arrays: NDArray[Any],
+) -> list[_Summary]:
+    summaries = []
+    for frame, tile, channels in _tiles(frames, block, *arrays):
+        shape = objects.shape_sums(tile, frames.extent) | {"boundary": boundaries(tile, steps)}
+        sums = [objects.intensity_sums(tile, values, steps) for values in channels]
+        near = {label: sizes[frame, label] for label in _in_reach(tile)}
+        found = pieces.pieces_in(tile, channels, steps, near)
+        by_key = {(frame, label): piece for label, piece in found.items()}
+        summaries.append(_Summary(_keys(frame, tile), shape, sums, by_key))
+    return summaries
 
 
 def _intensities(

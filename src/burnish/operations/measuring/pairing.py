@@ -16,11 +16,10 @@ def paired(image: ImageLike, regions: Image, axes: str | None) -> tuple[Layout, 
     """The image's layout, and labels in the shape of each of its channels."""
     grey = in_grey(as_image(image, axes), None)[0]
     labels = aligned_to(grey, regions)
-    if not axes and labels.shape == grey.shape:  # The labels may know more of the geometry.
-        if not (isinstance(image, Image) or is_layer(image)):
-            grey = replace(labels, data=grey.data, levels=())
-        elif len(labels.sizes) > len(grey.sizes) and grey.sizes.items() <= labels.sizes.items():
-            grey = replace(grey, axes=labels.axes)
+    if not (isinstance(image, Image) or is_layer(image) or axes) and labels.shape == grey.shape:
+        grey = replace(labels, data=grey.data, levels=())  # Only the labels may know the geometry.
+    elif not axes:
+        grey = with_axes_of(labels, grey)
     layout = Layout.of(grey, channels_as_rows=_has_channels(labels, grey))
     shape = layout.image.shape
     if not _fits(labels.shape, shape):
@@ -29,6 +28,18 @@ def paired(image: ImageLike, regions: Image, axes: str | None) -> tuple[Layout, 
             "match the image's last axes, with or without its channels. Give lines as `lines`."
         )
     return layout, viewed(labels.data, lambda data: np.broadcast_to(data, shape))
+
+
+def with_axes_of(labels: Image, image: Image) -> Image:
+    """The image, with its unknown axes named as they were when its labels were made."""
+    shared = [at for at, axis in enumerate(image.axes) if axis not in set("CS") - set(labels.axes)]
+    if tuple(image.shape[at] for at in shared) != labels.shape:
+        return image
+    axes = list(image.axes)
+    for at, axis in zip(shared, labels.axes, strict=True):
+        if axes[at] == "Q" and axis not in image.axes:
+            axes[at] = axis
+    return replace(image, axes="".join(axes))
 
 
 def tube_channels(labels: Image) -> list[bool]:
