@@ -158,6 +158,11 @@ class TestTubes:
         assert table["mean_width"] == pytest.approx([8], rel=0.07)
         assert table["branch_points"] == [forks]
 
+    def test_forked_ends_do_not_shorten_a_thick_tube(self):
+        image = capsules((9, 26, 90), (3, 1, 1), [((13.5, 12.5, 10), (13.5, 12.5, 80))], 7)
+        table = burnish.measure(image, image, tubes=True)
+        assert (table["length"], table["branch_points"]) == (pytest.approx([84], rel=0.05), [0])
+
     def test_a_ring_a_dot_and_nothing(self):
         radii = np.hypot(*np.indices((80, 80)) - 40)
         labels = (abs(radii - 30) < 3) + 2 * (radii == 0)

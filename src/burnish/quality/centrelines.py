@@ -4,7 +4,6 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 import numpy as np
 import scipy
@@ -77,28 +76,19 @@ def _traced(mask: Mask, chord: int) -> tuple[Doubles, Doubles, Doubles]:
 
 
 def _links(points: Doubles, shape: tuple[int, ...]) -> Links:
-    """A diagonal counts only where no two shorter steps join the same pixels."""
+    """Neighbours are linked, nearest first, unless a third pixel already links them."""
     strides = np.cumprod((1, *shape[:0:-1]))[::-1]
     number = {flat: at for at, flat in enumerate((points @ strides).astype(int).tolist())}
     links: Links = {at: set() for at in number.values()}
-    for step, *detours in _steps(len(shape)):
-        offset, *vias = (np.array([step, *detours]) @ strides).tolist()
+    steps = sorted(itertools.product((-1, 0, 1), repeat=len(shape)), key=lambda s: math.hypot(*s))
+    offsets = np.array(steps) @ strides
+    for offset in offsets[offsets > 0].tolist():
         for flat, at in number.items():
-            if flat + offset in number and not any(flat + via in number for via in vias):
-                links[at].add(number[flat + offset])
-                links[number[flat + offset]].add(at)
+            other = number.get(flat + offset)
+            if other is not None and links[at].isdisjoint(links[other]):
+                links[at].add(other)
+                links[other].add(at)
     return links
-
-
-@cache
-def _steps(dimensions: int) -> list[list[tuple[int, ...]]]:
-    """Each forward step to a neighbour, followed by the pixels through which it can be cut."""
-    around = [step for step in itertools.product((-1, 0, 1), repeat=dimensions) if any(step)]
-
-    def cuts(via: tuple[int, ...], step: tuple[int, ...]) -> bool:
-        return via != step and max(math.hypot(*via), math.dist(via, step)) < math.hypot(*step) - 0.1
-
-    return [[step, *(v for v in around if cuts(v, step))] for step in around[len(around) // 2 :]]
 
 
 def _branches(links: Links) -> Iterator[list[int]]:
