@@ -60,7 +60,9 @@ def test_the_parts_add_up_and_the_background_is_smooth():
 def test_tiles_and_slices_join_as_scipy_joins_them_and_frames_do_not():
     field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(36, 290, 270)), 4)
     pixels = np.random.default_rng(1).normal(100.0 * (field > 1.6 * field.std()), 3).astype("f4")
-    labels = np.asarray(burnish.segment(da.from_array(pixels, 100), axes="ZYX", size=12))
+    labels = np.asarray(
+        burnish.segment(da.from_array(pixels, 100), axes="ZYX", size=12, split=False)
+    )
     expected, count = ndimage.label(labels > 0)
     assert count > 10
     assert (
@@ -76,9 +78,9 @@ def test_splitting_least_size_and_one_mask():
     y, x = np.mgrid[:160, :160]
     shapes = (np.hypot(y - 60, x - 50) < 14) | (np.hypot(y - 60, x - 74) < 14)
     pixels = np.random.default_rng(0).normal(50.0 * (shapes | (np.hypot(y - 120, x - 110) < 6)), 2)
-    assert burnish.segment(pixels).max() == 2
-    assert burnish.segment(pixels, split=True).max() == 3
-    assert burnish.segment(pixels, min_size=300).max() == 1
+    assert burnish.segment(pixels, split=False).max() == 2
+    assert burnish.segment(pixels).max() == 3
+    assert burnish.segment(pixels, split=False, min_size=300).max() == 1
     assert burnish.segment(pixels, output="mask", denoise=True).max() == 1
     assert not burnish.segment(pixels, threshold=200).any()
     assert not burnish.segment(pixels, mask=x > 95)[:, :96].any()

@@ -153,7 +153,8 @@ def test_the_values_of_each_channel_are_tabulated(tmp_path):
     command("run", tmp_path / "r.json", tmp_path / "in.tif", "-o", tmp_path / "out")
     (row,) = csv.DictReader((tmp_path / "out/values.csv").read_text().splitlines())
     dim, bright = (float(row[f"1.threshold (found) {channel}"]) for channel in range(2))
-    assert 8 < dim < 40 < bright < 200
+    assert 0 < dim < 40
+    assert bright == pytest.approx(5 * dim, rel=0.2)
 
 
 def test_format_1_steps_are_migrated(tmp_path):

@@ -44,7 +44,7 @@ def _preview(image: Image, region: Region, progress: Progress, **settings: Any) 
     given = {name: call.arguments[name] for name in _DECOMPOSING}
     lazy = replace(call.image, data=as_lazy(image.data.array))
     question = [call.image.axes, *(given[name] for name in given if name != "mask")]
-    foreground = image.data.remembered(
+    foreground: Foreground = image.data.remembered(
         question,
         as_mask(given["mask"], call.image),
         lambda: Foreground.of(lazy, **given, progress=progress.part(0, 0.5)),
@@ -136,7 +136,8 @@ def segment(
     ring: Annotated[
         Any,
         Control(
-            "Give a ring of this width around each object, in its place and with its number. In pixels, or a length such as 2 um.",
+            "In place of each object, give a ring of this width around it. "
+            "A number of pixels, or a length such as 2 um.",
             parse=number_or_word,
             advanced=True,
         ),

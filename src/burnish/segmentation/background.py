@@ -27,9 +27,9 @@ _FOREGROUND_SIGMAS = 2.5  # above the surface, from which a bin counts as foregr
 _FOREGROUND_WEIGHT = 0.15  # of such a bin, relative to the background's
 _EMPTY_WEIGHT = 0.02  # of a bin with no usable pixel
 _BINS_PER_STRUCTURE = 4.5  # along a structure's width
-_CROWD_WIDTH = 3.0
-_CROWD_QUANTILE = 0.4
-_CROWD_MARGIN = 3.0
+_CROWD_WIDTH = 3.0  # structure widths: the window in which some background is expected to show
+_CROWD_QUANTILE = 0.4  # the share of the bins, nearest the floor, whose noise is measured
+_CROWD_MARGIN = 3.0  # median steps between those bins
 
 MAD_TO_SIGMA = 1.4826
 """A normal distribution's standard deviation over its median absolute deviation."""
@@ -98,11 +98,11 @@ def typical_height(values: Floats, noise: float, share: float = 0.5) -> float:
 
 
 def without_crowds(bins: BinnedPlane) -> BinnedPlane:
-    """The bins, cut down to the floor between structures. A crowd of them would lift the surface."""
+    """The bins, cut down to the floor between structures, since a crowd would lift the surface."""
     floor = ndimage.grey_opening(
         bins.means, int(_CROWD_WIDTH * _BINS_PER_STRUCTURE) | 1, mode="nearest"
     )
-    # An opening runs along the lowest noise, so the background lies a few sigmas above it.
+    # An opening runs along the lowest noise, so the background lies a little above it.
     above = bins.means - floor
     is_low = bins.known & (above <= np.quantile(above[bins.known], _CROWD_QUANTILE))
     steps = abs(np.diff(above))[is_low[:, 1:] & is_low[:, :-1]]

@@ -22,20 +22,22 @@ from burnish.segmentation.splitting import object_halo, parted
 from burnish.simd.compiler import kernel
 
 # Fitted on half of the Data Science Bowl nuclei that the manual's figures are measured on.
-_LINEAR_RANGE = 5.0  # thresholds. Above that, edges count by their ratio, so dim objects compete.
-_SMALLEST = 0.11  # of a usual object's pixels
+# For the choice among components:
+_LINEAR_RANGE = 3.7  # thresholds. Above that, edges count by their ratio, so dim objects compete.
+_SMALLEST = 0.11  # of a usual object's area
 _LARGEST = 1.5  # likewise. A larger component loses score, and so gives way to its parts.
 _ROUNDNESS = 4.0
 _MOST_ELONGATION = 5.0
-_LEAST_QUALITY = 0.37  # of the typical object's, which leaves out debris and folds
-_QUALITY_ROUNDNESS = 2.0  # the power of the likeness to an ellipse in that quality
-_STEP_POWER = 0.5
-_WEIGHT = 2.0
-_QUALITY_SIZE = 0.3  # and that of the size
-_OUTLINE = 0.5  # the share of an object's height over its surroundings at which it ends
-_TRIM = 0.7
-_GROWTH = 0.11  # of the usual width: how far an object may grow from its component
-_SURROUNDINGS = 0.15  # of that width: they begin this far away, and are this wide
+# For the outline:
+_SURROUNDINGS = 0.15  # of the usual width: they begin this far away, and are this wide
+_OUTLINE = 0.5  # the share of an object's height over its surroundings to which it grows
+_GROWTH = 0.14  # of the usual width: the furthest that it grows
+_TRIM = 0.7  # of that level, below which its component's own pixels are only blur
+# For leaving out debris and folds:
+_STEP_POWER = 0.5  # of the mean of the steps across an outline. One sharp side is then not enough.
+_QUALITY_ROUNDNESS = 2.0  # the power of the likeness to an ellipse in an object's quality
+_QUALITY_SIZE = 0.3  # and that of its size, up to the usual one
+_LEAST_QUALITY = 0.36  # of the typical object's
 
 _FEWEST_PIXELS = 4
 
@@ -87,7 +89,7 @@ class BlobFinder:
         labels[np.isnan(heights)] = 0
         if heights.ndim == 3 and len(found.pixels):  # Nuclei are often flatter than a ball.
             usual = min(usual, weighted_median(found.pixels, found.scores))
-        return parted(labels, np.nan_to_num(heights), self.spacing, usual, self.parting or 1)
+        return parted(labels, self.spacing, usual, self.parting or 1)
 
     def _ratios(self, heights: Floats) -> Floats:
         return np.asarray(np.arcsinh(heights / np.float32(_LINEAR_RANGE * self.threshold)))
@@ -129,8 +131,8 @@ class BlobFinder:
         ]
         share = np.minimum(pixels / self._usual_pixels(heights.shape), 1)
         quality = strength * np.power(likeness, _QUALITY_ROUNDNESS) * share**_QUALITY_SIZE
-        quality *= peak > self._ratios(np.float32([self.sure]))
-        return np.array([quality, quality**_WEIGHT * faces])
+        quality *= peak > self._ratios(np.array([self.sure], np.float32))
+        return np.array([quality, quality**2 * faces])
 
     def _grown(self, found: Components, heights: Floats) -> Indices:
         """A component that was cut high, to part it from a neighbour, gets its rim back."""
@@ -168,7 +170,7 @@ def _filled(labels: Indices, size: float) -> Indices:
 
 @kernel
 def _sum_outlines(labels: Indices, values: Floats, power: float, outlines: Doubles) -> None:
-    """For each label: the squared steps to the background, the faces that they cross, the peak.
+    """For each label: the steps to the background to some power, the faces that they cross, the peak.
 
     Steps are taken within planes, so that volumes can be compared with the sampled planes.
     """

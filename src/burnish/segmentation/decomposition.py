@@ -96,7 +96,7 @@ class Contrast(_Decomposing):
     def apply(self, tile: Tile, state: BackgroundModel, progress: Progress) -> NDArray[Any]:
         """The contrast and the height of one tile."""
         plane, background = self._fit_background(tile, state, progress.part(0, 0.333))
-        residual = (plane.values - background) * plane.usable
+        residual: Floats = (plane.values - background) * plane.usable
         residual /= np.clip(1 + state.gain * (background - state.illumination), *_GAIN_LIMITS)
         if state.structure == "blobs" and state.unit < 0 < state.offset:
             residual = _absorbance(residual, background, state.offset / -state.unit)

@@ -40,6 +40,7 @@ _TOLERANCE = 1.12  # how much larger the misfit of a stiffer background may be t
 # For the blur before thresholding:
 _TARGET_CONTRAST = 8  # sigmas of the noise, after the blur
 _MIN_BLUR = 0.4  # pixels
+_MOST_SMALL_BLUR = 0.7  # pixels, for the smallest structures
 _BLOB_BLUR = 0.9  # pixels: the least for blobs, whose outlines are compared,
 _BLOB_BLUR_SHARE = 0.03  # or this share of their width, which evens out chromatin
 # For the growth of contrast with illumination:
@@ -70,6 +71,8 @@ class BackgroundModel:
     surround: float | None = None
     """The level of the dark area around the field of view, if there is one."""
     structure: Structure = "blobs"
+    is_evident: bool = False
+    """Blobs make up so many of the edges that they cannot be noise, however crowded."""
 
     @property
     def least_object(self) -> int:
@@ -84,7 +87,7 @@ class BackgroundModel:
     def bins(self, plane: MaskedPlane) -> BinnedPlane:
         """What the background is fitted to."""
         bins = bin_plane(plane, self.size)
-        return without_crowds(bins) if self.structure == "blobs" else bins
+        return without_crowds(bins) if self.is_evident else bins
 
     def enlarged(self, stride: int) -> "BackgroundModel":
         """The model at full size, if this one was fitted to every `stride`-th row and column."""
@@ -126,13 +129,15 @@ class BackgroundEstimator:
         sign, size, sparse = find_structures(planes, guess.sign, guess.size, half)
         size = size or min(max(min(tiles[0].pixels.shape) / 4, FINEST), _DEFAULT_SIZE)
         planes = [plane._replace(values=sign * plane.values) for plane in planes]
-        found = {
-            "size": size,
-            "is_sparse": sparse,
-            "surround": surround,
-            "structure": guess.structure,
-        }
-        model = replace(model, unit=sign * model.unit, **found)  # type: ignore[arg-type]
+        model = replace(
+            model,
+            unit=sign * model.unit,
+            size=size,
+            is_sparse=sparse,
+            surround=surround,
+            structure=guess.structure,
+            is_evident=guess.is_evident,
+        )
         return _fit_remaining_fields(model, planes, self.progress.part(0.5, 1))
 
 
@@ -159,7 +164,7 @@ def _fit_remaining_fields(
     height, white = typical_height(residuals, 4 * deviation_below(residuals)), _white_noise(planes)
     # A Gaussian of s pixels leaves 1 / (2 sqrt(pi) s) of white noise.
     wanted = _TARGET_CONTRAST * white / (2 * math.sqrt(math.pi) * height) if height else math.inf
-    blur = min(max(wanted, _MIN_BLUR), max(model.size / 8, 1))
+    blur = min(max(wanted, _MIN_BLUR), max(model.size / 8, _MOST_SMALL_BLUR))
     if model.structure == "blobs":
         blur = max(blur, min(_BLOB_BLUR, model.size / 8), model.size * _BLOB_BLUR_SHARE)
     noise = white / (2 * math.sqrt(math.pi) * math.sqrt(blur * math.hypot(blur, 3)))

@@ -1,6 +1,6 @@
 """Parting objects that touch.
 
-Each object is cut into a piece for every peak of its depth. Pieces are then joined again wherever
+Each object is cut at every peak of its distance map. Pieces are then joined again wherever
 one ellipse fits them about as well as two, so only clear necks stay cut.
 """
 
@@ -20,7 +20,6 @@ from burnish.simd.compiler import kernel
 
 # Fitted on half of the Data Science Bowl nuclei that the manual's figures are measured on.
 _DEPTH_BLUR = 0.7  # pixels, against the steps of a digital outline
-_BRIGHTNESS_POWER = 0.5  # The depth is weighted by brightness, so a dim seam is a neck too.
 _CUT_COST = 0.015  # A cut must lower the misfit by this share of the two parts' size.
 _LARGE_COST = 0.09  # for a part that is larger than a usual object
 _SMALL_COST = 0.2  # and for one that is smaller than
@@ -36,7 +35,6 @@ def object_halo(size: float, spacing: Sequence[float]) -> tuple[int, ...]:
 
 def parted(
     labels: Indices,
-    brightness: Floats | None,
     spacing: Sequence[float],
     usual_pixels: float,
     strength: float,
@@ -50,8 +48,6 @@ def parted(
         edges[:-1] |= differs
     depth = np.minimum(nearest_labels(rim, spacing)[0], sum(labels.shape)) + (labels > 0)
     depth = smoothed(depth * (labels > 0), _DEPTH_BLUR, spacing)
-    if brightness is not None:
-        depth *= np.maximum(brightness, 0) ** np.float32(_BRIGHTNESS_POWER)
     volume = labels.reshape((1,) * (3 - labels.ndim) + labels.shape)
     pieces = np.empty(volume.shape, np.int32)
     count = _climb(np.ascontiguousarray(depth).reshape(volume.shape), volume, pieces)

@@ -28,6 +28,9 @@ _LEAST_PIXELS = 14.0  # of a blob on its level
 _MOST_PIXELS = 300.0  # Larger blobs are left to the next level.
 _ROUNDNESS = 20.0
 _MOST_ELONGATION = 4.0
+# Blobs' lead over those of the other polarity, as a share of their level's squared steps. Noise
+# of many kinds measured under 0.02, and images of nuclei over 0.06.
+_EVIDENT = 0.035
 _WIDEST_TUBE = 5  # pixels of its level
 _TUBE_SIZE = 8.0  # likewise: the widest tubes that go with those, as a tree has both
 _TUBE_LENGTH = 8.0  # likewise: the sigma over which a tube keeps its direction
@@ -43,10 +46,12 @@ class Guess(NamedTuple):
 
     score: float
     structure: Structure
-    sign: int
-    """1 for bright and -1 for dark."""
+    sign: int | None
+    """1 for bright and -1 for dark. Like the size, None where nothing was evident."""
     size: float | None
-    """The width of blobs, in pixels."""
+    """The width, in pixels."""
+    is_evident: bool = False
+    """Blobs make up so many of the image's edges that they cannot be noise."""
 
 
 def guess_structures(
@@ -57,35 +62,33 @@ def guess_structures(
     progress: Progress,
 ) -> Guess:
     """The best guess that agrees with what is given. Planes have their background near 0."""
-    if structure and sign and (size or structure == "tubes"):
-        return Guess(0, structure, sign, size)
     heights = np.concatenate([abs(blurred(p.values, 1)[p.usable][::7]) for p in planes])
     linear = np.float32(_LINEAR_RANGE * np.quantile(heights, 0.99) + 1e-6)
-    guesses = [Guess(0, structure or "blobs", sign or 1, size)]
+    guesses = [Guess(0, structure or "blobs", sign, size)]
     for halvings, level in enumerate(_pyramid(planes)):
         progress(1 - 0.5**halvings)
         seen, share = _sample(level, linear)
-        steps = np.concatenate([np.diff(each[::4]).ravel() for each in seen]) ** 2
-        if not np.isfinite(steps).any():
-            continue
-        cost, weight = (
-            _NOISE_COST * float(np.nanquantile(steps, _NOISE_QUANTILE)),
-            2**halvings / share,
+        steps = (
+            np.concatenate([np.diff(each, axis=a).ravel() for each in seen for a in (0, 1)]) ** 2
         )
-        for each in [sign] if sign else [1, -1]:
-            upright = [each * plane for plane in seen]
-            if structure != "tubes":
-                score, width = _as_blobs(upright, cost)
-                guesses.append(Guess(weight * score, "blobs", each, round(width * 2**halvings, 1)))
-            if structure != "blobs":
-                score = _TUBE_WEIGHT * sum(_as_tubes(plane, cost) for plane in upright)
-                guesses.append(Guess(weight * score, "tubes", each, _TUBE_SIZE * 2**halvings))
+        if not (steps := steps[np.isfinite(steps)]).size:
+            continue
+        cost = _NOISE_COST * float(np.quantile(steps[::5], _NOISE_QUANTILE))
+        weight, signs = 2**halvings / share, [sign] if sign else [1, -1]
+        if structure != "tubes":
+            blobs = {each: _as_blobs([each * plane for plane in seen], cost) for each in (1, -1)}
+            for each in signs:
+                (score, width), energy = blobs[each], np.maximum(steps - cost, 0).sum()
+                is_evident = bool(score - blobs[-each][0] > _EVIDENT * energy)
+                width = round(width * 2**halvings, 1)
+                guesses.append(Guess(weight * score, "blobs", each, width, is_evident))
+        for each in signs if structure != "blobs" else ():
+            score = _TUBE_WEIGHT * sum(_as_tubes(each * plane, cost) for plane in seen)
+            guesses.append(Guess(weight * score, "tubes", each, _TUBE_SIZE * 2**halvings))
     best = max(guesses, key=lambda guess: guess.score)
-    DEBUG[:] = guesses
+    if best.structure == "blobs" and not best.is_evident:  # They may be peaks of noise.
+        return best._replace(sign=sign, size=size)
     return best._replace(size=size or best.size)
-
-
-DEBUG: list[Guess] = []
 
 
 def _pyramid(planes: Sequence[MaskedPlane]) -> Iterator[Sequence[MaskedPlane]]:

@@ -75,7 +75,7 @@ class TubeFinder:
         if not self.parting:
             return marked > 0
         labels = ndimage.label(marked > 0, output=np.int32)[0]
-        return parted(labels, None, self.spacing, self.size**labels.ndim, self.parting)
+        return parted(labels, self.spacing, self.size**labels.ndim, self.parting)
 
 
 def marks(maps: Array, threshold: Floats, sure: Floats) -> Array:
@@ -129,26 +129,41 @@ def _thresholds(
     if not height.size:
         return Thresholds(1.0, 1.0)
     z = math.sqrt(2 * math.log(max(pixels, _MIN_PIXELS))) + _EXTRA_SIGMAS
+    if model.is_evident:
+        return _evident_blob_thresholds(contrast, z)
     # The noise is measured below the background, where there are no structures.
     middle = float(np.clip(np.median(height), 0, model.noise))
     sure = middle + z * max(deviation_below(height - middle), model.noise, _MIN_NOISE)
     # In a crowded image that is too high, but the histogram has a valley below the objects.
     top = float(np.quantile(height, 0.97))
     valley = _valley(height, low=0, high=top, grain=model.size**2 / 16, depth=_CROWDED_VALLEY)
-    if valley is not None:
+    if valley is not None and model.structure == "tubes":
         sure = min(sure, float(np.median(height[height > valley])))
     elif not model.is_sparse:
         sure = max(sure, _speckle_ceiling(height, z + 1))
-    if model.structure == "blobs":  # Each has its own outline, so this only bounds the search.
-        noise = (sure - middle) / z
-        floor = _BLOB_FLOOR * typical_height(contrast, min(sure, 4 * noise))
-        return Thresholds(max(floor, _BLOB_SIGMAS * noise), sure)
+    if model.structure == "blobs":
+        return Thresholds(
+            max(_BLOB_FLOOR * typical_height(contrast, sure), sure * _BLOB_SIGMAS / z), sure
+        )
     least = _MIN_THRESHOLD * sure
     share = max(_OUTLINE * (1 - _LOST_WIDTH / model.size), _LEAST_OUTLINE)
     outline = max(share * typical_height(contrast, sure, _TYPICAL_SHARE), least)
     dim = _valley(height[contrast > 0], low=least, high=outline, grain=1, depth=_DIM_VALLEY)
     outline = outline if dim is None else min(outline, max(dim, sure))
     return Thresholds(outline, sure * _SURE_OF_TUBES if model.is_sparse else sure)
+
+
+def _evident_blob_thresholds(heights: Floats, z: float) -> Thresholds:
+    """Each blob gets an outline of its own, so the threshold only bounds the search."""
+    # Between crowded blobs the background was fitted low. Its true level is the commonest height.
+    ordered = np.sort(heights[:: heights.size // 100_000 | 1])
+    ordered = ordered[: len(ordered) // 2 + 1]
+    span = max(len(ordered) // 4, 1) - 1
+    densest = int(np.argmin(ordered[span:] - ordered[: len(ordered) - span]))
+    level = float(ordered[densest + span // 2])
+    noise = max(deviation_below(ordered - level), _MIN_NOISE)
+    floor = _BLOB_FLOOR * typical_height(heights - level, 4 * noise)
+    return Thresholds(max(level, 0) + max(floor, _BLOB_SIGMAS * noise), max(level, 0) + z * noise)
 
 
 def _speckle_ceiling(height: Floats, z: float) -> float:

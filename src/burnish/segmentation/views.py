@@ -28,7 +28,9 @@ from burnish.core.arrays import Doubles
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.progress import Progress
 from burnish.noise.holes import fill_holes
+from burnish.noise.padding import find_padding
 
+_PADDING_GAP = 0.1  # of the other pixels' range. Nearer than that, it is their darkest class.
 _ABOVE_NOISE = 4.5  # times the median slope, which noise passes once in a million pixels
 _BINS = 128  # of the histogram that classes are found in
 
@@ -78,7 +80,8 @@ class IntensityClasses(_Smoothed):
 
     def fit(self, sample: Sample) -> list[float]:
         """The values between classes. An image with too few levels has fewer."""
-        values = np.concatenate([[], *(self._plane(tile)[tile.usable()] for tile in sample)])
+        tiles = map(_without_padding, sample)
+        values = np.concatenate([[], *(self._plane(tile)[tile.usable()] for tile in tiles)])
         if not values.size or np.ptp(values) <= 1e-12 * abs(values).max():
             return []
         counts, edges = np.histogram(values, _BINS)
@@ -97,4 +100,17 @@ class IntensityClasses(_Smoothed):
 
     def apply(self, tile: Tile, state: list[float], progress: Progress) -> NDArray[Any]:
         """Each pixel's class, from 1, and 0 where a pixel is not usable."""
+        tile = _without_padding(tile)
         return np.asarray((np.digitize(self._plane(tile), state) + 1) * tile.usable())
+
+
+def _without_padding(tile: Tile) -> Tile:
+    """Padding is constant and lies far below all else, as -3024 does around a CT slice."""
+    padding = find_padding(tile.pixels[None])
+    rest = tile.pixels[tile.usable() & ~padding]
+    if not (padding.any() and rest.size):
+        return tile
+    low, high = np.quantile(rest[:: rest.size // 50_000 | 1].astype(float), (0.001, 0.999))
+    return tile._replace(
+        mask=tile.usable() & ~(padding & (tile.pixels <= low - _PADDING_GAP * (high - low)))
+    )

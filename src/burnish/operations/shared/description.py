@@ -60,7 +60,7 @@ class Operation:
     """Exact where one call of `run` makes the result, so that any part of it can be had alone.
     Local runs on the part as if that were the whole image."""
     preview_part: Callable[..., Image] | None = None
-    """For a local preview with the whole image's estimates: `(image, region, progress, **values)`."""
+    """Gives a local preview the whole image's estimates: `(image, region, progress, **values)`."""
     has_command: bool = True
 
     @property

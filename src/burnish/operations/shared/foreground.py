@@ -192,7 +192,7 @@ class Foreground:
         if all(are_blobs):
             return self.maps[0]
         lowest, sure = (
-            self._along_channels(np.float32([getattr(t, n) for t in thresholds]))
+            self._along_channels(np.array([getattr(t, n) for t in thresholds], np.float32))
             for n in ("threshold", "sure")
         )
         marked = marks(self.maps, lowest, sure)
@@ -203,7 +203,7 @@ class Foreground:
         )
 
     def _along_channels(self, values: Any) -> NDArray[Any]:
-        return np.reshape(values, [-1 if axis == "C" else 1 for axis in self.grey.axes])
+        return np.asarray(values).reshape([-1 if axis == "C" else 1 for axis in self.grey.axes])
 
 
 def _spacing(image: Image) -> tuple[float, ...]:
