@@ -27,6 +27,7 @@ from .operations.learn_threshold import learn_threshold as learn_threshold
 from .operations.measure import measure as measure
 from .operations.measuring.lines import profiles_of as profiles_of
 from .operations.noise_map import noise_map as noise_map
+from .operations.outline import outline as outline
 from .operations.regions import regions as regions
 from .operations.scale_from_line import scale_from_line as scale_from_line
 from .operations.segment import Segmentation as Segmentation

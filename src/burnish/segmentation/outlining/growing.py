@@ -1,0 +1,153 @@
+"""Grow nested regions from the seeds, and choose the one that stands out most.
+
+A front spreads quickly over pixels that look like the seeds, so it runs along a vessel and stalls
+at a wall. Every moment of its spread is a candidate. A candidate's score is the product of
+
+- the mean rise across its boundary,
+- how long the front stalls there, beside the time that it took to get there, and
+- a weight against regions that are as small as a grain of speckle or as large as the plane.
+
+This is done for dark, bright and merely even regions, on each level of a pyramid.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from burnish.core.arrays import Doubles, Floats, Indices, Mask
+from burnish.segmentation.outlining.front import spread
+from burnish.segmentation.outlining.grids import Box, binned, blurred, box_around, enlarged
+from burnish.simd.compiler import kernel
+
+Polarity = Literal["dark", "bright", "even"]
+"""The region is bounded by what is brighter, by what is darker, or by whatever differs."""
+
+# Lengths and areas are in the pixels of a level.
+_LARGEST_AREA = 8192  # A larger region is left to the next level.
+_REACH = 192  # how far from the seeds a front can run
+_SURROUNDINGS = 64  # how far from the seeds the unit of contrast is measured
+
+# These are fitted.
+_BLUR = 1.2
+_SEED_BLUR = 2.5
+_TOLERANCE = 0.15  # the rise that halves the front's speed, over the surroundings' deviation
+_STALL_BAND = 4  # The stall is timed from this far inside the boundary to this far outside.
+_STALL_POWER = 0.7
+_GRAIN_AREA = 200  # The score of a region of this area is halved.
+
+
+class Appearance(NamedTuple):
+    """What a region looks like."""
+
+    polarity: Polarity
+    colour: Floats
+    """Its value in each channel."""
+
+    def height(self, pixels: Floats) -> Floats:
+        """A relief in which the region is a basin."""
+        difference = pixels - self.colour[:, None, None]
+        if self.polarity == "even":
+            return np.asarray(np.sqrt(np.square(difference).mean(0)))
+        return np.asarray(difference.mean(0) * (1 if self.polarity == "dark" else -1))
+
+
+class _Candidate(NamedTuple):
+    score: float
+    appearance: Appearance
+    factor: int
+    window: Box
+    members: Indices
+    """Flat indices into the window, which is a box in the level that is binned by `factor`."""
+
+
+def grow(
+    pixels: Floats,
+    seeds: Mask,
+    barred: Mask,
+    polarity: Polarity | None = None,
+    previous: Mask | None = None,
+) -> tuple[Mask, Appearance]:
+    """The rough region around the seeds, and what it looks like.
+
+    It keeps out of `barred`. In a stack it also resembles the `previous` plane's region.
+    """
+    polarities = (polarity,) if polarity else get_args(Polarity)
+    masks = [seeds, barred] if previous is None else [seeds, barred, previous]
+    level, factor = np.concatenate([pixels, masks], dtype=np.float32), 1
+    candidates: list[_Candidate] = []
+    while True:
+        candidates += _candidates(level[: len(pixels)], level[len(pixels) :], polarities, factor)
+        if level[0].size <= 2 * _LARGEST_AREA:
+            break
+        level, factor = binned(level, 2), 2 * factor
+    best = max(candidates, key=lambda candidate: candidate.score)
+    region = np.zeros_like(seeds)
+    part = region[tuple(slice(s.start * best.factor, s.stop * best.factor) for s in best.window)]
+    coarse = np.zeros([side.stop - side.start for side in best.window], np.float32)
+    coarse.flat[best.members] = 1
+    part[:] = enlarged(coarse, best.factor, part.shape) > 0.5
+    return region & ~barred | seeds, best.appearance
+
+
+def _candidates(
+    pixels: Floats, shares: Floats, polarities: tuple[Polarity, ...], factor: int
+) -> Iterator[_Candidate]:
+    """The best moment of each front on one level. `shares` are the masks of `grow`, binned."""
+    window = box_around(shares[0] > 0, _REACH)
+    pixels, shares = pixels[:, *window], shares[:, *window]
+    seeds = shares[0] > 0
+    barred = (shares[1] > 0.5) & ~seeds
+    smooth, near = blurred(pixels, _BLUR), box_around(seeds, _SURROUNDINGS)
+    deviation = float(np.sqrt(smooth[:, *near].var(axis=(1, 2)).mean())) + 1e-6
+    colour = np.median(blurred(pixels[:, *near], _SEED_BLUR)[:, seeds[near]], axis=1)
+    for polarity in polarities:
+        appearance = Appearance(polarity, colour)
+        height = appearance.height(smooth)
+        cost = 1 + np.square(np.maximum(height, 0) / (_TOLERANCE * deviation))
+        cost[barred] = np.inf
+        order, arrival = spread(cost, seeds, _LARGEST_AREA)
+        scores = _scores(height, order, arrival)
+        if len(shares) > 2:
+            scores *= _overlaps(shares[2], order) ** 2
+        scores[: min(np.count_nonzero(seeds), len(order)) - 1] = -np.inf
+        best = int(scores.argmax())
+        yield _Candidate(scores[best], appearance, factor, window, order[: best + 1])
+
+
+def _scores(height: Floats, order: Indices, arrival: Doubles) -> Doubles:
+    """The score of the region after each pixel has joined it."""
+    rise, perimeter = np.empty((2, len(order)))
+    _trace(np.ascontiguousarray(height), order, np.zeros(height.shape, bool), rise, perimeter)
+    area, band = np.arange(1, len(order) + 1), (_STALL_BAND * perimeter).astype(int)
+    times = arrival.ravel()[order] + _STALL_BAND  # The seeds' own time of 0 has no logarithm.
+    before = times[np.maximum(area - band, area // 2)]
+    after = times[np.minimum(area + band, len(order)) - 1]
+    weight = area / (area + _GRAIN_AREA) * (1 - area / height.size)
+    return np.asarray(rise / perimeter * np.log(after / before) ** _STALL_POWER * weight)
+
+
+def _overlaps(previous: Floats, order: Indices) -> Doubles:
+    """Dice's coefficient with the previous region, after each pixel has joined."""
+    shared = previous.ravel()[order].cumsum(dtype=float)
+    return np.asarray(2 * shared / (previous.sum() + np.arange(1, len(order) + 1)))
+
+
+@kernel
+def _trace(
+    height: NDArray[np.float32], order: Indices, joined: Mask, rise: Doubles, perimeter: Doubles
+) -> None:
+    """The boundary's length and its summed rise. Along the window's edge nothing rises."""
+    rows, columns = height.shape
+    total, length = 0.0, 0
+    for count in range(len(order)):
+        row, column = order[count] // columns, order[count] % columns
+        for y, x in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
+            if 0 <= y < rows and 0 <= x < columns:
+                total += height[y, x] - height[row, column]  # This cancels a joined neighbour's.
+                length += -1 if joined[y, x] else 1
+            else:
+                length += 1
+        joined[row, column] = True
+        rise[count], perimeter[count] = total, length
