@@ -54,6 +54,7 @@ CALLS = [
     ("even_slices", STACK, {}),
     ("inpaint", SPECKLE, {"damaged": np.eye(96), "quality": "fast"}),
     ("noise_map", CELLS, {}),
+    ("outline", STACK, {"points": {2: [(1, 9, 9)]}, "outside_strokes": STACK.data > 225}),
     ("regions", CELLS, {}),
     ("regions", SPECKLE, {"by": "clusters"}),
     ("segment", CELLS, {"threshold_factor": 1.2}),

@@ -16,6 +16,9 @@ contributions:
     - id: napari-burnish.segment
       title: Segment
       python_name: burnish.gui.segment_widget:SegmentWidget
+    - id: napari-burnish.outline
+      title: Outline
+      python_name: burnish.gui.outline_widget:OutlineWidget
     - id: napari-burnish.reconstruct
       title: Reconstruct CT
       python_name: burnish.gui.ct_widget:ReconstructWidget
@@ -181,6 +184,8 @@ contributions:
       display_name: Upscale
     - command: napari-burnish.segment
       display_name: Segment
+    - command: napari-burnish.outline
+      display_name: Outline
     - command: napari-burnish.reconstruct
       display_name: Reconstruct CT
     - command: napari-burnish.inpaint
@@ -219,6 +224,7 @@ contributions:
       - command: napari-burnish.add_noise
     napari/layers/segment:
       - command: napari-burnish.segment
+      - command: napari-burnish.outline
       - command: napari-burnish.edges
       - command: napari-burnish.regions
     napari/layers/transform:

@@ -124,7 +124,9 @@ def outline(
     order = [axis for axis in range(len(frame.axes)) if axis not in plane] + plane
     shape, dtype = [frame.shape[axis] for axis in order], np.min_scalar_type(max(marks))
     chunks = [1] * (len(shape) - 2) + [_CHUNK_SIDE] * 2
-    labels = compressed_zeros(shape, chunks, dtype) if is_lazy(image.data) else np.zeros(shape, dtype)
+    labels = (
+        compressed_zeros(shape, chunks, dtype) if is_lazy(image.data) else np.zeros(shape, dtype)
+    )
     ordered = {label: places[:, order] for label, places in marks.items()}
     outline_marks(functools.partial(_read, image), ordered, labels, follow, report)
     return as_labels(frame, sliceable(labels).transpose(np.argsort(order).tolist()))

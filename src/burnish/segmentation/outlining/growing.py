@@ -3,7 +3,8 @@
 A front spreads quickly over pixels that look like the seeds, so it runs along a vessel and stalls
 at a wall. Every moment of its spread is a candidate. A candidate's score is the product of
 
-- the mean rise across its boundary,
+- the mean rise across its boundary, over the root of the surroundings' standard deviation, so that
+  a faint lesion can win against the organ around it,
 - how long the front stalls there, beside the time that it took to get there, and
 - a weight against regions that are as small as a grain of speckle or as large as the plane.
 
@@ -27,7 +28,7 @@ Polarity = Literal["dark", "bright", "even"]
 # Lengths and areas are in the pixels of a level.
 _LARGEST_AREA = 8192  # A larger region is left to the next level.
 _REACH = 192  # how far from the seeds a front can run
-_SURROUNDINGS = 64  # how far from the seeds the unit of contrast is measured
+_SURROUNDINGS = 64  # how far from the seeds the standard deviation is measured
 
 # These are fitted.
 _BLUR = 1.2
@@ -35,6 +36,7 @@ _SEED_BLUR = 2.5
 _TOLERANCE = 0.15  # the rise that halves the front's speed, over the surroundings' deviation
 _STALL_BAND = 4  # The stall is timed from this far inside the boundary to this far outside.
 _STALL_POWER = 0.7
+_OVERLAP_POWER = 4  # how strongly a region keeps its shape from one plane to the next
 _GRAIN_AREA = 200  # The score of a region of this area is halved.
 
 
@@ -108,9 +110,9 @@ def _candidates(
         cost = 1 + np.square(np.maximum(height, 0) / (_TOLERANCE * deviation))
         cost[barred] = np.inf
         order, arrival = spread(cost, seeds, _LARGEST_AREA)
-        scores = _scores(height, order, arrival)
+        scores = _scores(height, order, arrival) / np.sqrt(deviation)
         if len(shares) > 2:
-            scores *= _overlaps(shares[2], order) ** 2
+            scores *= _overlaps(shares[2], order) ** _OVERLAP_POWER
         scores[: min(np.count_nonzero(seeds), len(order)) - 1] = -np.inf
         best = int(scores.argmax())
         yield _Candidate(scores[best], appearance, factor, window, order[: best + 1])

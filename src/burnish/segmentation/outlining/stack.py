@@ -16,9 +16,9 @@ from burnish.segmentation.outlining.grids import Box, box_of, without_holes
 from burnish.segmentation.outlining.plane import (
     Marks,
     Section,
+    first_section,
     looks_like,
     next_section,
-    section_at,
 )
 
 Plane = tuple[int, ...]
@@ -85,7 +85,8 @@ class _Piece:
         box = box_of(stroke, _REACH, self.labels.shape[-2:])
         pixels, valid = self._pixels(plane, box)
         marks = self._marks(plane, box, _NOWHERE)
-        section = section_at(pixels, _mask(stroke, box), marks)
+        known = self.labels[*plane, *box] == self.label
+        section = first_section(pixels, _mask(stroke, box), marks, known)
         self._write(plane, box, section.mask, valid, marks)
         return self._found(plane, box, pixels, section, marks)
 
@@ -110,7 +111,9 @@ class _Piece:
         box = box_of(places, min(margin, _REACH), self.labels.shape[-2:])
         pixels, valid = self._pixels(plane, box)
         marks = self._marks(plane, box, last.outside)
-        section = next_section(pixels, last.section._replace(mask=_mask(places, box)), marks)
+        seeds = _mask(_places(last.section.seeds, last.box), box)
+        moved = last.section._replace(mask=_mask(places, box), seeds=seeds)
+        section = next_section(pixels, moved, marks)
         if section is None or not self._write(plane, box, section.mask, valid, marks):
             return None
         return self._found(plane, box, pixels, section, marks)
