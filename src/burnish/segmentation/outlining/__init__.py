@@ -1,7 +1,8 @@
 """The outline of a region that the user has marked.
 
-`growing` chooses a rough region, and `contour` settles its boundary. `plane` makes the two obey
-the marks, and `stack` follows the region through frames and slices.
+`growing` chooses a rough region, and `contour` settles its boundary. `corrections` says how far a
+further mark reaches, `plane` puts these together, and `stack` follows the region through frames
+and slices.
 
 Constants that are said to be fitted were fitted on eight breast lesions in ultrasound, four
 carotid scans, thirty nuclei, and simulated discs and vessels.

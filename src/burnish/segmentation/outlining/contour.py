@@ -2,8 +2,8 @@
 
 The indicator u of the region, from 0 to 1, minimises the sum of `g |grad u| + f u`. The weight g
 makes a boundary cheap along edges. The force f draws it to the steepest rise, to a share of the
-region's contrast, and to the rough boundary, which is all there is to go by in a shadow. The problem is
-convex, and is solved by primal-dual steps.
+region's contrast, and to the rough boundary, which is all there is to go by in a shadow. The
+problem is convex, and is solved by primal-dual steps.
 """
 
 import math
@@ -31,7 +31,7 @@ _CERTAIN = 10.0  # a force that no boundary's length outweighs
 _RIM = 0.7  # The contrast is measured against a rim this wide, in radii.
 
 # These are fitted. The radius is that of the largest disc inside the region.
-_BLUR = 1.2  # pixels, at the working radius
+_BLUR = 1.4  # pixels, at the working radius
 _EDGE_WEIGHT = 1.0
 _RISE_WEIGHT = 2.0
 _LEVEL_WEIGHT = 1.5

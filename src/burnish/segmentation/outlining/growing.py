@@ -5,7 +5,8 @@ at a wall. Every moment of its spread is a candidate. A candidate's score is the
 
 - the mean rise across its boundary, over the root of the surroundings' standard deviation, so that
   a faint lesion can win against the organ around it,
-- how long the front stalls there, beside the time that it took to get there, and
+- how long the front stalls there, beside the time that it took to get there,
+- how typical of it the seeds are, and
 - a weight against regions that are as small as a grain of speckle or as large as the plane.
 
 This is done for dark, bright and merely even regions, on each level of a pyramid.
@@ -37,6 +38,7 @@ _TOLERANCE = 0.15  # the rise that halves the front's speed, over the surroundin
 _STALL_BAND = 4  # The stall is timed from this far inside the boundary to this far outside.
 _STALL_POWER = 0.7
 _OVERLAP_POWER = 4  # how strongly a region keeps its shape from one plane to the next
+_OUTLIER = 4.0  # Seeds this many deviations from a region's mean halve its score.
 _GRAIN_AREA = 200  # The score of a region of this area is halved.
 
 
@@ -111,6 +113,7 @@ def _candidates(
         cost[barred] = np.inf
         order, arrival = spread(cost, seeds, _LARGEST_AREA)
         scores = _scores(height, order, arrival) / np.sqrt(deviation)
+        scores *= _typicality(smooth, colour, order)
         if len(shares) > 2:
             scores *= _overlaps(shares[2], order) ** _OVERLAP_POWER
         scores[: min(np.count_nonzero(seeds), len(order)) - 1] = -np.inf
@@ -128,6 +131,15 @@ def _scores(height: Floats, order: Indices, arrival: Doubles) -> Doubles:
     after = times[np.minimum(area + band, len(order)) - 1]
     weight = area / (area + _GRAIN_AREA) * (1 - area / height.size)
     return np.asarray(rise / perimeter * np.log(after / before) ** _STALL_POWER * weight)
+
+
+def _typicality(smooth: Floats, colour: Floats, order: Indices) -> Doubles:
+    """From 1, where the seeds have the region's mean colour, to 0 where they are an outlier."""
+    differences = smooth.reshape(len(smooth), -1)[:, order] - colour[:, None].astype(float)
+    area = np.arange(1, len(order) + 1)
+    offset = np.square(differences.cumsum(1) / area).sum(0)
+    variance = np.square(differences).sum(0).cumsum() / area - offset
+    return np.asarray(1 / (1 + offset / (_OUTLIER**2 * np.maximum(variance, 0) + 1e-12)))
 
 
 def _overlaps(previous: Floats, order: Indices) -> Doubles:
