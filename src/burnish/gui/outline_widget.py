@@ -58,11 +58,11 @@ class OutlineWidget(DockColumn):
         )
         self.tool = widgets.RadioButtons(
             choices=_TOOLS,
-            value="Inside",
             orientation="horizontal",
             label="Mouse",
             tooltip="What a click or a drag in the image does. Shift swaps Inside and Outside.",
         )
+        self.tool.value = "Inside"
         self.region = widgets.SpinBox(
             value=1, min=1, max=9999, label="Region", tooltip="The label that inside marks are for."
         )
@@ -210,8 +210,10 @@ class OutlineWidget(DockColumn):
             raise ValueError("Click inside a region.")
 
         def work(progress: Progress) -> Image:
-            options = {"outside": outside, "follow": follow, "progress": progress}
-            result: Image = outline(lazy_if_large(image), points, **options)
+            given = lazy_if_large(image)
+            result: Image = outline(
+                given, points, outside=outside, follow=follow, progress=progress
+            )
             return result
 
         def deliver(result: Image) -> str:
@@ -255,7 +257,7 @@ class OutlineWidget(DockColumn):
             setattr(self.dots, name, getattr(source, name))
         self.dots.data = np.array([pixel for mark in marks for pixel in mark.pixels], float)
         self.dots.size = 1
-        self.dots.face_color = [
+        self.dots.face_color = self.dots.border_color = [
             _OUTSIDE_COLOUR if mark.label == _OUTSIDE else _INSIDE_COLOUR
             for mark in marks
             for _ in mark.pixels

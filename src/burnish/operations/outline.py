@@ -49,8 +49,8 @@ def _strokes_apart(function: Callable[Arguments, Any]) -> Callable[Arguments, An
         most = len(as_image(given["image"]).shape)
         for name, other in (("points", "strokes"), ("outside", "outside_strokes")):
             marks = given.get(name)
-            shape = getattr(marks, "shape", ())
-            is_array = len(shape) > 2 or (len(shape) == 2 and shape[1] > most)
+            shape: tuple[int, ...] = getattr(marks, "shape", ())
+            is_array = len(shape) > 2 or (len(shape) == 2 and shape[-1] > most)
             if is_array or is_layer(marks) or isinstance(marks, Image):
                 if given.get(other) is not None:
                     raise ValueError(f"`{name}` and `{other}` are both strokes. Give only one.")

@@ -4,6 +4,6 @@
 further mark reaches, `plane` puts these together, and `stack` follows the region through frames
 and slices.
 
-Constants that are said to be fitted were fitted on eight breast lesions in ultrasound, four
+Constants that are said to be fitted were fitted on eight breast lesions in ultrasound, eleven
 carotid scans, thirty nuclei, and simulated discs and vessels.
 """

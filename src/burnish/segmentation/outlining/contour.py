@@ -74,7 +74,9 @@ def settle(
     indicator = enlarged(_minimiser(force, weight, start), factor, seeds.shape)
 
     region = np.zeros_like(rough)
-    region[box] = without_holes(parts_with((indicator > 0.5) & ~barred | seeds, seeds), barred)
+    # The boundary may have moved past a seed that lay close to it.
+    near = ndimage.maximum_filter(seeds, 2 * round(_CORE * radius * factor) + 1)
+    region[box] = without_holes(parts_with((indicator > 0.5) & ~barred | seeds, near), barred)
     return region, contrast
 
 

@@ -78,7 +78,8 @@ def _vicinity(working: tuple[Floats, int], stroke: Mask, across: Mask) -> Mask:
     height = Appearance("even", np.median(smooth[:, seeds], axis=1)).height(smooth)
     cost = 1 + np.square(height / (_TOLERANCE * smooth.std(axis=(1, 2)).mean() + 1e-6))
     limit = _REACH * (_arrival(cost, across, factor)[seeds].max() + 1)
-    return (enlarged(_arrival(cost, stroke, factor), factor, stroke.shape) < limit) | stroke
+    arrival = enlarged(_arrival(cost, stroke, factor), factor, stroke.shape)
+    return np.asarray((arrival < limit) | stroke)
 
 
 def _arrival(cost: Floats, marks: Mask, factor: int) -> Floats:

@@ -6,7 +6,8 @@ at a wall. Every moment of its spread is a candidate. A candidate's score is the
 - the mean rise across its boundary, over the root of the surroundings' standard deviation, so that
   a faint lesion can win against the organ around it,
 - how long the front stalls there, beside the time that it took to get there,
-- how typical of it the seeds are, and
+- how typical of it the seeds are,
+- how well it fills its ellipse, as a lesion and a straight vessel do and a leak does not, and
 - a weight against regions that are as small as a grain of speckle or as large as the plane.
 
 This is done for dark, bright and merely even regions, on each level of a pyramid.
@@ -17,6 +18,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from burnish.core.arrays import Doubles, Floats, Indices, Mask
 from burnish.segmentation.outlining.front import spread
@@ -34,9 +36,12 @@ _SURROUNDINGS = 64  # how far from the seeds the standard deviation is measured
 # These are fitted.
 _BLUR = 1.2
 _SEED_BLUR = 2.5
+_SLACK = 3  # A click may land on a speck, so the front crosses this much around it freely.
 _TOLERANCE = 0.15  # the rise that halves the front's speed, over the surroundings' deviation
 _STALL_BAND = 4  # The stall is timed from this far inside the boundary to this far outside.
 _STALL_POWER = 0.7
+_FILL_POWER = 1.5
+_PRIORS = {"dark": 1.0, "bright": 0.5, "even": 0.5}  # Most lesions and lumina are dark.
 _OVERLAP_POWER = 4  # how strongly a region keeps its shape from one plane to the next
 _OUTLIER = 4.0  # Seeds this many deviations from a region's mean halve its score.
 _GRAIN_AREA = 200  # The score of a region of this area is halved.
@@ -106,17 +111,24 @@ def _candidates(
     smooth, near = blurred(pixels, _BLUR), box_around(seeds, _SURROUNDINGS)
     deviation = float(np.sqrt(smooth[:, *near].var(axis=(1, 2)).mean())) + 1e-6
     colour = np.median(blurred(pixels[:, *near], _SEED_BLUR)[:, seeds[near]], axis=1)
+    free = ndimage.maximum_filter(seeds[near], 2 * _SLACK + 1)
+    nearby = smooth[:, *near][:, ndimage.maximum_filter(free, 2 * _SLACK + 1)]
+    # So that a speck does not set it, a dark region's colour is the lower quartile nearby.
+    ranked, quarter = nearby[:, nearby.mean(0).argsort()], nearby.shape[1] // 4
+    colours = {"dark": ranked[:, quarter], "bright": ranked[:, -1 - quarter], "even": colour}
     for polarity in polarities:
-        appearance = Appearance(polarity, colour)
+        appearance = Appearance(polarity, colours[polarity])
         height = appearance.height(smooth)
         cost = 1 + np.square(np.maximum(height, 0) / (_TOLERANCE * deviation))
+        cost[near][free] = 1
         cost[barred] = np.inf
         order, arrival = spread(cost, seeds, _LARGEST_AREA)
         scores = _scores(height, order, arrival) / np.sqrt(deviation)
-        scores *= _typicality(smooth, colour, order)
+        scores *= _typicality(smooth, colour, order) * _PRIORS[polarity]
+        scores *= _filling(order, seeds.shape[1]) ** _FILL_POWER
         if len(shares) > 2:
             scores *= _overlaps(shares[2], order) ** _OVERLAP_POWER
-        scores[: min(np.count_nonzero(seeds), len(order)) - 1] = -np.inf
+        scores[: min(int(seeds.sum()), len(order)) - 1] = -np.inf
         best = int(scores.argmax())
         yield _Candidate(scores[best], appearance, factor, window, order[: best + 1])
 
@@ -140,6 +152,16 @@ def _typicality(smooth: Floats, colour: Floats, order: Indices) -> Doubles:
     offset = np.square(differences.cumsum(1) / area).sum(0)
     variance = np.square(differences).sum(0).cumsum() / area - offset
     return np.asarray(1 / (1 + offset / (_OUTLIER**2 * np.maximum(variance, 0) + 1e-12)))
+
+
+def _filling(order: Indices, columns: int) -> Doubles:
+    """The region's area over that of the ellipse with its second moments."""
+    y, x = np.array(np.divmod(order, columns), float)
+    area = np.arange(1, len(order) + 1)
+    mean_y, mean_x, yy, xx, xy = np.cumsum([y, x, y * y, x * x, x * y], axis=1) / area
+    pixel = 1 / 12  # the variance within a pixel
+    determinant = (yy - mean_y**2 + pixel) * (xx - mean_x**2 + pixel) - (xy - mean_x * mean_y) ** 2
+    return np.asarray(area / (4 * np.pi * np.sqrt(determinant)))
 
 
 def _overlaps(previous: Floats, order: Indices) -> Doubles:

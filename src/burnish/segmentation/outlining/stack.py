@@ -129,7 +129,7 @@ class _Piece:
     def _pixels(self, plane: Plane, box: Box) -> tuple[Floats, Mask]:
         """Scaled so that the first plane runs from 0 to 1, with the nearest value for a NaN."""
         raw = self.read(plane, box)
-        valid = np.isfinite(raw).all(0)
+        valid = np.asarray(np.isfinite(raw).all(0))
         if not valid.any():
             return np.zeros(raw.shape, np.float32), valid
         if not valid.all():
