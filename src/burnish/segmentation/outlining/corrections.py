@@ -77,7 +77,7 @@ def _vicinity(working: tuple[Floats, int], stroke: Mask, across: Mask) -> Mask:
     seeds = binned(stroke, factor) > 0
     height = Appearance("even", np.median(smooth[:, seeds], axis=1)).height(smooth)
     cost = 1 + np.square(height / (_TOLERANCE * smooth.std(axis=(1, 2)).mean() + 1e-6))
-    limit = _REACH * (_arrival(cost, across, factor)[seeds].max() + 1)
+    limit = _REACH * (_arrival(cost, across, factor)[seeds].mean() + 1)
     arrival = enlarged(_arrival(cost, stroke, factor), factor, stroke.shape)
     return np.asarray((arrival < limit) | stroke)
 

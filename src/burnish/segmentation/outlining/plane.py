@@ -8,7 +8,7 @@ from scipy import ndimage
 from burnish.core.arrays import Floats, Mask
 from burnish.segmentation.outlining.contour import settle
 from burnish.segmentation.outlining.corrections import cut_away, room_to_add
-from burnish.segmentation.outlining.grids import blurred, box_around, depth_in, parts_with
+from burnish.segmentation.outlining.grids import blurred, box_around, depth_in
 from burnish.segmentation.outlining.growing import Appearance, grow
 
 _BLUR = 1.5
@@ -74,7 +74,6 @@ def _section(
         own = marks.own & mask | seeds
         lost = cut_away(pixels, mask, own, rivals, outside) & ~own
         barred = barred | lost | marks.rivals | marks.outside
-        left = parts_with(mask & ~barred, seeds)
-        rough, appearance = grow(pixels, seeds, barred | ~mask, polarity, left)
+        rough, appearance = grow(pixels, seeds, barred | ~mask, polarity, previous)
         mask, contrast = settle(pixels, rough, appearance, seeds, barred)
     return Section(mask, seeds, appearance, contrast)
