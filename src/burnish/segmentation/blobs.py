@@ -23,8 +23,8 @@ from burnish.simd.compiler import kernel
 
 # Fitted on half of the Data Science Bowl nuclei that the manual's figures are measured on.
 # For the choice among components:
-_LINEAR_RANGE = 3.7  # thresholds. Above that, edges count by their ratio, so dim objects compete.
-_SMALLEST = 0.11  # of a usual object's area
+_LINEAR_RANGE = 3.7  # times `faint`. Above it edges count by ratio, so dim objects compete.
+_SMALLEST = 0.08  # of a usual object's area
 _LARGEST = 1.5  # likewise. A larger component loses score, and so gives way to its parts.
 _ROUNDNESS = 4.0
 _MOST_ELONGATION = 5.0
@@ -38,8 +38,11 @@ _STEP_POWER = 0.5  # of the mean of the steps across an outline. One sharp side 
 _QUALITY_ROUNDNESS = 2.0  # the power of the likeness to an ellipse in an object's quality
 _QUALITY_SIZE = 0.3  # and that of its size, up to the usual one
 _LEAST_QUALITY = 0.36  # of the typical object's
+_CLEAR_RELIEF = 0.65  # A perfect ellipse of the usual size needs this much less of that,
+_CLEAR_ROUNDNESS = 100.0  # since debris has no such shape. This power says how perfect.
 
 _FEWEST_PIXELS = 4
+_SAMPLE_SIDE, _SAMPLE_PIXELS = 512, 2**20  # The fullest crops give the typical quality.
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,11 @@ class BlobFinder:
     """No pixel of an object is lower."""
     sure: float
     """Each object reaches this height, which noise does not."""
+    faint: float
+    """The threshold as it was found, before any change: a scale of heights."""
     typical_quality: float = 0.0
+    least_pixels: float | None = None
+    """Of an object. Left out, it follows the usual size."""
     parting: float = 1.0
     """How readily touching objects are parted. At 0 they are one object."""
 
@@ -68,10 +75,23 @@ class BlobFinder:
         """The context that a block needs."""
         return object_halo(self.size, self.spacing)
 
+    def smallest(self, shape: tuple[int, ...]) -> int:
+        """The fewest pixels that an object is expected to have, in a plane or a volume."""
+        return max(int(self._usual_pixels(shape) * _SMALLEST ** (len(shape) / 2)), _FEWEST_PIXELS)
+
     def quality_in(self, planes: Sequence[Floats]) -> float:
         """The quality that is typical of the objects in some planes of the foreground."""
-        found = [self._qualities(self._candidates(plane), plane) for plane in planes]
-        qualities, weights = np.concatenate([np.empty((2, 0)), *found], 1)
+        side = max(_SAMPLE_SIDE, math.ceil(4 * self.size))
+        crops = [
+            crop
+            for plane in planes
+            for band in np.array_split(plane, max(plane.shape[0] // side, 1))
+            for crop in np.array_split(band, max(plane.shape[1] // side, 1), axis=1)
+        ]
+        crops.sort(key=lambda crop: -np.count_nonzero(crop > self.sure))
+        enough = np.searchsorted(np.cumsum([crop.size for crop in crops]), _SAMPLE_PIXELS) + 1
+        found = [self._qualities(self._candidates(crop), crop) for crop in crops[:enough]]
+        qualities, weights, _ = np.concatenate([np.empty((3, 0)), *found], 1)
         return weighted_median(qualities, weights)
 
     def __call__(self, heights: Floats) -> Indices:
@@ -80,7 +100,8 @@ class BlobFinder:
             known = np.nan_to_num(heights)
             heights = ndimage.gaussian_filter1d(known, self.blur / self.spacing[0], 0) + 0 * heights
         labels = self._candidates(heights)
-        is_good = self._qualities(labels, heights)[0] > _LEAST_QUALITY * self.typical_quality
+        qualities, _, clear = self._qualities(labels, heights)
+        is_good = qualities > _LEAST_QUALITY * self.typical_quality * (1 - _CLEAR_RELIEF * clear)
         return np.asarray(labels * is_good[labels] if self.parting else is_good[labels])
 
     def _candidates(self, heights: Floats) -> Indices:
@@ -92,7 +113,7 @@ class BlobFinder:
         return parted(labels, self.spacing, usual, self.parting or 1)
 
     def _ratios(self, heights: Floats) -> Floats:
-        return np.asarray(np.arcsinh(heights / np.float32(_LINEAR_RANGE * self.threshold)))
+        return np.asarray(np.arcsinh(heights / np.float32(_LINEAR_RANGE * self.faint)))
 
     def _usual_pixels(self, shape: tuple[int, ...]) -> float:
         disc = math.pi / 4 * self.size**2 / self.spacing[-2]
@@ -102,21 +123,25 @@ class BlobFinder:
 
     def _components(self, heights: Floats) -> Components:
         usual = self._usual_pixels(heights.shape)
+        least = self.smallest(heights.shape) if self.least_pixels is None else self.least_pixels
         scoring = Scoring(
             edge_cost=0,
-            least_pixels=max(usual * _SMALLEST ** (heights.ndim / 2), _FEWEST_PIXELS),
+            least_pixels=max(least, _FEWEST_PIXELS),
             most_pixels=usual * _LARGEST ** (heights.ndim / 2),
             roundness=_ROUNDNESS,
             most_elongation=_MOST_ELONGATION,
         )
         return best_components(
-            self._ratios(heights), math.asinh(1 / _LINEAR_RANGE), self.spacing, scoring
+            self._ratios(heights),
+            math.asinh(self.threshold / (_LINEAR_RANGE * self.faint)),
+            self.spacing,
+            scoring,
         )
 
     def _qualities(self, labels: Indices, heights: Floats) -> Doubles:
-        """For each label, its outline's strength and shape in one figure, and a weight for that.
+        """For each label, its quality, a weight for that, and how clearly it is a usual ellipse.
 
-        Both are 0 for what noise could have made.
+        Quality is the strength of the outline, less for an odd shape. It is 0 for peaks of noise.
         """
         count, volume = int(labels.max()) + 1, (1,) * (3 - labels.ndim) + labels.shape
         moments, outlines = np.zeros((count, MOMENTS)), np.zeros((count, 3))
@@ -132,7 +157,8 @@ class BlobFinder:
         share = np.minimum(pixels / self._usual_pixels(heights.shape), 1)
         quality = strength * np.power(likeness, _QUALITY_ROUNDNESS) * share**_QUALITY_SIZE
         quality *= peak > self._ratios(np.array([self.sure], np.float32))
-        return np.array([quality, quality**2 * faces])
+        clear = np.power(likeness, _CLEAR_ROUNDNESS) * share
+        return np.array([quality, quality**2 * faces, clear])
 
     def _grown(self, found: Components, heights: Floats) -> Indices:
         """A component that was cut high, to part it from a neighbour, gets its rim back."""
@@ -170,7 +196,7 @@ def _filled(labels: Indices, size: float) -> Indices:
 
 @kernel
 def _sum_outlines(labels: Indices, values: Floats, power: float, outlines: Doubles) -> None:
-    """For each label: the steps to the background to some power, the faces that they cross, the peak.
+    """For each label: the powers of its steps to the background, their number, and its peak.
 
     Steps are taken within planes, so that volumes can be compared with the sampled planes.
     """

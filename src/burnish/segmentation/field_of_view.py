@@ -21,8 +21,12 @@ _LEAST_RIM_STEP = 0.1  # of the range, by which the field's rim stands above the
 
 def surround_of(tile: Tile, level: float) -> Mask:
     """Broad areas that are no brighter than `level`, and the rim beside them."""
-    broad = ndimage.minimum_filter(tile.pixels <= level, _NARROWEST)
-    return np.asarray(ndimage.maximum_filter(broad, _NARROWEST + 2 * _RIM))
+    # It goes on beyond the image, so it counts also where the field comes close to a side.
+    reach = _NARROWEST // 2
+    broad = ndimage.minimum_filter(np.pad(tile.pixels <= level, reach, "edge"), _NARROWEST)
+    return np.asarray(
+        ndimage.maximum_filter(broad, _NARROWEST + 2 * _RIM)[reach:-reach, reach:-reach]
+    )
 
 
 def find_surround(tile: Tile) -> float | None:

@@ -29,7 +29,6 @@ _BAND_GAIN = 0.189  # the sigma of unit white noise, between Gaussians of 1 and 
 
 # The others were chosen by trial.
 _DEFAULT_SIZE = 32.0  # pixels, where no structure shows
-_MIN_OBJECT, _MAX_OBJECT = 3, 50  # limits on the default of `min_size`, in pixels
 # For the background:
 _SPACINGS = (6, 4, 2.5, 1.6, 1.1)  # between knots, in structure sizes, stiffest first
 _BLOB_SPACINGS = (3,)  # A finer background would rise into clumps of blobs.
@@ -73,12 +72,6 @@ class BackgroundModel:
     structure: Structure = "blobs"
     is_evident: bool = False
     """Blobs make up so many of the edges that they cannot be noise, however crowded."""
-
-    @property
-    def least_object(self) -> int:
-        """The fewest pixels that an object is expected to have."""
-        side = self.size / (2 if self.structure == "tubes" else 5)
-        return int(min(max(side**2, _MIN_OBJECT), _MAX_OBJECT))
 
     def record(self) -> dict[str, Any]:
         """The arguments of `segment` that would give this model, for provenance."""

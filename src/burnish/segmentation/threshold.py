@@ -22,13 +22,15 @@ SURE = 2
 
 # Chosen by trial.
 _OUTLINE = 0.5  # the share of the tubes' mean contrast at which a wide one's outline is drawn
-_LOST_WIDTH = 2.6  # pixels. Blur takes this over their width from the contrast of narrow ones,
+_LOST_WIDTH = 3.0  # pixels. Blur takes this over their width from the contrast of narrow ones,
 _LEAST_OUTLINE = 0.3  # which lowers that share as far as this. Both were fitted on fundus images.
 _SURE_OF_TUBES = 0.7  # A tube's length tells it from noise too, so it need reach only this share.
 _TYPICAL_SHARE = 0.42  # of that mean, below which a pixel does not count towards it
 _MIN_THRESHOLD = 0.45  # the least threshold, as a share of `Thresholds.sure`
-_BLOB_FLOOR = 0.12  # the threshold for blobs, as a share of their typical height,
-_BLOB_SIGMAS = 3.0  # or in sigmas of the noise
+_BLOB_FLOOR = 0.12  # the threshold for blobs, as a share of their typical height
+_MOST_OVER_COMMON = 5.0  # That height is at most this many times the commonest one.
+_BLOB_SIGMAS = 3.0  # the least threshold for blobs, in sigmas of the noise
+_LARGEST_FRAGMENT = 50  # pixels. No larger piece of a tube is dropped by default.
 _MIN_NOISE = 5e-4  # of the image's range: rounding, and what the splines cannot follow
 _MIN_PIXELS = 10**5  # A smaller image gets the margin over noise of one this large.
 _EXTRA_SIGMAS = 0.1  # are added to the universal threshold, sqrt(2 ln N)
@@ -47,11 +49,13 @@ class Thresholds(NamedTuple):
     typical_quality: float = 0.0
     """That of the blobs, which each is compared with."""
 
-    def at(self, threshold: float) -> "Thresholds":
-        """With another threshold. A lower one asks for less certainty too."""
-        threshold = max(threshold, _MIN_NOISE / 100)
-        return self._replace(
-            threshold=threshold, sure=self.sure * min(threshold / self.threshold, 1)
+    def at(self, threshold: float, factor: float) -> "Thresholds":
+        """With another threshold, and a factor on it. A lower one asks for less of all else."""
+        lowered = min(threshold / self.threshold, 1)
+        return Thresholds(
+            max(threshold * factor, _MIN_NOISE / 100),
+            self.sure * min(threshold * factor / self.threshold, 1),
+            self.typical_quality * lowered * factor,
         )
 
 
@@ -64,11 +68,17 @@ class TubeFinder:
     size: float
     spacing: tuple[float, ...]
     parting: float
+    least_pixels: float = 0
+    """Unlike blobs, tubes are found without regard to it."""
 
     @property
     def halo(self) -> tuple[int, ...]:
         """The context that a block needs."""
         return object_halo(self.size if self.parting else 0, self.spacing)
+
+    def smallest(self, shape: tuple[int, ...]) -> int:
+        """The fewest pixels that a piece of a tube is expected to have."""
+        return int(min((self.size / 2) ** 2, _LARGEST_FRAGMENT))
 
     def __call__(self, marked: NDArray[Any]) -> NDArray[Any]:
         """Values that are equal within an object."""
@@ -117,7 +127,9 @@ class ThresholdEstimator:
         found = _thresholds(contrast, height, model, self.pixels)
         if model.structure == "tubes":
             return found
-        finder = BlobFinder(model.size, self.spacing, model.blur, *found)
+        finder = BlobFinder(
+            model.size, self.spacing, model.blur, found.threshold, found.sure, found.threshold
+        )
         return found._replace(
             typical_quality=finder.quality_in([tile.pixels[0] for tile in sample])
         )
@@ -162,8 +174,21 @@ def _evident_blob_thresholds(heights: Floats, z: float) -> Thresholds:
     densest = int(np.argmin(ordered[span:] - ordered[: len(ordered) - span]))
     level = float(ordered[densest + span // 2])
     noise = max(deviation_below(ordered - level), _MIN_NOISE)
-    floor = _BLOB_FLOOR * typical_height(heights - level, 4 * noise)
+    heights = heights[:: heights.size // 500_000 | 1] - level
+    common = _MOST_OVER_COMMON * _common_height(heights, 4 * noise)
+    floor = _BLOB_FLOOR * min(typical_height(heights, 4 * noise), common)
     return Thresholds(max(level, 0) + max(floor, _BLOB_SIGMAS * noise), max(level, 0) + z * noise)
+
+
+def _common_height(heights: Floats, noise: float) -> float:
+    """Like `typical_height`, but by the median, which a few bright objects do not raise."""
+    ordered = np.sort(heights[heights > noise])
+    if not ordered.size:
+        return 0.0
+    median = ordered[ordered.size // 2]
+    for _ in range(20):
+        median = ordered[(np.searchsorted(ordered, median / 2) + ordered.size) // 2]
+    return float(median)
 
 
 def _speckle_ceiling(height: Floats, z: float) -> float:

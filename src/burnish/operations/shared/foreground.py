@@ -149,13 +149,16 @@ class Foreground:
         if settings.threshold is not None:
             levels = for_each_channel("threshold", settings.threshold, grey)
         thresholds = [
-            each.at(level * settings.threshold_factor / unit)
+            each.at(level / unit, settings.threshold_factor)
             for each, level, unit in zip(self.thresholds, levels, units, strict=True)
         ]
         finders = [
-            _finder(*each, spacing, settings) for each in zip(self.models, thresholds, strict=True)
+            _finder(*each, spacing, settings)
+            for each in zip(self.models, self.thresholds, thresholds, strict=True)
         ]
-        least = settings.limits("min_size", grey, [model.least_object for model in self.models])
+        extent = tuple(grey.shape[axis] for axis in space)
+        least = settings.limits("min_size", grey, [each.smallest(extent) for each in finders])
+        finders = [replace(each, least_pixels=n) for each, n in zip(finders, least, strict=True)]
         most = settings.limits("max_size", grey, math.inf)
         outer = [1 if axis in space else length for axis, length in enumerate(grey.shape)]
         channel_of = np.broadcast_to(self._along_channels(range(len(finders))), outer).ravel()
@@ -203,7 +206,8 @@ class Foreground:
         )
 
     def _along_channels(self, values: Any) -> NDArray[Any]:
-        return np.asarray(values).reshape([-1 if axis == "C" else 1 for axis in self.grey.axes])
+        shape = [-1 if axis == "C" else 1 for axis in self.grey.axes]
+        return np.asarray(np.reshape(values, shape))
 
 
 def _spacing(image: Image) -> tuple[float, ...]:
@@ -212,13 +216,26 @@ def _spacing(image: Image) -> tuple[float, ...]:
 
 
 def _finder(
-    model: BackgroundModel, thresholds: Thresholds, spacing: tuple[float, ...], settings: Labelling
+    model: BackgroundModel,
+    found: Thresholds,
+    used: Thresholds,
+    spacing: tuple[float, ...],
+    settings: Labelling,
 ) -> BlobFinder | TubeFinder:
     splits = model.structure == "blobs" if settings.split is None else settings.split
     parting = settings.split_strength if splits and settings.output == "objects" else 0
     if model.structure == "tubes":
         return TubeFinder(model.size, spacing, parting)
-    return BlobFinder(model.size, spacing, model.blur, *thresholds, parting)
+    return BlobFinder(
+        model.size,
+        spacing,
+        model.blur,
+        used.threshold,
+        used.sure,
+        found.threshold,
+        used.typical_quality,
+        parting=parting,
+    )
 
 
 def _partition(
