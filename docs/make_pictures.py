@@ -29,9 +29,8 @@ def split_preview(widget):
     widget.measure_button.native.click()
 
 
-def split_objects(widget):
-    """Touching nuclei are parted."""
-    widget.control("split").value = True
+def press_run(widget):
+    """With the defaults."""
     widget.panel.run_button.native.click()
 
 
@@ -46,4 +45,5 @@ if __name__ == "__main__":
         "ct.jpg",
         lambda it: it.buttons["Try row"].native.click(),
     )
-    shoot(window, "nuclei", "Segment", "segment.jpg", split_objects)
+    shoot(window, "nuclei", "Segment", "segment.jpg", press_run)
+    shoot(window, "fundus", "Segment", "vessels.jpg", press_run)

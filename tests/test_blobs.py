@@ -47,7 +47,11 @@ def vessels(side=300):
 @pytest.mark.parametrize(("bright", "times"), [(4, 5), (18, 5), (4, 10)])
 def test_dim_nuclei_are_found_beside_bright_ones(bright, times):
     assert (
-        f1(GRID, burnish.segment(photographed(40 * (GRID > 0) * (1 + 4 * (bright >= GRID))))) == 1
+        f1(
+            GRID,
+            burnish.segment(photographed(40 * (GRID > 0) * np.where(bright >= GRID, times, 1))),
+        )
+        == 1
     )
 
 

@@ -100,9 +100,9 @@ def test_previews_forecasts_and_runs_on_a_region(
     widget.preview.buttons["Result"].click()
     pixels = widget.operation(source).data if widget.operation.preview == "exact" else None
     seen = visible_region(viewer, source, 1024)
-    if title == "Segment":  # It has the whole image's estimates, but cuts the vessels short.
+    if title == "Segment":  # It has the whole image's estimates, and numbers of its own.
         whole = burnish.segment(source.data)[seen[:2]] > 0
-        assert burnish.compare(whole, shown.data > 0, labels=True)["dice"] > 0.95
+        np.testing.assert_array_equal(shown.data > 0, whole)
         expected = shown.data
     elif pixels is None:  # A sketch is the operation on the crop in view.
         expected = widget.operation(source.data[seen], axes=widget.control("axes").value)

@@ -17,7 +17,7 @@ from burnish.operations.shared.parameters import Axes, Input
 from burnish.operations.shared.placing import placed
 
 
-@operation("Crop", "cropped", effect="selects", has_command=False)
+@operation("Crop", "cropped", effect="selects", has_command=False, keeps_grid=False)
 def crop(
     image: Input,
     box: Annotated[Sequence[Sequence[int]], "A `(start, stop)` for each of the first axes."],

@@ -14,7 +14,7 @@ from burnish.operations.shared.placing import regridded
 from burnish.resolution.sensor import Sampling, Sensor
 
 
-@operation("Downsample", "downsampled", effect="degrades", preview="local")
+@operation("Downsample", "downsampled", effect="degrades", preview="local", keeps_grid=False)
 def downsample(
     image: Input,
     factor: Annotated[int, Control("How many times smaller each side becomes.", (2, 64))] = 2,

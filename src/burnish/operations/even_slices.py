@@ -23,7 +23,7 @@ _MAX_SHIFT_PIXELS = 0.5
 _ROUNDING = 1e-3  # of a step, so that rounding errors do not lose the last slice
 
 
-@operation("Even slices", "even slices")
+@operation("Even slices", "even slices", keeps_grid=False)
 def even_slices(
     image: Input,
     *,

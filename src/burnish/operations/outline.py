@@ -61,7 +61,7 @@ def _strokes_apart(function: Callable[Arguments, Any]) -> Callable[Arguments, An
 
 
 @_strokes_apart
-@operation("Outline", "outline", keeps_values=False)
+@operation("Outline", "outline", keeps_values=False, makes_objects=True)
 def outline(
     image: Input,
     points: Annotated[

@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from burnish.core.arrays import is_lazy
-from burnish.core.image import Image
+from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import Control, number_or_word
 from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.provenance import Step
-from burnish.core.regions import Region
+from burnish.core.regions import Region, relative
+from burnish.execution.grid import Grid
 from burnish.io.pixels import as_lazy
 from burnish.io.spilling import computed
 from burnish.operations.separate import Polarity, Size
@@ -19,8 +20,10 @@ from burnish.operations.shared.description import description_of, operation
 from burnish.operations.shared.foreground import Foreground, Labelling
 from burnish.operations.shared.inputs import ImageLike, as_mask
 from burnish.operations.shared.parameters import Axes, Input, MaskImage, Reporting, Workers
+from burnish.operations.shared.placing import placed
 
 _DECOMPOSING = ("structure", "polarity", "size", "colour", "denoise", "mask", "workers")
+_PREVIEW_HALO = 128  # pixels, so that an object at the edge of the view is seen whole
 _SIZE_WORDS = "A number of pixels, an area or a volume such as 20 um2, or a diameter such as 5 um."
 
 
@@ -49,10 +52,23 @@ def _preview(image: Image, region: Region, progress: Progress, **settings: Any) 
         as_mask(given["mask"], call.image),
         lambda: Foreground.of(lazy, **given, progress=progress.part(0, 0.5)),
     )
-    return foreground.within(region).labels(Labelling.of(call.arguments), progress).image
+    grey = foreground.grey
+    region = region[: len(grey.axes)]
+    halo = [_PREVIEW_HALO if axis in plane_axes(grey.axes) else 0 for axis in grey.axes]
+    wider = Grid.regular(grey.shape, grey.shape, halo).with_halo(region)
+    labels = foreground.within(wider).labels(Labelling.of(call.arguments), progress).image
+    inner = relative(region, wider)
+    return placed(labels, labels.data[inner], inner)
 
 
-@operation("Segment", "labels", describe=describe_objects, preview="local", preview_part=_preview)
+@operation(
+    "Segment",
+    "labels",
+    describe=describe_objects,
+    preview="local",
+    preview_part=_preview,
+    makes_objects=True,
+)
 def segment(
     image: Input,
     *,
@@ -88,7 +104,7 @@ def segment(
     threshold_factor: Annotated[
         float,
         Control(
-            "Multiplies the threshold. Below 1 finds fainter objects, and above 1 fewer.",
+            "Multiplies the threshold. Below 1 gives more and wider objects, and above 1 fewer.",
             bounds=(0, math.inf),
             slider=(0.05, 3),
         ),

@@ -17,7 +17,7 @@ from burnish.resolution.sensor import Sampling, Sensor
 from burnish.resolution.value_scale import ValueScaleEstimator
 
 
-@operation("Upscale", "upscaled (estimate)", preview="exact")
+@operation("Upscale", "upscaled (estimate)", preview="exact", keeps_grid=False)
 def upscale(
     image: Input,
     factor: Annotated[Literal[2, 3, 4], Control("How many times larger each side becomes.")] = 2,

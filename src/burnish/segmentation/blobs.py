@@ -65,6 +65,8 @@ class BlobFinder:
     faint: float
     """The threshold as it was found, before any change: a scale of heights."""
     typical_quality: float = 0.0
+    tightness: float = 1.0
+    """Above 1 draws each outline higher on its object."""
     least_pixels: float | None = None
     """Of an object. Left out, it follows the usual size."""
     parting: float = 1.0
@@ -171,7 +173,8 @@ class BlobFinder:
 
         gap, inside = max(_SURROUNDINGS * self.size, 2), distance == 0
         around = means((distance > gap) & (distance <= 2 * gap) & ~np.isnan(heights))
-        levels = np.maximum(around + _OUTLINE * (means(inside) - around), self.threshold)
+        share = _OUTLINE * self.tightness
+        levels = np.maximum(around + share * (means(inside) - around), self.threshold)
         rim = (distance <= _GROWTH * self.size) & (heights > levels.astype(np.float32)[nearest])
         inside &= heights > (_TRIM * levels).astype(np.float32)[nearest]
         return np.asarray(nearest * (inside | rim))

@@ -15,6 +15,7 @@ _LEAST_FIELD = 0.25  # of the image, where the surround has one exact value
 _LEAST_SPAN = 0.9  # Otherwise the field must span this share of a side, unlike a large nucleus.
 _LEAST_CONNECTED = 0.8  # the share of the field that its largest part must hold
 _MOST_INSIDE = 0.1  # of the dark area may lie in holes and bays, unlike among stained cells
+_MOST_DARK = 0.3  # of the field may be as dark as the surround, unlike between small objects
 _LEAST_TEXTURE = 0.3  # the share of the field's pixels that differ from their neighbour
 _LEAST_RIM_STEP = 0.1  # of the range, by which the field's rim stands above the surround
 
@@ -31,7 +32,7 @@ def surround_of(tile: Tile, level: float) -> Mask:
 
 def find_surround(tile: Tile) -> float | None:
     """The level of a dark surround, if it is around one large, textured, sharp-rimmed field."""
-    if tile.mask is not None or tile.pixels.dtype == bool:
+    if tile.mask is not None:
         return None
     values = tile.pixels[tile.usable()]
     least, values = float(values.min()), values[:: values.size // 100_000 | 1].astype(float)
@@ -39,12 +40,13 @@ def find_surround(tile: Tile) -> float | None:
     dim = float(dark + _LEVEL * (np.median(values[values >= values.mean()]) - dark))
     for level, span in ((least, 0), (dim, _LEAST_SPAN)):
         is_broad = _LEAST_SURROUND < np.mean(values <= level) < 1 - _LEAST_FIELD
-        if is_broad and _is_field(tile, ~surround_of(tile, level), span, least, top):
+        if is_broad and _is_field(tile, level, span, least, top):
             return level
     return None
 
 
-def _is_field(tile: Tile, field: Mask, span: float, least: float, top: float) -> bool:
+def _is_field(tile: Tile, level: float, span: float, least: float, top: float) -> bool:
+    field = ~surround_of(tile, level)
     parts = ndimage.label(field)[0]
     sizes = np.bincount(parts.ravel(), minlength=2)
     if not sizes[0] or sizes[1:].max() <= max(
@@ -56,7 +58,8 @@ def _is_field(tile: Tile, field: Mask, span: float, least: float, top: float) ->
     spans = max(main.any(0).mean(), main.any(1).mean()) >= span
     is_solid = not span or (between & ~field).sum() < _MOST_INSIDE * (~field).sum()
     is_textured = (tile.pixels[1:] != tile.pixels[:-1])[main[1:]].mean() > _LEAST_TEXTURE
-    if not (spans and is_solid and is_textured):
+    is_lit = np.mean(tile.pixels[main] <= level) < _MOST_DARK
+    if not (spans and is_solid and is_textured and is_lit):
         return False
     # A field ends in a step. Uneven light fades, and so is hardly brighter just inside.
     near = ndimage.maximum_filter(~main, 5)

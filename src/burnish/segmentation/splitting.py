@@ -23,7 +23,7 @@ _DEPTH_BLUR = 0.7  # pixels, against the steps of a digital outline
 _CUT_COST = 0.015  # A cut must lower the misfit by this share of the two parts' size.
 _LARGE_COST = 0.09  # for a part that is larger than a usual object
 _SMALL_COST = 0.2  # and for one that is smaller than
-_SMALL = 0.55  # this share of it
+_SMALL = 0.45  # this share of it
 
 _MOST_HALO = 256  # pixels
 

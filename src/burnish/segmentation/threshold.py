@@ -51,11 +51,13 @@ class Thresholds(NamedTuple):
 
     def at(self, threshold: float, factor: float) -> "Thresholds":
         """With another threshold, and a factor on it. A lower one asks for less of all else."""
-        lowered = min(threshold / self.threshold, 1)
+        threshold = max(threshold, _MIN_NOISE / 100)
+        # A higher one cuts blobs above their sharpest outline, and does the choosing itself.
+        departure = min(threshold / self.threshold, self.threshold / threshold)
         return Thresholds(
             max(threshold * factor, _MIN_NOISE / 100),
             self.sure * min(threshold * factor / self.threshold, 1),
-            self.typical_quality * lowered * factor,
+            self.typical_quality * departure * factor,
         )
 
 

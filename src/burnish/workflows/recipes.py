@@ -32,8 +32,6 @@ from burnish.operations.shared.noise import describe_noise
 
 _LARGEST_FILE = 2**24  # bytes. A step with a noise model takes some 20 kB.
 _MOST_STEPS = 1000
-_LABELLING = ("segment", "regions", "outline")
-_REGRIDDING = ("crop", "upscale", "downsample", "even_slices", "ct")
 
 
 @dataclass(frozen=True)
@@ -116,20 +114,22 @@ class Recipe:
     @property
     def makes_labels(self) -> bool:
         """Whether it finds objects or regions, which can be measured."""
-        return any(step["operation"] in _LABELLING for step in self.steps)
+        return any(_operation(step).makes_objects for step in self.steps)
 
     def intensities(self, image: ImageLike, **options: Any) -> ImageLike:
         """What its labels are measured on: every channel of the raw image, on the labels' grid.
 
         So only the steps that crop, resample or reconstruct are repeated. `options` are `run`'s.
         """
-        names = [step["operation"].partition(".")[0] for step in self.steps]
-        choice, source = description_of(select_channel).name, as_image(image)
-        kept = [s for s, n in zip(self.steps, names, strict=True) if n in (*_REGRIDDING, choice)]
-        if not set(names) & set(_REGRIDDING):
+        choice, source = description_of(select_channel), as_image(image)
+        described = list(map(_operation, self.steps))
+        if all(each.keeps_grid for each in described):
             return source
-        regridding = type(self)(tuple(kept))
-        if choice not in names or "C" not in source.axes:
+        pairs = zip(self.steps, described, strict=True)
+        regridding = type(self)(
+            tuple(s for s, each in pairs if each is choice or not each.keeps_grid)
+        )
+        if choice not in described or "C" not in source.axes:
             return regridding.run(source, **options)
         channels = range(source.sizes["C"])
         return merge_channels([regridding.on_channel(n).run(source, **options) for n in channels])

@@ -51,7 +51,7 @@ _MOST_FRAMES = 64  # flats or darks that are averaged
 NEIGHBOUR_ROWS = 2  # on either side of a detector row, which the denoiser uses too
 
 
-@operation("Normalize", "normalized", keeps_space=False, has_command=False)
+@operation("Normalize", "normalized", keeps_space=False, has_command=False, keeps_grid=False)
 def normalize(
     counts: Input,
     flats: Flats = None,

@@ -31,7 +31,9 @@ def describe_assumptions(step: Step) -> str:
     return f"{words}, open beam {measured['open_beam']:.5g} from the {measured['open_beam_from']}."
 
 
-@operation("Reconstruct", "slices", describe=describe_assumptions, keeps_space=False)
+@operation(
+    "Reconstruct", "slices", describe=describe_assumptions, keeps_space=False, keeps_grid=False
+)
 def process(
     projections: Input,
     *,

@@ -19,7 +19,7 @@ from burnish.tomography.projector import Projector
 Axis = Annotated[float | None, "The column of the axis of rotation. The default is the middle."]
 
 
-@operation("Project", "projected", keeps_space=False, has_command=False)
+@operation("Project", "projected", keeps_space=False, has_command=False, keeps_grid=False)
 def project(
     image: Input,
     angles: Annotated[Any, "In degrees. The default is every degree of a half turn."] = None,

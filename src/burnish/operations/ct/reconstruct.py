@@ -34,7 +34,7 @@ from burnish.tomography.methods import METHODS
 Method = Annotated[Any, Control("How slices are made.", methods=METHODS, advanced=True)]
 
 
-@operation("Reconstruct", "slices", keeps_space=False, has_command=False)
+@operation("Reconstruct", "slices", keeps_space=False, has_command=False, keeps_grid=False)
 def reconstruct(
     sinogram: Input,
     angles: Angles = None,

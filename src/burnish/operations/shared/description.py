@@ -56,6 +56,10 @@ class Operation:
     """The result lies over its source."""
     keeps_values: bool = True
     """Its values mean what the source's do, so it is shown with the same contrast."""
+    keeps_grid: bool = True
+    """It has a pixel for each of its source's, in the same place."""
+    makes_objects: bool = False
+    """Its result is labels that are worth measuring."""
     preview: Literal["exact", "local", "none"] = "none"
     """Exact where one call of `run` makes the result, so that any part of it can be had alone.
     Local runs on the part as if that were the whole image."""

@@ -136,7 +136,6 @@ class Foreground:
 
     def within(self, region: Region) -> "Foreground":
         """A region of it, in memory."""
-        region = region[: len(self.grey.axes)]
         maps = np.asarray(self.maps[(slice(None), *region)])
         return replace(self, grey=placed(self.grey, maps[0], region), maps=maps)
 
@@ -234,6 +233,7 @@ def _finder(
         used.sure,
         found.threshold,
         used.typical_quality,
+        tightness=math.sqrt(settings.threshold_factor),
         parting=parting,
     )
 
