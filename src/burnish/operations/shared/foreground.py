@@ -206,7 +206,7 @@ class Foreground:
 
     def _along_channels(self, values: Any) -> NDArray[Any]:
         shape = [-1 if axis == "C" else 1 for axis in self.grey.axes]
-        return np.asarray(np.reshape(values, shape))
+        return np.array(values).reshape(shape)
 
 
 def _spacing(image: Image) -> tuple[float, ...]:
@@ -241,4 +241,4 @@ def _finder(
 def _partition(
     finders: Sequence[BlobFinder | TubeFinder], channel_of: Any, volume: int, heights: NDArray[Any]
 ) -> NDArray[Any]:
-    return finders[channel_of[volume]](heights)
+    return finders[int(channel_of[volume])](heights)
