@@ -17,7 +17,7 @@ from burnish.segmentation.component_tree import (
     weighted_median,
 )
 from burnish.segmentation.distances import nearest_labels
-from burnish.segmentation.ellipses import MOMENTS, PIXELS, ellipse_size, sum_moments
+from burnish.segmentation.ellipses import MOMENTS, PIXELS, fill_likeness, sum_moments
 from burnish.segmentation.splitting import object_halo, parted
 from burnish.simd.compiler import kernel
 
@@ -153,9 +153,8 @@ class BlobFinder:
         )
         edge, faces, peak = outlines.T
         pixels, strength = moments[:, PIXELS], (edge / np.maximum(faces, 1)) ** (1 / _STEP_POWER)
-        likeness = [
-            min(m[PIXELS] / ellipse_size(m, volume[0] > 1), 1) if m[PIXELS] else 0 for m in moments
-        ]
+        likeness = np.empty(count)
+        fill_likeness(moments, volume[0] > 1, likeness)
         share = np.minimum(pixels / self._usual_pixels(heights.shape), 1)
         quality = strength * np.power(likeness, _QUALITY_ROUNDNESS) * share**_QUALITY_SIZE
         quality *= peak > self._ratios(np.array([self.sure], np.float32))

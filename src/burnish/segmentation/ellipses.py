@@ -65,3 +65,11 @@ def sum_moments(labels: Indices, moments: Doubles) -> None:
             for x in range(labels.shape[2]):
                 if labels[z, y, x]:
                     add_pixel(moments[labels[z, y, x]], z, y, x)
+
+
+@kernel
+def fill_likeness(moments: Doubles, is_volume: bool, likeness: Doubles) -> None:
+    """Each set's size over its ellipse's, or 0 for an empty one."""
+    for row in range(len(moments)):
+        pixels = moments[row, PIXELS]
+        likeness[row] = min(pixels / ellipse_size(moments[row], is_volume), 1.0) if pixels else 0.0

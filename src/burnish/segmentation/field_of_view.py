@@ -7,6 +7,7 @@ from burnish.core.arrays import Mask
 from burnish.core.contract import Tile
 
 # Chosen by trial on fundus photographs and ultrasound screens.
+_ENOUGH_SIDE = 600  # pixels. A larger image is subsampled to find its field.
 _NARROWEST = 9  # pixels. Darker structures inside the field are narrower than a surround.
 _RIM = 4  # pixels of the field that are left out too, since its edge is blurred
 _LEVEL = 0.25  # of the way from the surround up to the field's median
@@ -34,7 +35,10 @@ def find_surround(tile: Tile) -> float | None:
     """The level of a dark surround, if it is around one large, textured, sharp-rimmed field."""
     if tile.mask is not None:
         return None
-    values = tile.pixels[tile.usable()]
+    stride = max(max(tile.pixels.shape) // _ENOUGH_SIDE, 1)
+    tile = Tile(tile.pixels[::stride, ::stride])
+    if not (values := tile.pixels[tile.usable()]).size:
+        return None
     least, values = float(values.min()), values[:: values.size // 100_000 | 1].astype(float)
     dark, top = np.quantile(values, (_LEAST_SURROUND / 2, 0.99))
     dim = float(dark + _LEVEL * (np.median(values[values >= values.mean()]) - dark))
