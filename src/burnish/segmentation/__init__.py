@@ -1,6 +1,6 @@
-"""Segmentation: a smooth background, the sparse foreground above it, its objects and their sizes.
+"""Segmentation: a smooth background, the sparse foreground above it, and its objects.
 
-`model` estimates the structures' size and polarity, `decomposition` subtracts the background,
-`threshold` marks the foreground, `numbering` labels its connected objects, and `objects` measures
-them.
+`structures` guesses what an image shows, `model` measures that, and `decomposition` subtracts the
+background. `blobs` then finds nuclei on a `component_tree`, `threshold` finds tubes, and
+`splitting` parts what touches. `outlining` grows one region from a click, and `objects` measures.
 """

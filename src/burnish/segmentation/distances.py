@@ -1,11 +1,11 @@
 """The exact distance to the nearest label, by lower envelopes of parabolas along each axis [1]_.
 
-It is several times faster than SciPy's transform, releases the GIL, and carries the label along.
+Unlike SciPy's transform, it carries the label along and needs no array of indices.
 
 References
 ----------
 .. [1] Felzenszwalb, P. F. and Huttenlocher, D. P. (2012). Distance transforms of sampled functions.
-   Theory of Computing 8, 415-428.
+   Theory of Computing 8(19).
 """
 
 import math

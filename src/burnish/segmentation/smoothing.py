@@ -1,7 +1,8 @@
 """Blurring a plane: isotropically, and along its structures."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -35,13 +36,21 @@ def smoothed(values: Floats, sigma: float, spacing: Sequence[float]) -> Floats:
     return np.asarray(ndimage.gaussian_filter1d(planes, sigma / spacing[0], 0))
 
 
+def structure_tensor(plane: Floats, sigma: float) -> Iterator[Floats]:
+    """Local means of the squared gradient: times the sine and cosine of twice its angle, and alone.
+
+    They leave out the plane's outermost pixels.
+    """
+    down, across = plane[2:, 1:-1] - plane[:-2, 1:-1], plane[1:-1, 2:] - plane[1:-1, :-2]
+    yield blurred(2 * down * across, sigma)
+    yield blurred(across * across - down * down, sigma)
+    yield blurred(across * across + down * down, sigma)
+
+
 def blurred_along(plane: Floats, sigma: float) -> Floats:
     """A blur along lines and edges, which closes their gaps and does not widen them."""
     soft = np.pad(blurred(plane, 1), 1, "edge")
-    down, across = soft[2:, 1:-1] - soft[:-2, 1:-1], soft[1:-1, 2:] - soft[1:-1, :-2]
-    # The structure tensor, as the sine and cosine of twice the gradient's angle.
-    sine = blurred(2 * down * across, _ORIENTATION_BLUR)
-    cosine = blurred(across * across - down * down, _ORIENTATION_BLUR)
+    sine, cosine = itertools.islice(structure_tensor(soft, _ORIENTATION_BLUR), 2)
     angle, weights = np.arctan2(sine, cosine) / 2, _gaussian_weights(sigma, truncate=2)
     padded = np.ascontiguousarray(np.pad(plane, len(weights) // 2 + 1, "edge"))
     result = np.empty(plane.shape, np.float32)

@@ -14,7 +14,7 @@ from scipy import ndimage
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
 from burnish.segmentation.component_tree import Scoring, best_components, weighted_median
-from burnish.segmentation.smoothing import blurred
+from burnish.segmentation.smoothing import blurred, structure_tensor
 from burnish.segmentation.splines import BinnedPlane, MaskedPlane
 
 Structure = Literal["blobs", "tubes"]
@@ -28,8 +28,8 @@ _LEAST_PIXELS = 14.0  # of a blob on its level
 _MOST_PIXELS = 300.0  # Larger blobs are left to the next level.
 _ROUNDNESS = 20.0
 _MOST_ELONGATION = 4.0
-# Blobs' lead over those of the other polarity, as a share of their level's squared steps. Noise
-# of many kinds measured under 0.02, and images of nuclei over 0.06.
+# Blobs' least lead over those of the other polarity, as a share of their level's squared steps.
+# White, smoothed and photon noise stay under it.
 _EVIDENT = 0.035
 _WIDEST_TUBE = 5  # pixels of its level
 _TUBE_SIZE = 8.0  # likewise: the widest tubes that go with those, as a tree has both
@@ -132,15 +132,7 @@ def _as_tubes(plane: Floats, cost: float) -> float:
         * known
     )
     soft = blurred(thin[1:-1, 1:-1], _BLUR)  # Cameras and scanners often spoil the outermost line.
-    down, across = soft[2:, 1:-1] - soft[:-2, 1:-1], soft[1:-1, 2:] - soft[1:-1, :-2]
-    # The structure tensor says how well the steps around a pixel share one direction.
-    total, cosine, sine = (
-        blurred(each, _TUBE_LENGTH)
-        for each in (
-            down * down + across * across,
-            down * down - across * across,
-            2 * down * across,
-        )
-    )
+    sine, cosine, total = structure_tensor(soft, _TUBE_LENGTH)
+    # From 0 to 1: how well the steps around a pixel share one direction.
     coherence = (cosine * cosine + sine * sine) / (total * total + np.float32(1e-20))
     return float((np.maximum(total - cost, 0) * coherence**_STRAIGHTNESS).sum())

@@ -24,7 +24,13 @@ class _FixedFilter(Denoiser):
 
 @dataclass(frozen=True)
 class Gaussian(_FixedFilter):
-    """For very dim images with no fine detail. Blurs with a Gaussian."""
+    """For very dim images with no fine detail. Blurs with a Gaussian.
+
+    References
+    ----------
+    .. [1] Gonzalez, R. C. and Woods, R. E. (2008). Digital Image Processing, 3rd edition. Prentice
+           Hall.
+    """
 
     name: ClassVar[str] = "gaussian"
 
@@ -68,7 +74,13 @@ class _SquareFilter(_FixedFilter):
 
 @dataclass(frozen=True)
 class Mean(_SquareFilter):
-    """The simplest baseline. Averages a square window, and blurs edges."""
+    """The simplest baseline. Averages a square window, and blurs edges.
+
+    References
+    ----------
+    .. [1] Gonzalez, R. C. and Woods, R. E. (2008). Digital Image Processing, 3rd edition. Prentice
+           Hall.
+    """
 
     name: ClassVar[str] = "mean"
 
