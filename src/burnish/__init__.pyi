@@ -3,6 +3,7 @@ from . import methods as methods
 from .core.errors import BurnishWarning as BurnishWarning
 from .core.errors import Cancelled as Cancelled
 from .core.image import Image as Image
+from .core.optics import Optics as Optics
 from .core.version import __version__ as __version__
 from .io import read as read
 from .io import read_all as read_all

@@ -178,7 +178,7 @@ def test_what_png_cannot_hold_is_refused(tmp_path, image, cause):
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("old", "new"), [('"format": 1', '"format": 2'), ('"0.5"', '"0.7"')])
+@pytest.mark.parametrize(("old", "new"), [('"format": 2', '"format": 3'), ('"0.5"', '"0.7"')])
 def test_a_newer_format_gets_a_message(tmp_path, pixels, old, new):
     write(pixels(8, 8), tmp_path / "a.zarr")
     group = zarr.open_group(tmp_path / "a.zarr")

@@ -2,20 +2,21 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Array
+from burnish.core.optics import Optics
 
 
 @dataclass(frozen=True)
 class Channel:
-    """The name and display settings of one channel."""
+    """The name, display settings and optics of one channel."""
 
     name: str = ""
     color: str | None = None
@@ -24,6 +25,8 @@ class Channel:
     """The values shown darkest and brightest."""
     inverted: bool = False
     """Low values are shown bright, as on X-ray film."""
+    optics: Optics | None = None
+    """What the file says of the microscope."""
 
     def __post_init__(self) -> None:
         has_color = self.color is None or re.fullmatch("#[0-9a-fA-F]{6}", str(self.color))
@@ -34,6 +37,17 @@ class Channel:
             raise ValueError(
                 f"A channel has a name, a colour as #rrggbb and two limits, unlike {self}."
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, for a file's record or a layer's metadata."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        limits, optics = stored.get("limits"), stored.get("optics")
+        parts = {"limits": limits and tuple(limits), "optics": optics and Optics(**optics)}
+        return cls(**{**stored, **parts})
 
 
 @dataclass(frozen=True, eq=False)

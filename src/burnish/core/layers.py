@@ -76,7 +76,7 @@ def image_of_layer_data(data: Any, state: dict[str, Any], kind: str = "image") -
         source_dtype=ours.get("source_dtype"),
         provenance=ours.get("provenance", {}),
         affine=ours.get("affine"),
-        channels=(Channel(**ours["channel"]),) if "channel" in ours else (),
+        channels=(Channel.from_dict(ours["channel"]),) if "channel" in ours else (),
         is_labels=kind == "labels",
         space=ours.get("space", "aligned"),
         is_ultrasound=ours.get("is_ultrasound", False),
@@ -130,7 +130,7 @@ def layer_metadata(image: Image) -> dict[str, Any]:
         "handle": _InMemory.of(image),
     }
     if len(image.channels) == 1:
-        ours["channel"] = dict(vars(image.channels[0]))
+        ours["channel"] = image.channels[0].to_dict()
     return {METADATA_KEY: ours}
 
 

@@ -14,7 +14,7 @@ from burnish.core.provenance import check_format, checked_provenance, plain
 from burnish.core.units import factor, unit_named
 from burnish.io.axes import rearranged
 
-FORMAT = 1
+FORMAT = 2  # Format 1 had no optics.
 KEY = "burnish"
 Record = Mapping[str, Any]
 
@@ -37,7 +37,7 @@ def record_of(image: Image, stored_axes: str) -> Record:
     record: Record = plain(
         {"format": FORMAT, "stored_axes": stored_axes, "source_dtype": str(image.source_dtype)}
         | {name: getattr(image, name) for name in _FIELDS}
-        | {"channels": [vars(channel) for channel in image.channels]}
+        | {"channels": [channel.to_dict() for channel in image.channels]}
         | {"scan": image.scan and {name: getattr(image.scan, name) for name in _SCAN}}
     )
     return record
@@ -80,10 +80,7 @@ def _restored(image: Image, record: Record, geometry: bool) -> Image:
         axes=record["axes"],
         source_dtype=np.dtype(record["source_dtype"]),
         is_labels=record["is_labels"],
-        channels=tuple(
-            Channel(**channel | {"limits": channel["limits"] and tuple(channel["limits"])})
-            for channel in record["channels"]
-        ),
+        channels=tuple(map(Channel.from_dict, record["channels"])),
         scan=image.scan or _scan(record["scan"]),
         **fields,  # type: ignore[arg-type]
     )

@@ -86,11 +86,12 @@ def _image(data: Any, state: dict[str, Any], kind: str, named: bool) -> Image:
     image = with_transforms(image, state)
     colormap = ensure_colormap(state["colormap"])
     top = "#" + bytes(np.rint(colormap.colors[-1, :3] * 255).astype(np.uint8)).hex()
-    own = image.channels[0].name if image.channels else ""
+    own = image.channels[0] if image.channels else Channel()
     # A layer that we opened is named after its file, and that may name a patient.
-    name = own or (state["name"] if named and image.source is None else "")
+    name = own.name or (state["name"] if named and image.source is None else "")
     inverted, (low, high) = colormap.name == "gray_r", state["contrast_limits"]
-    channel = Channel(name, None if inverted else top, (float(low), float(high)), inverted)
+    limits = float(low), float(high)
+    channel = Channel(name, None if inverted else top, limits, inverted, own.optics)
     return replace(image, channels=(channel,))
 
 
