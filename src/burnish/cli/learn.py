@@ -6,6 +6,7 @@ import click
 
 from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH
+from burnish.core.words import number_text
 from burnish.operations.learn_threshold import learn_threshold
 
 
@@ -17,4 +18,4 @@ def learn(folder: Path, saved: Path, overwrite: bool) -> None:
     """Learn the threshold of despeckle's loop from a folder of clean scans."""
     with reporting():
         reference = learn_threshold(folder, saved, overwrite=overwrite)
-    click.echo(f"Threshold {reference.threshold:.4g}, from {reference.images} images.")
+    click.echo(f"Threshold {number_text(reference.threshold)}, from {reference.images} images.")

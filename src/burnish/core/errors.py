@@ -1,5 +1,6 @@
 """What stops work, and what only deserves a word."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,8 +27,11 @@ def warn(message: str) -> None:
 
 @contextmanager
 def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
-    """Send this thread's warnings to `listener`. `warnings.catch_warnings` is not thread-safe."""
-    token = _listener.set(listener)
+    """Send this thread's warnings to `listener`, each once.
+
+    `warnings.catch_warnings` is not thread-safe.
+    """
+    token = _listener.set(functools.cache(listener))
     try:
         yield
     finally:

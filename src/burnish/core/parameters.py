@@ -12,6 +12,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import numpy as np
 
+from burnish.core.words import number_text
+
 Kind = Literal["choice", "method", "flag", "integer", "number", "text", "image"]
 Quality = Literal["fast", "balanced", "best"]
 
@@ -93,8 +95,8 @@ class Parameter:
             wanted = numbers.Integral if self.kind == "integer" else numbers.Real
             if not (isinstance(value, wanted) and math.isfinite(value) and low <= value <= high):  # type: ignore[operator]
                 words = "a whole number" if self.kind == "integer" else "a number"
-                words += f" from {low:g}" if low > -math.inf else ""
-                return f"{words} to {high:g}" if high < math.inf else words
+                words += f" from {number_text(low)}" if low > -math.inf else ""
+                return f"{words} to {number_text(high)}" if high < math.inf else words
         return ""
 
 

@@ -10,6 +10,7 @@ from burnish.core.image import Image
 from burnish.core.layers import layer_like
 from burnish.core.parameters import Control, parameters_of
 from burnish.core.progress import Progress
+from burnish.core.words import number_text
 from burnish.gui.column import DockColumn
 from burnish.gui.form import Form, layer_choice, pixels_of
 from burnish.gui.layer_list import LayerList
@@ -87,6 +88,6 @@ class CompareWidget(DockColumn):
                 self.viewer.add_layer(shown)
             if "dice" in table:
                 return "Objects match where they share more than half of their union."
-            return f"The data range is {table['data_range'][0]:.6g}."
+            return f"The data range is {number_text(table['data_range'][0], 6)}."
 
         return Task(work, deliver)

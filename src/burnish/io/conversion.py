@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.errors import warn
+from burnish.core.words import number_text
 
 # Overshoot and noise move the mean pixel far less than this when clipped. Hounsfield units in an
 # unsigned type move it more.
@@ -70,7 +71,7 @@ def combine(summaries: Iterable[ValueSummary]) -> ValueSummary:
 
 def check_losses(summary: ValueSummary, dtype: np.dtype[Any], *, asked: bool, exact: bool) -> None:
     """Report what was clipped. Refuse values that do not fit, unless their type was `asked` for."""
-    span = f"from {summary.low:g} to {summary.high:g}"
+    span = f"from {number_text(summary.low, 6)} to {number_text(summary.high, 6)}"
     if exact and summary.clipped:
         raise ValueError(
             f"The values run {span}, which does not fit {dtype}. Choose another dtype or format."

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from burnish.core.words import number_text
 from burnish.io.staging import staged_file
 
 _MAX_PRINTED_ROWS = 40  # about one screen
@@ -115,7 +116,9 @@ def cell_text(value: Any) -> str:
     if isinstance(value, list):
         is_short = len(value) <= _MAX_PRINTED_VALUES
         return f"[{', '.join(map(cell_text, value))}]" if is_short else f"[{len(value)} values]"
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return number_text(value, 6)
+    return "" if value is None else str(value)
 
 
 def _plain(values: Iterable[Any]) -> list[Any]:

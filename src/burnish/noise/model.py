@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from burnish.core.arrays import Doubles, Floats
+from burnish.core.words import number_text
 from burnish.noise.curves import Curve, VarianceLaw, VarianceTable
 from burnish.noise.rician import rician_curve
 from burnish.noise.spectrum import Spectrum
@@ -274,20 +275,23 @@ class NoiseModel:
         sigmas, name = self.level(intensities), "Speckle" if self.kind == "speckle" else "Noise"
         least, most = sigmas.argmin(), sigmas.argmax()
         if sigmas[most] < _MARKED_RISE * sigmas[least]:
-            return f"{name} of sigma {self.sigma:.3g}"
-        ends = (f"{sigmas[at]:.3g} at {intensities[at]:.4g}" for at in sorted((least, most)))
+            return f"{name} of sigma {number_text(self.sigma, 3)}"
+        ends = (
+            f"{number_text(sigmas[at], 3)} at {number_text(intensities[at])}"
+            for at in sorted((least, most))
+        )
         return f"{name} that changes with brightness, sigma " + " to ".join(ends)
 
     def _stated_level(self) -> str:
         name = f"{self.kind[0].upper()}{self.kind[1:]} noise"
         match self.curve.coefficients if isinstance(self.curve, VarianceLaw) else ():
             case (_, gain):
-                return f"{name}, gain {gain:.3g}"
+                return f"{name}, gain {number_text(gain, 3)}"
             case (_, _, variance):
                 return f"{name}, {variance**0.5:.1%} of the signal"
             case (variance,):
-                return f"{name}, sigma {variance**0.5:.3g}"
-        return f"{name}, sigma {self.level(np.inf):.3g}"
+                return f"{name}, sigma {number_text(variance**0.5, 3)}"
+        return f"{name}, sigma {number_text(float(self.level(np.inf)), 3)}"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, as provenance and saved models hold them."""

@@ -9,6 +9,7 @@ from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import Control, with_quality
 from burnish.core.provenance import Step
+from burnish.core.words import number_text
 from burnish.denoising import METHODS
 from burnish.denoising.pipeline import Denoising
 from burnish.execution.methods import fit, run
@@ -36,7 +37,8 @@ def report_despeckling(step: Step) -> str:
     """A line for each round of the paper's loop, and advice where little speckle was found."""
     rounds = (
         f"Round {number}: {each['noise_left']:.0%} of the noise is left, "
-        f"threshold {each['threshold']:.4g}, {'passed' if each['passed'] else 'not passed'}."
+        f"threshold {number_text(each['threshold'])}, "
+        f"{'passed' if each['passed'] else 'not passed'}."
         for channel in step["measured"].get("rounds", ())
         for number, each in enumerate(channel, 1)
     )

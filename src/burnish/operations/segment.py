@@ -12,6 +12,7 @@ from burnish.core.parameters import Control, number_or_word
 from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.provenance import Step
 from burnish.core.regions import Region, relative
+from burnish.core.words import number_text
 from burnish.execution.grid import Grid
 from burnish.io.pixels import as_lazy
 from burnish.io.spilling import computed
@@ -32,7 +33,7 @@ def describe_objects(step: Step) -> str:
     measured, factor = step["measured"], step["parameters"]["threshold_factor"]
     names = ("polarity", "structure", "size", "threshold")
     settings = "; ".join(
-        f"{polarity} {structure}, {size:g} pixels wide, threshold {factor * threshold:.4g}"
+        f"{polarity} {structure}, {size:g} pixels wide, threshold {number_text(factor * threshold)}"
         for polarity, structure, size, threshold in zip(
             *(np.atleast_1d(measured[name]) for name in names), strict=True
         )

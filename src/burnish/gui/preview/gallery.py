@@ -14,6 +14,7 @@ from qtpy.QtWidgets import QDialog, QListWidget, QListWidgetItem, QVBoxLayout, Q
 
 from burnish.core.layers import image_of_layer
 from burnish.core.progress import Progress
+from burnish.core.words import number_text
 from burnish.gui.form import advice_on, layer_choice
 from burnish.gui.preview import bar
 from burnish.gui.run_panel import RunPanel, Task
@@ -96,7 +97,7 @@ class Gallery(QDialog):
                     continue
                 if done == len(refusals):
                     add_card(None, "source", trial.preview.before, trial.source_scores)
-                caption = f"{trial.method}, {trial.seconds:.2g} s"
+                caption = f"{trial.method}, {number_text(trial.seconds, 2)} s"
                 add_card(trial.method, caption, trial.preview.after.data, trial.scores)
             return refusals
 

@@ -124,10 +124,18 @@ class Operation:
         """What it found on its way to a result, where that is worth saying."""
         return self.describe(self.step_in(result)) if self.describe else ""
 
+    def suffix_for(self, step: Step) -> str:
+        """`suffix` with the method that a step used, as in `upscaled (narm, estimate)`."""
+        method = step["parameters"].get("method")
+        if not (name := method.get("name") if isinstance(method, Mapping) else method):
+            return self.suffix
+        done, _, remark = self.suffix.partition(" (")
+        return f"{done} ({name}, {remark}" if remark else f"{done} ({name})"
+
     def layer_for(self, source: Any, result: Image, suffix: str = "") -> Any:
         """The layer that shows its result beside the source's."""
         traits = {"same_space": self.keeps_space, "same_values": self.keeps_values}
-        return layer_like(source, result, suffix or self.suffix, **traits)
+        return layer_like(source, result, suffix or self.suffix_for(self.step_in(result)), **traits)
 
 
 @dataclass(frozen=True)

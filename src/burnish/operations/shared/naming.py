@@ -1,0 +1,47 @@
+"""What a result is called, in a layer list, a table and a figure."""
+
+from burnish.core.image import Image
+from burnish.core.provenance import Step
+from burnish.operations.shared.catalogue import find_operation
+from burnish.operations.shared.lineage import changes_to
+
+
+def title_of(image: Image) -> str:
+    """An image's channel and what was last done to it. A file's name could name a patient.
+
+    Examples
+    --------
+    >>> import burnish, numpy as np
+    >>> from burnish.core.acquisition import Channel
+    >>> cells = Image(np.ones((2, 8, 8)), "CYX", channels=(Channel("DAPI"), Channel("GFP")))
+    >>> smooth = burnish.denoise(cells, method="median", noise=1)
+    >>> [title_of(each) for each in (cells, cells.channel(0), smooth, smooth.channel(1))]
+    ['Original', 'DAPI', 'Denoised (median)', 'GFP denoised (median)']
+    """
+    channel, done = channel_name(image), step_names(image)[-1:]
+    if channel:
+        return " ".join([channel, *done])
+    return done[0][0].upper() + done[0][1:] if done else "Original"
+
+
+def channel_name(image: Image) -> str:
+    """The name or else the number of the one channel that an image is, if it has either."""
+    if len(image.channels) == 1 and image.channels[0].name:
+        return image.channels[0].name
+    place = {} if "C" in image.axes else image.channel_place
+    return f"Channel {place['number']}" if place else ""
+
+
+def step_names(image: Image) -> list[str]:
+    """The words for each step that changed an image, such as `denoised (lowrank)`."""
+    own = None if "C" in image.axes else image.channel_place.get("number")
+    return [
+        _step_name(step)
+        for step in changes_to(image)
+        if own is None or step.get("channel", own) == own
+    ]
+
+
+def _step_name(step: Step) -> str:
+    described = find_operation(step["operation"])
+    return described.suffix_for(step) if described else step["operation"].replace("_", " ")
