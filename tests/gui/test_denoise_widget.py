@@ -86,7 +86,7 @@ def test_a_drawn_region_is_a_mask(viewer, open_widget, press_run, noisy):
     widget = open_widget("Denoise")
     widget.control("mask").value = viewer.add_shapes([[(120, 40), (300, 200)]])
     press_run(widget)
-    rows, columns = np.nonzero(viewer.layers[-1].data != noisy)
+    rows, columns = np.nonzero(viewer.layers[1].data != noisy)
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx(
         (10, 100, 20, 100), abs=1
     )

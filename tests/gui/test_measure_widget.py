@@ -72,7 +72,7 @@ def test_rows_and_features_follow_the_frame(viewer, open_widget, press_run, qtbo
     assert list(labels.features["mean_green"]) == [10, 20, 30]
     viewer.dims.set_current_step(0, 0)
     assert list(labels.features["mean_red"]) == [1, 2, 3]
-    widget.options.axes.value = "ZYX"
+    widget.axes.value = "ZYX"
     press_run(widget)
     assert widget.table.table["volume"] == [288] * 3
     click_row(qtbot, widget.table, 2)

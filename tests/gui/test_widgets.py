@@ -47,7 +47,7 @@ def test_noise_is_measured_in_a_drawn_region_and_reused(
     assert not widget.plot.grab().isNull()
     press_run(widget)
     expected = burnish.denoise(viewer.layers[0].data, noise=widget.models)
-    np.testing.assert_array_equal(viewer.layers[-1].data, expected)
+    np.testing.assert_array_equal(viewer.layers[1].data, expected)
 
 
 def test_despeckle_shows_its_area_and_obeys_edits(viewer, sample, open_widget, press_run):
@@ -60,7 +60,7 @@ def test_despeckle_shows_its_area_and_obeys_edits(viewer, sample, open_widget, p
     np.testing.assert_array_equal(burnish.Recipe.of(result).run(source).data, result.data)
     area.data[:, :240] = 0
     press_run(widget)
-    np.testing.assert_array_equal(viewer.layers[-1].data[..., :240], source.data[..., :240])
+    np.testing.assert_array_equal(viewer.layers[2].data[..., :240], source.data[..., :240])
     assert (result.data != source.data)[..., :240].any()
 
 
@@ -121,7 +121,7 @@ def test_a_papers_experiment(viewer, open_widget, press_run, clean):
     widget = open_widget("Add noise")
     widget.control("noise").value = "2"
     press_run(widget)
-    assert "(estimate)" in press_run(open_widget("Upscale"))
+    assert "(lowrank, estimate)" in press_run(open_widget("Upscale"))
     np.testing.assert_allclose(
         viewer.layers[-1].data_to_world((9, 5)), truth.data_to_world((9, 5)), atol=1e-6
     )
@@ -142,9 +142,9 @@ def test_painted_damage_is_filled(viewer, open_widget, press_run, clean):
     widget.paint_button.native.click()
     viewer.layers[1].paint((100, 90), 1)
     press_run(widget)
-    changed = viewer.layers[2].data != viewer.layers[0].data
+    changed = viewer.layers[1].data != viewer.layers[0].data
     assert changed[100, 90]
-    assert not changed[viewer.layers[1].data == 0].any()
+    assert not changed[viewer.layers[2].data == 0].any()
 
 
 @pytest.mark.parametrize(("title", "planes"), [("Eigenimages", 9), ("Wavelet bands", 8)])

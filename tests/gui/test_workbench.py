@@ -116,7 +116,7 @@ def test_previews_forecasts_and_runs_on_a_region(
     viewer.add_shapes([corners], units=source.units[-2:])
     widget.scope.value = "the drawn region"
     assert "Added" in press_run(widget)
-    result = viewer.layers[2]
+    (result,) = widget.result_bar.results
     np.testing.assert_allclose(result.extent.world[:, -2:], corners, atol=source.scale[-1])
 
 

@@ -1,6 +1,6 @@
 """Between napari layers and images, without importing napari."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from burnish.core.geometry import Matrix, along, join_affine, split_affine
 from burnish.core.image import Image, checked_axes
 
 METADATA_KEY = "burnish"
+_MADE_FROM = "burnish source layer"
 
 _AXIS_LABELS = {"time": "T", "channel": "C", "angle": "A", "theta": "A"} | {
     axis.lower(): axis for axis in "TCZYXA"
@@ -167,6 +168,7 @@ def layer_like(
     """A new image or labels layer, in register with `source` and displayed alike where it can."""
     _, old, old_kind = source.as_layer_data_tuple()
     data, state, kind = layer_state(image, f"{source.name} {suffix}")
+    state["metadata"][_MADE_FROM] = str(source.unique_id)
     if same_space and len(state["scale"]) == source.ndim:
         state |= {key: old[key] for key in _PLACE}
         state["translate"] = translate_beside(source, image)
@@ -175,6 +177,12 @@ def layer_like(
     layer = source.create(data, state | {key: old[key] for key in _DISPLAY}, kind)
     layer.contrast_limits_range = source.contrast_limits_range
     return layer
+
+
+def made_from(layer: Any, layers: Iterable[Any]) -> Any:
+    """The layer that `layer_like` made this one from, if it is among these."""
+    wanted = layer.metadata.get(_MADE_FROM)
+    return next((each for each in layers if wanted and str(each.unique_id) == wanted), None)
 
 
 def translate_beside(source: Any, image: Image) -> tuple[float, ...]:

@@ -6,6 +6,8 @@ import napari
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
+from burnish.gui.thumbnails import mend_thumbnails
+
 
 class DockColumn(QScrollArea):
     """Parts one below another. It scrolls where the screen is too short for it."""
@@ -22,6 +24,7 @@ class DockColumn(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.column.setSpacing(4)
+        mend_thumbnails(viewer)
         layers = viewer.layers.events
         for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
             changed.connect(self.list_layers)

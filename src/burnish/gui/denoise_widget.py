@@ -1,5 +1,6 @@
 """The Denoise widget: the common form, and a view of the noise that was measured."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import napari
@@ -29,6 +30,9 @@ class DenoiseWidget(OperationWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
         self.models: list[NoiseModel] = []
+        """Those on show: of the chosen layer, or the kept ones."""
+        self._measured: dict[Hashable, list[NoiseModel]] = {}
+        self._kept: dict[int | None, list[NoiseModel]] = {}
         self.words, self.plot = StatusText(), NoisePlot()
         where = "Draw around an even region to measure the noise there alone."
         self.even = layer_choice(
@@ -44,22 +48,23 @@ class DenoiseWidget(OperationWidget):
         self._measuring = row_of(self.measure_button, self.even)
         self.add(self._measuring, self.words, self.plot, self.keep, self.map_button)
         self.map_button.changed.connect(lambda: self.panel.start(self._prepare_map))
-        self.keep.changed.connect(self.settings_changed)
+        self.keep.changed.connect(self._keep_models)
+        self.source.changed.connect(self._show_models)
         self.measure_button.changed.connect(lambda: self.panel.start(self._prepare_measuring))
-        self.keep.changed.connect(lambda kept: setattr(self.control("noise"), "enabled", not kept))
 
     def chosen(self) -> tuple[Layer, dict[str, Any]]:
         """The kept model takes the place of the Noise box."""
         source, values = super().chosen()
-        return source, values | ({"noise": self.models} if self.keep.value else {})
+        return source, values | ({"noise": self._models_for(source)} if self._kept else {})
 
     def prepare(self) -> Task:
         """After the run, show the noise that it measured."""
-        task = super().prepare()
+        task, source = super().prepare(), self.source.value
 
         def deliver(result: Image) -> str:
             if models := noise_in(self.operation.step_in(result)):
-                self._show_models(models)
+                self._measured[source.unique_id] = models
+                self._show_models()
             return task.deliver(result)
 
         return task._replace(deliver=deliver)
@@ -74,13 +79,23 @@ class DenoiseWidget(OperationWidget):
         self.even.reset_choices()
 
     def _prepare_measuring(self) -> Task:
+        task, is_drawn = self.for_each_channel(self._measuring_task), self.even.value is not None
+
+        def deliver(models: Any) -> str:
+            report = task.deliver(models)
+            self.keep.value = self.keep.value or is_drawn
+            self._keep_models()
+            return report
+
+        return task._replace(deliver=deliver)
+
+    def _measuring_task(self) -> Task:
         source, values = super().chosen()
         image, drawn = as_image(source, values["axes"]), self.even.value
         region = values["mask"] if drawn is None else pixels_of(drawn, source)
 
         def deliver(models: list[NoiseModel]) -> str:
-            self._show_models(models)
-            self.keep.value = self.keep.value or drawn is not None
+            self._measured[source.unique_id] = models
             return f"Measured the noise. {advice_on_noise(models)}".strip()
 
         return Task(lambda _: self.measure(image, as_mask(region, image), values), deliver)
@@ -103,8 +118,34 @@ class DenoiseWidget(OperationWidget):
 
         return Task(work, deliver)
 
-    def _show_models(self, models: list[NoiseModel]) -> None:
-        self.models = models
-        self.words.setText(describe_noise(models))
-        self.plot.show_model(models[0])
-        self.keep.show()
+    def _keep_models(self) -> None:
+        """Each channel keeps its own model, for the same channel of other images."""
+        layers = filter(None, self.channels()) if self.keep.value else ()
+        self._kept = {
+            _channel_number(layer): self._measured[layer.unique_id]
+            for layer in layers
+            if layer.unique_id in self._measured
+        }
+        self.control("noise").enabled = not self._kept
+        self._show_models()
+        self.settings_changed()
+
+    def _models_for(self, layer: Layer | None) -> list[NoiseModel]:
+        if layer is None:
+            return []
+        if self._kept:
+            return self._kept.get(_channel_number(layer)) or next(iter(self._kept.values()))
+        return self._measured.get(layer.unique_id, [])
+
+    def _show_models(self) -> None:
+        self.models = self._models_for(self.source.value)
+        self.words.setText(describe_noise(self.models))
+        self.keep.visible = bool(self.models)
+        if self.models:
+            self.plot.show_model(self.models[0])
+        else:
+            self.plot.hide()
+
+
+def _channel_number(layer: Layer) -> int | None:
+    return as_image(layer).channel_place.get("number")

@@ -40,6 +40,13 @@ def input_layers(viewer: napari.Viewer, *kinds: type[Layer]) -> list[Layer]:
     return [it for it in viewer.layers if isinstance(it, kinds) and PREVIEW_KEY not in it.metadata]
 
 
+def choose_current(menu: widgets.ComboBox, viewer: napari.Viewer) -> None:
+    """Point a menu of layers at the selected one, or else at the topmost that is on show."""
+    selection = viewer.layers.selection
+    if menu.choices:
+        menu.value = max(reversed(menu.choices), key=lambda it: (it in selection, it.visible))
+
+
 def row_of(*parts: widgets.Widget) -> widgets.Container[Any]:
     """Controls side by side, without labels."""
     row: widgets.Container[Any] = widgets.Container(

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QPushButton
 
 from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
+from burnish.gui.axes_question import AxesQuestion
 from burnish.gui.column import DockColumn
 from burnish.gui.drawing import drawn_lines, line_numbers
 from burnish.gui.form import Form, input_layers, layer_choice, pixels_of
@@ -26,10 +27,9 @@ from burnish.operations.measuring.lines import profiles_of
 from burnish.operations.measuring.pairing import with_axes_of
 from burnish.operations.select_channel import merge_channels
 from burnish.operations.shared.inputs import as_image
-from burnish.operations.shared.parameters import Axes
 
 
-def _options(line_width: LineWidth = None, axes: Axes = None) -> None:
+def _options(line_width: LineWidth = None) -> None:
     """The controls that are typed in."""
 
 
@@ -59,6 +59,7 @@ class MeasureWidget(DockColumn):
             tooltip="Add length, mean width and branch points. Auto does so for Segment's tubes.",
         )
         self.options = Form(parameters_of(_options), self.viewer)
+        self.axes = AxesQuestion()
         self.background = widgets.SpinBox(
             label="Background",
             max=2**31 - 1,
@@ -72,13 +73,14 @@ class MeasureWidget(DockColumn):
         self.profiles_button.setToolTip("Save the intensity at each point of each line.")
         self.profiles_button.clicked.connect(self._export_profiles)
         self.table.buttons.addWidget(self.profiles_button)
-        self.add(self.form, self.options, self.panel, self.plot)
+        self.add(self.form, self.options, self.axes.unknown, self.panel, self.plot)
         self.table.fill(self.column)
         if selection := self.table.grid.selectionModel():
             selection.selectionChanged.connect(self._plot_selected)
         if self.regions.choices:
             self.regions.value = self.regions.choices[-1]
         self.regions.changed.connect(self._follow_regions)
+        self.source.changed.connect(self._ask_axes)
         self._follow_regions()
 
     def list_layers(self) -> None:
@@ -105,6 +107,14 @@ class MeasureWidget(DockColumn):
         if isinstance(regions, Labels):
             raw = source_layer(regions, input_layers(self.viewer, ImageLayer))
             self.source.value = self.source.value if raw is None else raw
+        self._ask_axes()
+
+    def _ask_axes(self) -> None:
+        """Labels that were made with stated axes have answered already."""
+        image, regions = self.source.value and as_image(self.source.value), self.regions.value
+        if image and isinstance(regions, Labels):
+            image = with_axes_of(as_image(regions), image)
+        self.axes.ask_about(image)
 
     def _plot_selected(self) -> None:
         if (row := self.table.selected_row) is not None:
@@ -119,9 +129,7 @@ class MeasureWidget(DockColumn):
             raise ValueError("Measuring needs an image, and a Labels or Shapes layer.")
         others = input_layers(self.viewer, ImageLayer) if self.all_channels.value else []
         typed, calls = self.options.values(source), list[dict[str, Any]]()
-        channels = [as_image(each, typed["axes"]) for each in channels_beside(source, others)]
-        if isinstance(layer, Labels) and not typed["axes"]:
-            channels = [with_axes_of(as_image(layer), each) for each in channels]
+        channels = [as_image(each, self.axes.value) for each in channels_beside(source, others)]
         lines = line_numbers(layer) if isinstance(layer, Shapes) else []
         closed = sorted(set(range(getattr(layer, "nshapes", 0))) - set(lines))
         if closed or not lines:

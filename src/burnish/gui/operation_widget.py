@@ -9,22 +9,27 @@ import napari
 from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
+from qtpy.QtCore import QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 from superqt import QCollapsible
 
 from burnish.core.arrays import is_lazy
 from burnish.core.image import Image
-from burnish.core.layers import image_of_layer
+from burnish.core.layers import image_of_layer, made_from
 from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
 from burnish.core.regions import Region, whole
 from burnish.execution.methods import PreviewSource
+from burnish.gui.axes_question import AxesQuestion
+from burnish.gui.channels import channel_layers
 from burnish.gui.column import DockColumn
-from burnish.gui.form import Form, advice_on, layer_choice, row_of
+from burnish.gui.form import Form, advice_on, choose_current, input_layers, layer_choice, row_of
 from burnish.gui.latest_job import LatestJob
 from burnish.gui.preview.bar import PreviewBar
 from burnish.gui.preview.gallery import Gallery
-from burnish.gui.run_panel import RunPanel, Task
+from burnish.gui.result_bar import ResultBar
+from burnish.gui.results import add_in_place, blend_parts
+from burnish.gui.run_panel import RunPanel, Task, in_turn
 from burnish.gui.text import StatusText, cost_text
 from burnish.gui.view import drawn_region, slice_region, whole_region
 from burnish.operations.shared.catalogue import operation_named
@@ -52,13 +57,23 @@ class OperationWidget(DockColumn):
         self.source = layer_choice(
             viewer, ImageLayer, label="Image", tooltip="The layer to work on."
         )
-        self.form = Form([p for p in operation.parameters if not p.control.advanced], viewer)
+        self.all_channels = widgets.CheckBox(
+            value=True, tooltip="Run on each channel of this image. The preview shows this one."
+        )
+        self._recount = QTimer(self)
+        self._recount.setSingleShot(True)
+        self._recount.timeout.connect(self._offer_channels)
+        self.axes = AxesQuestion(self.settings_changed)
+        shown = [p for p in operation.parameters if p.name != "axes"]
+        rare = [p for p in shown if p.control.advanced and not p.control.methods]
+        self.form = Form([p for p in shown if p not in rare], viewer)
         self.form.insert(0, self.source)
-        self.advanced = Form([p for p in operation.parameters if p.control.advanced], viewer)
+        self.form.insert(1, self.all_channels)
+        self.advanced = Form(rare, viewer)
         self.method_fields, self.advice = Form([], viewer), StatusText()
         self._more = QCollapsible("More options")
-        for part in (self.advanced.native, self.advice, self.method_fields.native):
-            self._more.addWidget(part)
+        for part in (self.advanced, self.axes.known, self.advice, self.method_fields):
+            self._more.addWidget(getattr(part, "native", part))
 
         self.preview = PreviewBar(viewer, self.preview_request)
         self.scope = widgets.ComboBox(
@@ -75,7 +90,9 @@ class OperationWidget(DockColumn):
         self.forecast = LatestJob(self, self._prepare_forecast, self.cost.setText, _FORECAST_DELAY)
         self.panel = RunPanel(operation.title, self._prepare_run)
         self.panel.run_button.tooltip = operation.summary
-        self.add(self.form, self._more, self.preview, self._scope_row, self.cost, self.panel)
+        self.result_bar = ResultBar(viewer, self.panel)
+        self.add(self.form, self.axes.unknown, self._more, self.preview, self._scope_row)
+        self.add(self.cost, self.panel, self.result_bar)
         self.preview.setVisible(self.operation.preview != "none")
 
         self.source.changed.connect(self._take_source)
@@ -86,8 +103,7 @@ class OperationWidget(DockColumn):
         if operation.methods:
             self.control("method").changed.connect(self._show_method_fields)
             self._show_method_fields()
-        if viewer.layers.selection.active in self.source.choices:
-            self.source.value = viewer.layers.selection.active
+        choose_current(self.source, viewer)
         self._take_source()
 
     @cached_property
@@ -100,18 +116,44 @@ class OperationWidget(DockColumn):
         return Gallery(self, self.viewer, self.preview_request, self.operation.methods, choose)
 
     def control(self, name: str) -> Any:
-        """The magicgui widget of a parameter, or of a field of the chosen method."""
+        """The control of a parameter, or of a field of the chosen method."""
         forms = (self.form, self.advanced, self.method_fields)
-        return {widget.name: widget for form in forms for widget in form}[name]
+        controls = {widget.name: widget for form in forms for widget in form}
+        return self.axes if name == "axes" else controls[name]
 
     def chosen(self) -> tuple[Layer, dict[str, Any]]:
         """The source layer, and the operation's arguments as they stand."""
         if (source := self.source.value) is None:
             raise ValueError("There is no image layer. Open a file or a sample first.")
-        values = self.form.values(source) | self.advanced.values(source)
+        values = self.form.values(source) | self.advanced.values(source) | {"axes": self.axes.value}
         return source, self.operation.with_method_fields(
             values, **self.method_fields.values(source)
         )
+
+    def channels(self) -> list[Layer]:
+        """The layers that a run covers: the source, or all the channels of its image."""
+        return self._channels() if self.all_channels.value else [self.source.value]
+
+    def for_each_channel(self, prepare: Callable[[], Task]) -> Task:
+        """One task that does for every channel what `prepare` does for the source."""
+        source, tasks = self.source.value, []
+        with self.source.changed.blocked():
+            try:
+                for layer in self.channels():
+                    self._choose(layer)
+                    tasks.append(prepare())
+            finally:
+                self._choose(source)
+        return in_turn(tasks)
+
+    def add_result(self, source: Layer, result: Image, region: Region) -> Layer:
+        """Show the result for a region of a layer: in the layer's place, if it is of its kind."""
+        layer = self.operation.layer_for(source, result)
+        if self._is_like_its_source and isinstance(layer, ImageLayer) and layer.ndim == source.ndim:
+            add_in_place(self.viewer, source, layer, whole=region == whole_region(source))
+        else:
+            self.viewer.add_layer(layer)
+        return layer
 
     def region(self, source: Layer) -> Region:
         """The part of the source that a run covers."""
@@ -129,7 +171,7 @@ class OperationWidget(DockColumn):
             return run_on_region(self.operation, part, settings, whole(part.shape), progress)
 
         def deliver(result: Image) -> str:
-            layer = self.viewer.add_layer(self.operation.layer_for(source, result))
+            layer = self.add_result(source, result, region)
             where = _ON_DISK if is_lazy(result.data) else ""
             return f"Added {layer.name}.{where} {self.operation.report(result)}".strip()
 
@@ -154,6 +196,7 @@ class OperationWidget(DockColumn):
         """The source's menu, and the masks'."""
         for form in (self.form, self.advanced):
             form.reset_choices()
+        self._recount.start()  # Once, however many layers a file or a run adds.
 
     def showEvent(self, event: QShowEvent | None) -> None:  # noqa: N802
         """A widget forecasts only while it is on show."""
@@ -171,7 +214,41 @@ class OperationWidget(DockColumn):
     def _prepare_run(self) -> Task:
         self.preview.switch.setChecked(False)  # It would hide the result, and slow the run.
         self.forecast.stop()
-        return self.prepare()
+        task, sources = self.for_each_channel(self.prepare), self.channels()
+
+        def deliver(outcome: Any) -> str:
+            layers = self.viewer.layers
+            earlier, report = set(layers), task.deliver(outcome)
+            # The topmost new layer of each channel is its result, and any others are extras.
+            new = {made_from(each, sources): each for each in layers if each not in earlier}
+            if results := [new[source] for source in sources if source in new]:
+                blend_parts(results, sources)
+                layers.selection.active = new.get(self.source.value, results[-1])
+            self.result_bar.offer(results)
+            return report
+
+        return task._replace(deliver=deliver)
+
+    @property
+    def _is_like_its_source(self) -> bool:
+        operation = self.operation
+        return operation.keeps_space and operation.keeps_values and not operation.makes_objects
+
+    def _channels(self) -> list[Layer]:
+        if self.source.value is None or not self._is_like_its_source:
+            return [self.source.value]
+        return channel_layers(self.source.value, input_layers(self.viewer, ImageLayer))
+
+    def _choose(self, layer: Layer | None) -> None:
+        if layer is not None:
+            self.source.value = layer
+
+    def _offer_channels(self) -> None:
+        try:
+            count = len(self._channels())
+        except ValueError:  # A run says what is wrong with the layer.
+            count = 1
+        self.all_channels.text, self.all_channels.visible = f"All {count} channels", count > 1
 
     def _forecast_again(self) -> None:
         if self.operation.preview == "none":
@@ -183,15 +260,18 @@ class OperationWidget(DockColumn):
             self.forecast.ask()
 
     def _prepare_forecast(self) -> Task:
-        return Task(self.preview_request(self.region)[1].forecast, lambda cost: cost_text(*cost))
+        request, count = self.preview_request(self.region)[1], len(self.channels())
+        return Task(request.forecast, lambda cost: cost_text(*(count * each for each in cost)))
 
     def _take_source(self) -> None:
         layer, self._preview_source = self.source.value, None
         self.preview.restart()
+        self._offer_channels()
         try:
-            self.control("axes").value = "" if layer is None else image_of_layer(layer).axes
+            self.axes.ask_about(None if layer is None else image_of_layer(layer))
         except ValueError as error:
             self.panel.say(str(error))
+        self._fit_more_options()
 
     def _show_method_fields(self) -> None:
         self._more.removeWidget(self.method_fields.native)
@@ -202,5 +282,8 @@ class OperationWidget(DockColumn):
         self.method_fields = Form(parameters_of(method), self.viewer)
         self.method_fields.changed.connect(self.settings_changed)
         self._more.addWidget(self.method_fields.native)
+        self._fit_more_options()
+
+    def _fit_more_options(self) -> None:
         if self._more.isExpanded():
             self._more.expand(animate=False)  # Its height was fixed for the old fields.

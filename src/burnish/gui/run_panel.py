@@ -1,7 +1,7 @@
 """Run, Cancel, a progress bar and a line of status."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from magicgui import widgets
@@ -25,6 +25,19 @@ class Task(NamedTuple):
     """Takes the work's result on the GUI thread, and says what came of it."""
 
 
+def in_turn(tasks: Sequence[Task]) -> Task:
+    """One task that does several, delivers when all are done, and says nothing twice."""
+
+    def work(progress: Progress) -> list[Any]:
+        return [task.work(progress.step(done, len(tasks))) for done, task in enumerate(tasks)]
+
+    def deliver(outcomes: list[Any]) -> str:
+        reports = [task.deliver(each) for task, each in zip(tasks, outcomes, strict=True)]
+        return "\n".join(dict.fromkeys(reports))
+
+    return Task(work, deliver)
+
+
 class RunPanel(QWidget):
     """Runs the task that `prepare` returns, one at a time."""
 
@@ -36,6 +49,8 @@ class RunPanel(QWidget):
         self.bar, self.status = QProgressBar(), StatusText()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
+        for button in (self.run_button, self.cancel_button):
+            button.native.clicked.connect(self._take_focus)
         self.run_button.changed.connect(lambda: self.start(prepare))
         self.cancel_button.changed.connect(self.cancel)
 
@@ -93,6 +108,10 @@ class RunPanel(QWidget):
         except Exception as error:
             report = error_text(error)
         self._end("\n".join([report, *job.warnings]))
+
+    def _take_focus(self) -> None:
+        """Qt passes the focus of a disabled button on to a text box, which swallows shortcuts."""
+        self.setFocus()
 
     def _outermost(self) -> QWidget:
         widget: QWidget = self

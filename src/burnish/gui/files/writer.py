@@ -37,9 +37,9 @@ def write_layers(
     label_layers = [layer for layer in layers if layer[2] != "image" and image_layers]
     try:
         with warnings_to(show_warning):
-            labels = {layer[1]["name"]: _merged([layer]) for layer in label_layers}
+            labels = {layer[1]["name"]: merged([layer]) for layer in label_layers}
             io.write(
-                _merged(image_layers or layers), path, overwrite=overwrite, labels=labels, **options
+                merged(image_layers or layers), path, overwrite=overwrite, labels=labels, **options
             )
     except ValueError as error:
         # napari takes a ValueError to mean that there is no writer, and drops its message.
@@ -70,7 +70,8 @@ def write_zarr_04(path: str, layers: Sequence[LayerData]) -> list[str]:
     return write_layers(path, layers, ome_version="0.4")
 
 
-def _merged(layers: Sequence[LayerData]) -> Image:
+def merged(layers: Sequence[LayerData]) -> Image:
+    """Layers as the channels of one image, with their place and display."""
     images = [_image(*layer, named=len(layers) > 1) for layer in layers]
     if len(images) == 1:
         return images[0]

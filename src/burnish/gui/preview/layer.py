@@ -31,6 +31,8 @@ class PreviewLayer:
         if view == "Split":
             across = self.viewer.dims.displayed[-1] - self.viewer.dims.ndim - rgb
             left = np.arange(after.shape[across]) < split * after.shape[across]
+            if str(self.viewer.scene.camera.orientation2d[1]) == "left":  # as in a medical view
+                left = left[::-1]
             after = np.where(left.reshape(-1, *[1] * (-1 - across)), before, after)
         elif view == "Removed" and display:
             after = before - after

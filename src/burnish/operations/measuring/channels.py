@@ -16,12 +16,12 @@ from burnish.operations.shared.placing import in_register
 def channels_beside(layer: Any, layers: Sequence[Any]) -> list[Image]:
     """A layer's image with the other channels of its origin, in order. A result stays alone."""
     own = image_of_layer(layer)
-    if changes_to(own) or {"C", "S"} & set(own.axes) or (origin := _origin(layer, own)) is None:
+    if changes_to(own) or {"C", "S"} & set(own.axes) or (origin := origin_of(layer, own)) is None:
         return [own]
     found: dict[object, Image] = {}
     for other in layers:
         image = image_of_layer(other)
-        if _origin(other, image) != origin or changes_to(image) or not in_register(own, image):
+        if origin_of(other, image) != origin or changes_to(image) or not in_register(own, image):
             continue
         if image.channel_place:  # A copy of a layer is the same channel.
             found[image.channel_place["number"]] = image
@@ -38,7 +38,7 @@ def source_layer(labels: Any, layers: Sequence[Any]) -> Any:
     def remoteness(layer: Any) -> tuple[bool, bool, bool, int]:
         image = image_of_layer(layer)
         return (
-            _origin(layer, image) != _origin(labels, own) and own.source is not None,
+            origin_of(layer, image) != origin_of(labels, own) and own.source is not None,
             image.channel_place != own.channel_place,
             not labels.name.startswith(layer.name),
             len(changes_to(image)),
@@ -48,7 +48,7 @@ def source_layer(labels: Any, layers: Sequence[Any]) -> Any:
     return min(fitting, key=remoteness, default=None)
 
 
-def _origin(layer: Any, image: Image) -> object:
+def origin_of(layer: Any, image: Image) -> object:
     """What the channels of one image share: their file, or the array that they are views of."""
     if image.source is not None:
         return image.source.paths, image.source.series
