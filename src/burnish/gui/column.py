@@ -6,7 +6,7 @@ import napari
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from burnish.gui.thumbnails import mend_thumbnails
+from burnish.gui.workarounds import work_around_napari
 
 
 class DockColumn(QScrollArea):
@@ -24,7 +24,7 @@ class DockColumn(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.column.setSpacing(4)
-        mend_thumbnails(viewer)
+        work_around_napari(viewer)
         layers = viewer.layers.events
         for changed in (layers.inserted, layers.removed, layers.moved, layers.renamed):
             changed.connect(self.list_layers)

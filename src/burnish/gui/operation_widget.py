@@ -72,8 +72,10 @@ class OperationWidget(DockColumn):
         self.advanced = Form(rare, viewer)
         self.method_fields, self.advice = Form([], viewer), StatusText()
         self._more = QCollapsible("More options")
-        for part in (self.advanced, self.axes.known, self.advice, self.method_fields):
-            self._more.addWidget(getattr(part, "native", part))
+        for menus in (self.advanced, self.axes.known):
+            self._more.addWidget(menus.native)
+        for part in (self.advice, self.method_fields.native):
+            self._more.addWidget(part)
 
         self.preview = PreviewBar(viewer, self.preview_request)
         self.scope = widgets.ComboBox(

@@ -81,7 +81,8 @@ def _show(layer: Layer, layers: Sequence[Layer]) -> None:
     shown = [layer]
     if layer.metadata.get(_REPLACES) == "part":
         shown.append(made_from(layer, layers))
-    for each in _versions(layer, layers):
+    # The new one comes on first, so that nothing else is uncovered in between.
+    for each in shown + _versions(layer, layers):
         if each.visible != (each in shown):  # The setter slices the layer again.
             each.visible = each in shown
 

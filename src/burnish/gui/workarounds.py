@@ -1,10 +1,12 @@
-"""True thumbnails for colour results. napari's are white where floats run past 1."""
+"""Two faults of napari 0.10 that our results would run into."""
 
 import math
 from typing import Any
 
 import napari
 import numpy as np
+from napari.qt import QtViewer
+from qtpy.QtWidgets import QApplication
 
 from burnish.core.layers import METADATA_KEY
 from burnish.gui.form import PREVIEW_KEY
@@ -12,12 +14,25 @@ from burnish.gui.form import PREVIEW_KEY
 _MOST_PIXELS = 2**24  # of a plane that is worth reading for a thumbnail, on the GUI thread
 
 
-def mend_thumbnails(viewer: napari.Viewer) -> None:
-    """From now on, for Burnish's layers. Asking again changes nothing."""
-    viewer.layers.events.inserted.connect(_watch)
+def work_around_napari(viewer: napari.Viewer) -> None:
+    """For as long as the viewer lives. Asking again changes nothing."""
+    viewer.layers.events.removing.connect(_make_canvas_current)
+    viewer.layers.events.inserted.connect(_watch_thumbnail)
 
 
-def _watch(event: Any) -> None:
+def _make_canvas_current(event: Any) -> None:
+    """A layer's buffers are freed in whichever OpenGL context is current, which may be Qt's own.
+
+    After a hidden layer is deleted, such as a result's source, the next drawing then crashes.
+    """
+    for window in QApplication.topLevelWidgets():
+        for view in window.findChildren(QtViewer):
+            if view.viewer.layers is event.source:
+                view.canvas.native.makeCurrent()
+
+
+def _watch_thumbnail(event: Any) -> None:
+    """A colour thumbnail is white where floats run past 1."""
     layer = event.value
     is_ours = {METADATA_KEY, PREVIEW_KEY} & set(layer.metadata)
     if is_ours and getattr(layer, "rgb", False) and layer.dtype != np.uint8:
