@@ -18,6 +18,7 @@ from burnish.core.units import factor
 from burnish.io.axes import known_axes
 from burnish.io.calibration import calibrated, warn_dropped
 from burnish.io.formats import stem_of
+from burnish.io.formats.tiff.optics import imagej_optics, ome_optics
 from burnish.io.formats.tiff.pages import path_of, pixels_of
 from burnish.io.record import KEY, restored
 from burnish.io.series import Series, ToArray
@@ -122,7 +123,8 @@ def _apply_palette(indices: Array, table: Any) -> Array:
 
 
 def _with_ome(image: Image, path: Path, root: ElementTree.Element, number: int) -> Image:
-    pixels = root.findall("{*}Image/{*}Pixels")[number]
+    element = root.findall("{*}Image")[number]
+    (pixels,) = element.iterfind("{*}Pixels")
     stated = {
         axis: (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
         for axis in "ZYX"
@@ -135,7 +137,11 @@ def _with_ome(image: Image, path: Path, root: ElementTree.Element, number: int) 
         for axis, unit in zip(image.axes, image.units, strict=True)
     )
     channels = tuple(
-        Channel(each.get("Name", ""), _ome_colour(each.get("Color")))
+        Channel(
+            each.get("Name", ""),
+            _ome_colour(each.get("Color")),
+            optics=ome_optics(root, element, each),
+        )
         for each in pixels.iterfind("{*}Channel")
     )
     record = root.findtext(f".//{{*}}M[@K='{KEY}']")
@@ -167,8 +173,13 @@ def _with_imagej(image: Image, path: Path, metadata: Any, page: Any) -> Image:
     image, (offset, gain) = _with_real_values(image, path, metadata)
     ranges = np.sort(offset + gain * np.reshape(metadata.get("Ranges", []), (-1, 2))).tolist()
     channels = tuple(
-        Channel("", next(iter(colours[i:]), None), tuple(ranges[i]) if i < len(ranges) else None)
-        for i in range(count)
+        Channel(
+            "",
+            next(iter(colours[i:]), None),
+            tuple(ranges[i]) if i < len(ranges) else None,
+            optics=optics,
+        )
+        for i, optics in enumerate(imagej_optics(metadata, count))
     )
     return replace(image, translate=tuple(0 - np.multiply(origins, image.scale)), channels=channels)
 
