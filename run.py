@@ -1,7 +1,8 @@
-"""Set up `.venv` from the lock file, then open the demo or run the tests.
+"""Set up `.venv` from the lock file, then open the demo, run the tests or build the manual.
 
 python run.py demo
 python run.py test [PYTEST ARGUMENTS]
+python run.py manual
 python run.py setup
 """
 
@@ -14,7 +15,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-COMMANDS = {"demo": ["-m", "burnish.gui.demo"], "test": ["-m", "pytest"], "setup": ["-c", ""]}
+COMMANDS = {
+    "demo": ["-m", "burnish.gui.demo"],
+    "test": ["-m", "pytest"],
+    "manual": ["-m", "sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "docs", "site"],
+    "setup": ["-c", ""],
+}
 
 
 def set_up() -> None:
@@ -34,7 +40,7 @@ def set_up() -> None:
 def screen_for(name: str) -> list[str]:
     """The prefix that gives the tests a virtual screen, on a Linux machine that has none."""
     has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if sys.platform != "linux" or has_screen or name == "setup":
+    if sys.platform != "linux" or has_screen or name in ("manual", "setup"):
         return []
     if name == "demo":
         sys.exit("napari needs a screen, and DISPLAY is not set.")

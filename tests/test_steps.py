@@ -3,6 +3,7 @@
 import csv
 import inspect
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -87,6 +88,7 @@ def test_no_operation_is_left_out():
 @pytest.mark.parametrize(("name", "source", "settings"), CALLS, ids=[call[0] for call in CALLS])
 def test_it_replays_with_each_estimate_found_and_fixed(tmp_path, name, source, settings):
     result = eval(f"burnish.{name}")(source, **settings)
+    assert not re.search(r"None|True|False|[{}_]", burnish.describe(result).partition("\n")[0])
     estimates = list(Recipe.of(result).estimates)
     for fixed in [[], *([each] for each in estimates), estimates][: 2 * len(estimates) + 1]:
         Recipe.of(result, fixed=fixed).save(tmp_path / "r.json", overwrite=True)

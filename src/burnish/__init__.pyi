@@ -45,5 +45,6 @@ from .operations.upscale import upscale as upscale
 from .operations.wavelet_bands import wavelet_bands as wavelet_bands
 from .workflows.figures.export import save_figure as save_figure
 from .workflows.measure_folders import measure_folders as measure_folders
+from .workflows.methods_text import describe as describe
 from .workflows.recipes import Recipe as Recipe
 from .workflows.try_all import try_methods as try_methods

@@ -98,7 +98,8 @@ def test_a_line_sets_the_scale_and_measures_a_lumen(viewer, open_widget, press_r
     assert set(shapes.selected_data) == {2}
     assert widget.plot.isVisible()
     assert widget.plot.row["line"] == 2
-    widget.plot.grab()
+    qtbot.waitUntil(lambda: not widget.plot.drawing.busy, timeout=60_000)
+    assert widget.plot.pixmap().width() == widget.plot.width()
     shapes.selected_data = {1}
     assert widget.table.selected_row == 0
     shapes.remove_selected()

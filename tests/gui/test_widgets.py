@@ -35,7 +35,7 @@ def press(qtbot):
 
 
 def test_noise_is_measured_in_a_drawn_region_and_reused(
-    viewer, open_widget, press, press_run, noisy
+    viewer, open_widget, press, press_run, noisy, qtbot
 ):
     viewer.add_image(np.hstack([noisy, np.random.default_rng(0).normal(100, 4, (192, 192))]))
     widget = open_widget("Denoise")
@@ -44,7 +44,8 @@ def test_noise_is_measured_in_a_drawn_region_and_reused(
     assert "uncorrelated" in widget.words.text()
     assert widget.models[0].sigma == pytest.approx(4, rel=0.05)
     assert widget.plot.isVisible()
-    assert not widget.plot.grab().isNull()
+    qtbot.waitUntil(lambda: not widget.plot.drawing.busy, timeout=60_000)
+    assert widget.plot.pixmap().width() == widget.plot.width()
     press_run(widget)
     expected = burnish.denoise(viewer.layers[0].data, noise=widget.models)
     np.testing.assert_array_equal(viewer.layers[1].data, expected)
@@ -186,6 +187,29 @@ def test_a_figure_of_a_loop(viewer, sample, open_widget, press_run, answer_dialo
     assert "Saved" in press_run(widget)
     with Image.open(path) as loop:
         assert (loop.n_frames, loop.info["duration"], loop.width > 960) == (16, 60, True)
+
+
+def test_a_figure_keeps_the_colour_of_each_layer(viewer, open_widget, press_run, answer_dialog):
+    halves = np.zeros((2, 40, 40))
+    halves[0, :, :20], halves[1, :, 20:] = 10, 1000
+    viewer.add_image(halves, channel_axis=0, colormap=["red", "blue"])
+    widget, path = open_widget("Export figure"), answer_dialog("cells.png")
+    widget.outlines.value = viewer.add_labels(np.pad(np.ones((4, 4), int), 18))
+    widget.inset.value = viewer.add_shapes([[(18, 15), (28, 25)]], shape_type="rectangle")
+    assert "Saved" in press_run(widget)
+    with Image.open(path) as page:
+        counts = {colour: count for count, colour in page.getcolors(2**16)}
+    assert counts[255, 0, 0] == pytest.approx(counts[0, 0, 255], rel=0.2)
+    assert (255, 215, 0) in counts
+
+
+def test_the_methods_text_is_copied(viewer, sample, open_widget):
+    result = viewer.add_layer(burnish.downsample(sample("nuclei")))
+    widget = open_widget("Recipe")
+    widget.methods_button.native.click()
+    assert QApplication.clipboard().text() == burnish.describe(result)
+    widget.bibtex_button.native.click()
+    assert QApplication.clipboard().text().startswith("@misc{burnish,")
 
 
 def test_a_batch_repeats_the_slider_on_the_chosen_channel(

@@ -9,7 +9,7 @@ from burnish.cli.operations import command_of
 from burnish.core.version import __version__
 from burnish.operations.shared.catalogue import all_operations, find_operation
 
-_OWN_MODULES = ("compare", "info", "learn", "measure", "noise", "run")
+_OWN_MODULES = ("compare", "describe", "figure", "info", "learn", "measure", "noise", "run")
 _OPERATION_OF = {"reconstruct": "ct.process"}
 
 

@@ -32,6 +32,22 @@ def spacing_by_axis(text: str) -> dict[str, Spacing]:
     return steps
 
 
+def line_of(text: str) -> list[list[float]]:
+    """Points as they are typed after `--line`.
+
+    Examples
+    --------
+    >>> line_of("70,190:170,186.5")
+    [[70.0, 190.0], [170.0, 186.5]]
+    """
+    try:
+        if ":" in text:
+            return [list(map(float, point.split(","))) for point in text.split(":")]
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is no line. Give ROW,COLUMN:ROW,COLUMN, as in 70,190:170,186.")
+
+
 CHANNEL_OPTION: dict[str, Any] = {
     "type": number_or_name,
     "metavar": "WHICH",

@@ -10,7 +10,7 @@ import click
 
 import burnish
 from burnish.cli.console import progress_bar, reporting, say
-from burnish.cli.inputs import CHANNEL_OPTION, PATH, spacing_by_axis
+from burnish.cli.inputs import CHANNEL_OPTION, PATH, line_of, spacing_by_axis
 from burnish.core.image import Image
 from burnish.io import formats
 from burnish.io.calibration import Spacing, with_spacing
@@ -19,22 +19,6 @@ from burnish.io.staging import check_free, real_path
 from burnish.io.table import check_table_name
 from burnish.operations.measure import WIDEST_LINE
 from burnish.workflows.object_tables import free_paths, saved
-
-
-def line_of(text: str) -> list[list[float]]:
-    """A line as it is typed after `--line`.
-
-    Examples
-    --------
-    >>> line_of("70,190:170,186.5")
-    [[70.0, 190.0], [170.0, 186.5]]
-    """
-    try:
-        if ":" in text:
-            return [list(map(float, point.split(","))) for point in text.split(":")]
-    except ValueError:
-        pass
-    raise ValueError(f"{text!r} is no line. Give ROW,COLUMN:ROW,COLUMN, as in 70,190:170,186.")
 
 
 @click.command()

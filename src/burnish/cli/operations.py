@@ -27,7 +27,7 @@ def command_of(name: str, operation: Operation) -> click.Command:
     options: list[click.Parameter] = [
         click.Argument(["sources"], type=PATH, nargs=-1, required=True, metavar="IN..."),
         click.Argument(["target"], type=PATH, metavar="OUT"),
-        *map(_option, operation.parameters),
+        *map(option_of, operation.parameters),
     ]
     if listing := _field_listing(operation):
         words = f"Set a field of the method. {listing}"
@@ -60,7 +60,8 @@ def _run(
             batch.run(plan(sources, target, files["series"], ending_of(files), [*others.values()]))
 
 
-def _option(parameter: Parameter) -> click.Option:
+def option_of(parameter: Parameter) -> click.Option:
+    """The flag that sets a parameter."""
     flag = "--" + parameter.name.replace("_", "-")
     settings: dict[str, Any] = (
         {"required": True} if parameter.required else {"default": parameter.default}

@@ -1,6 +1,7 @@
 """An image's metadata other than its geometry: channels, CT scan, and source files."""
 
 import hashlib
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Array
 from burnish.core.optics import Optics
+
+# Magenta and green come first, since colour-blind readers can tell those apart.
+_DEFAULT_COLOURS = ("#ff00ff", "#00ff00", "#00ffff", "#ffff00", "#ff0000", "#0000ff")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,17 @@ class Channel:
         limits, optics = stored.get("limits"), stored.get("optics")
         parts = {"limits": limits and tuple(limits), "optics": optics and Optics(**optics)}
         return cls(**{**stored, **parts})
+
+
+def with_colours(channels: Sequence[Channel]) -> list[Channel]:
+    """Channels that are shown together. Where their file does not tell them apart, colours do."""
+    if len(channels) == 1:
+        return list(channels)
+    differ = len({channel.color for channel in channels}) > 1
+    return [
+        channel if differ and channel.color else replace(channel, color=colour)
+        for channel, colour in zip(channels, itertools.cycle(_DEFAULT_COLOURS))
+    ]
 
 
 @dataclass(frozen=True, eq=False)

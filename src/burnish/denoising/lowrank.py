@@ -87,7 +87,8 @@ class LowRank(Denoiser):
     References
     ----------
     .. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
-           splicing of low rank filter and principal component analysis. Biomedical Research 29.
+           splicing of low rank filter and principal component analysis. Biomedical Research
+           29(18).
     """
 
     name: ClassVar[str] = "lowrank"

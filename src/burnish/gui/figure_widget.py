@@ -1,81 +1,76 @@
 """The Figure widget: layers side by side, as a picture or a movie."""
 
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import napari
-from napari.layers import Shapes
+from napari.layers import Labels, Layer, Shapes
 
-from burnish.core.layers import image_of_layer
-from burnish.core.parameters import Control, parameters_of
+from burnish.core.arrays import Doubles
+from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
 from burnish.gui.dialogs import save_as
 from burnish.gui.drawing import points_of
-from burnish.gui.form import Form, layer_choice
+from burnish.gui.form import Form, layer_choice, pixels_of
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
-from burnish.workflows.figures.display import Display
 from burnish.workflows.figures.export import save_figure
 from burnish.workflows.figures.field import outer_axes
+from burnish.workflows.figures.panels import Shown
 
-
-def _settings(
-    titles: Annotated[
-        Any,
-        Control(
-            "One for each layer, with semicolons between. Left out, each names its last step, "
-            "since a layer's name can name a patient.",
-            parse=lambda text: [title.strip() for title in text.split(";")],
-        ),
-    ] = None,
-    outside: Annotated[
-        Literal["auto", "keep", "blank"],
-        Control("auto blanks the screen around an ultrasound scan, which may show names."),
-    ] = "auto",
-    scale_bar: Annotated[bool, Control("In pixels where the layer has no unit.")] = True,
-) -> None:
-    """The form's controls."""
+_KINDS = "PDF (*.pdf);;SVG (*.svg);;TIFF (*.tif);;PNG (*.png);;GIF movie (*.gif);;MP4 movie (*.mp4)"
 
 
 class FigureWidget(DockColumn):
-    """`burnish.save_figure`, with the first ticked layer's contrast, at the slice on show."""
+    """`burnish.save_figure`, with the layers' colours and contrast, at the slice on show."""
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
-        self.images = LayerList(self.viewer, "The panels. The first sets the contrast of all.")
-        self.form = Form(parameters_of(_settings), self.viewer)
-        self.profile = layer_choice(
-            self.viewer, Shapes, nullable=True, label="Profile", tooltip="Plot along its last line."
-        )
-        self.form.append(self.profile)
+        tip = "The panels. A result is shown with the contrast of its channel's first layer."
+        self.images = LayerList(self.viewer, tip)
+        self.form = Form(parameters_of(save_figure), self.viewer)
+        self.outlines = self._choice(Labels, "Outlines", "Outline these labels on every panel.")
+        self.inset = self._choice(Shapes, "Inset", "Enlarge what lies in its last rectangle.")
+        self.profile = self._choice(Shapes, "Profile", "Plot the values along its last line.")
         self.panel = RunPanel("Save figure…", self._prepare)
-        self.panel.run_button.tooltip = "PNG for this slice, and GIF or MP4 for a loop."
+        self.panel.run_button.tooltip = "PDF, SVG, TIFF or PNG for this slice. GIF or MP4 for all."
         self.add(self.images, self.form, self.panel)
 
     def list_layers(self) -> None:
-        """Both menus."""
+        """All the menus."""
         self.images.reset_choices()
         self.form.reset_choices()
 
+    def _choice(self, kind: type[Layer], label: str, tip: str) -> Any:
+        menu = layer_choice(self.viewer, kind, nullable=True, label=label, tooltip=tip)
+        self.form.append(menu)
+        return menu
+
     def _prepare(self) -> Task:
         if not (layers := self.images.ticked):
-            raise ValueError("Progress at least one layer.")
-        first, images = layers[0], list(map(image_of_layer, layers))
-        at, values = first.world_to_data(self.viewer.dims.point), self.form.values(first)
-        index = [min(max(round(at[i]), 0), images[0].shape[i] - 1) for i in outer_axes(images[0])]
-        values |= {"index": index, "limits": Display.of_layer(first)}
-        if (shapes := self.profile.value) is not None:
-            lines = [
-                s for s, kind in zip(shapes.data, shapes.shape_type, strict=True) if kind == "line"
-            ]
-            if not lines:
-                raise ValueError(f"There is no line in {shapes.name}. Draw one for the profile.")
-            values["profile"] = points_of(shapes, lines[-1], first)
-        path = save_as(self, "figure.png", "Picture (*.png);;Loop (*.gif);;Video (*.mp4)")
-        if path is None:
+            raise ValueError("Tick at least one layer.")
+        first, shown = layers[0], list(map(Shown.of, layers))
+        at, image = first.world_to_data(self.viewer.dims.point), shown[0].image
+        values = self.form.values(first)
+        values["index"] = [min(max(round(at[i]), 0), image.shape[i] - 1) for i in outer_axes(image)]
+        if self.outlines.value is not None:
+            values["outlines"] = pixels_of(self.outlines.value, first)
+        if self.inset.value is not None:
+            corners = _last_drawn(self.inset.value, "rectangle", first)
+            values["inset"] = corners.min(0), corners.max(0)
+        if self.profile.value is not None:
+            values["profile"] = _last_drawn(self.profile.value, "line", first)
+        if (path := save_as(self, "figure.pdf", _KINDS)) is None:
             raise ValueError("Nothing was saved.")
 
         def work(progress: Progress) -> None:
-            save_figure(images, path, overwrite=True, progress=progress, **values)
+            save_figure(shown, path, overwrite=True, progress=progress, **values)
 
         return Task(work, lambda _: f"Saved {path.name}.")
+
+
+def _last_drawn(shapes: Shapes, kind: str, source: Layer) -> Doubles:
+    drawn = [each for each, its in zip(shapes.data, shapes.shape_type, strict=True) if its == kind]
+    if not drawn:
+        raise ValueError(f"There is no {kind} in {shapes.name}. Draw one, or choose none.")
+    return points_of(shapes, drawn[-1], source)

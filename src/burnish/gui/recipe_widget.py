@@ -9,7 +9,7 @@ import napari
 from magicgui import widgets
 from magicgui.types import FileDialogMode
 from napari.layers import Image as ImageLayer
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QApplication
 
 from burnish.core.layers import image_of_layer
@@ -20,6 +20,7 @@ from burnish.gui.form import layer_choice, row_of
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.text import StatusText, error_text
 from burnish.workflows.batch import Batch
+from burnish.workflows.methods_text import describe
 from burnish.workflows.planning import Item, into_folder
 from burnish.workflows.recipes import Recipe
 
@@ -40,12 +41,22 @@ class RecipeWidget(DockColumn):
         self.copy_button = widgets.PushButton(
             text="Copy as Python", tooltip="Code for a script that gives the same pixels."
         )
-        self._buttons = row_of(self.save_button, self.copy_button)
+        self.methods_button = widgets.PushButton(
+            text="Copy Methods text", tooltip="A paragraph for a paper, with its references."
+        )
+        self.bibtex_button = widgets.PushButton(
+            text="Copy BibTeX", tooltip="Those references, for a reference manager."
+        )
+        rows = [(self.save_button, self.copy_button), (self.methods_button, self.bibtex_button)]
+        self._buttons = widgets.Container(widgets=[row_of(*row) for row in rows], labels=False)
+        self._buttons.margins = (0, 0, 0, 0)
         self.add(self.source, self.steps, self.fixed, self._buttons, self.status)
         self.source.changed.connect(self._show_steps)
         self.source.changed.connect(self._follow_source)
         self.save_button.changed.connect(self._save)
         self.copy_button.changed.connect(self._copy)
+        self.methods_button.changed.connect(lambda: self._copy_methods(bibtex=False))
+        self.bibtex_button.changed.connect(lambda: self._copy_methods(bibtex=True))
         if self.viewer.layers.selection.active in self.source.choices:
             self.source.value = self.viewer.layers.selection.active
         self._follow_source()
@@ -57,9 +68,12 @@ class RecipeWidget(DockColumn):
 
     def recipe(self) -> Recipe:
         """As it stands."""
+        return Recipe.of(self._result(), fixed=[box.name for box in self.fixed if box.value])
+
+    def _result(self) -> Layer:
         if self.source.value is None:
             raise ValueError("There is no layer. Make a result first.")
-        return Recipe.of(self.source.value, fixed=[box.name for box in self.fixed if box.value])
+        return self.source.value
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -105,6 +119,13 @@ class RecipeWidget(DockColumn):
             if clipboard := QApplication.clipboard():
                 clipboard.setText(self.recipe().python())
                 self.status.setText("Copied. Paste it into the console or a script.")
+
+    def _copy_methods(self, *, bibtex: bool) -> None:
+        with self._reporting():
+            text = describe(self._result(), bibtex=bibtex)
+            if clipboard := QApplication.clipboard():
+                clipboard.setText(text)
+                self.status.setText(f"Copied:\n\n{text}")
 
 
 class BatchWidget(RecipeWidget):

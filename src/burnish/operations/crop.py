@@ -24,7 +24,7 @@ def crop(
     *,
     axes: Axes = None,
 ) -> ImageLike:
-    """Cut out a box that stays where it was.
+    """Cut out a box, and keep its position.
 
     Examples
     --------

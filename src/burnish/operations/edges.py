@@ -15,7 +15,7 @@ from burnish.operations.shared.parameters import (
 from burnish.segmentation.views import Edges
 
 
-@operation("Find edges", "edges", preview="local")
+@operation("Find edges", "edges", preview="local", cites=(Edges,))
 def edges(
     image: Input,
     *,

@@ -26,7 +26,7 @@ def eigenimages(
     axes: Axes = None,
     progress: Reporting = None,
 ) -> ImageLike:
-    """The mean image of a stack, and then its principal components, strongest first.
+    """Find the mean image of a stack and its principal components, strongest first.
 
     Each is scaled to one standard deviation of the stack along it, so it is in the image's units.
     A pixel that is not finite in every plane is NaN.

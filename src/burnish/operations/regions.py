@@ -33,7 +33,9 @@ def _parse_thresholds(text: str) -> list[float]:
         raise ValueError(f"Give the thresholds as numbers, like 20, 85.5, not {text!r}.") from None
 
 
-@operation("Find regions", "regions", preview="local", makes_objects=True)
+@operation(
+    "Find regions", "regions", preview="local", makes_objects=True, cites=(IntensityClasses,)
+)
 def regions(
     image: Input,
     classes: Annotated[int, Control("How many levels to tell apart.", (2, 5))] = 3,

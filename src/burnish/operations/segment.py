@@ -22,6 +22,7 @@ from burnish.operations.shared.foreground import Foreground, Labelling
 from burnish.operations.shared.inputs import ImageLike, as_mask
 from burnish.operations.shared.parameters import Axes, Input, MaskImage, Reporting, Workers
 from burnish.operations.shared.placing import placed
+from burnish.segmentation import background
 
 _DECOMPOSING = ("structure", "polarity", "size", "colour", "denoise", "mask", "workers")
 _PREVIEW_HALO = 128  # pixels, so that an object at the edge of the view is seen whole
@@ -69,6 +70,7 @@ def _preview(image: Image, region: Region, progress: Progress, **settings: Any) 
     preview="local",
     preview_part=_preview,
     makes_objects=True,
+    cites=(background,),
 )
 def segment(
     image: Input,

@@ -20,6 +20,7 @@ from burnish.operations.shared.inputs import (
     picture_axes,
 )
 from burnish.operations.shared.parameters import Axes, Input, MaskImage, Reporting, Workers
+from burnish.segmentation import background
 from burnish.segmentation.decomposition import Separation, whole_axes
 from burnish.segmentation.model import BackgroundEstimator, BackgroundModel
 
@@ -87,7 +88,7 @@ def decompose(
     return Parts(*(call.with_arguments(part=name).finish(parts[name], name) for name in parts))
 
 
-@operation("Separate", "separated", keeps_values=False)
+@operation("Separate", "separated", keeps_values=False, cites=(background,))
 def separate(
     image: Input,
     *,

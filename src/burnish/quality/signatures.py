@@ -122,8 +122,6 @@ class Gradients:
 
 
 def _new_axes(count: int) -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ValueError('Plots need pip install "napari-burnish[plots]".') from error
+    from matplotlib import pyplot  # Only its figures appear in a console or a notebook.
+
     return pyplot.subplots(1, count, layout="constrained")[1]

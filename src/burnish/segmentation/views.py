@@ -1,20 +1,4 @@
-"""Edge-based and region-based segmentation, the two other kinds in the ultrasound paper [1]_.
-
-Edges are Canny's [2]_, with the upper threshold from Otsu's method [3]_. Classes of intensity come
-from multilevel Otsu thresholds [4]_, or from k-means.
-
-References
-----------
-.. [1] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
-   splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
-.. [2] Canny, J. (1986). A computational approach to edge detection. IEEE Transactions on Pattern
-   Analysis and Machine Intelligence 8, 679-714. doi:10.1109/TPAMI.1986.4767851
-.. [3] Otsu, N. (1979). A threshold selection method from gray-level histograms. IEEE Transactions
-   on Systems, Man, and Cybernetics 9, 62-66. doi:10.1109/TSMC.1979.4310076
-.. [4] Liao, P.-S., Chen, T.-S. and Chung, P.-C. (2001). A fast algorithm for multilevel
-   thresholding. Journal of Information Science and Engineering 17, 713-727.
-   doi:10.6688/JISE.2001.17.5.1
-"""
+"""Edge-based and region-based segmentation, the two other kinds in the ultrasound paper."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -53,7 +37,15 @@ class _Smoothed:
 
 @dataclass(frozen=True)
 class Edges(_Smoothed):
-    """Canny's detector, with one threshold for a whole channel."""
+    """Canny's detector [1]_, with one threshold for a whole channel, by Otsu's method [2]_.
+
+    References
+    ----------
+    .. [1] Canny, J. (1986). A computational approach to edge detection. IEEE Transactions on
+       Pattern Analysis and Machine Intelligence 8, 679-714. doi:10.1109/TPAMI.1986.4767851
+    .. [2] Otsu, N. (1979). A threshold selection method from gray-level histograms. IEEE
+       Transactions on Systems, Man, and Cybernetics 9, 62-66. doi:10.1109/TSMC.1979.4310076
+    """
 
     def fit(self, sample: Sample) -> float:
         """The upper threshold of the hysteresis, on the gradient's magnitude."""
@@ -73,7 +65,14 @@ class Edges(_Smoothed):
 
 @dataclass(frozen=True)
 class IntensityClasses(_Smoothed):
-    """Classes of intensity, numbered from the darkest."""
+    """Classes of intensity from the darkest, by multilevel Otsu thresholds [1]_ or by k-means.
+
+    References
+    ----------
+    .. [1] Liao, P.-S., Chen, T.-S. and Chung, P.-C. (2001). A fast algorithm for multilevel
+       thresholding. Journal of Information Science and Engineering 17, 713-727.
+       doi:10.6688/JISE.2001.17.5.1
+    """
 
     classes: int
     by: Literal["thresholds", "clusters"]

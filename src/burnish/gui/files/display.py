@@ -7,7 +7,7 @@ import numpy as np
 from napari.utils.colormaps import Colormap
 from napari.utils.notifications import show_warning
 
-from burnish.core.acquisition import Channel
+from burnish.core.acquisition import Channel, with_colours
 from burnish.core.arrays import Array, is_lazy
 from burnish.core.errors import warnings_to
 from burnish.core.image import Image, plane_axes
@@ -26,7 +26,6 @@ _COLORMAPS = {
     "#ff0000": "red",
     "#0000ff": "blue",
 }
-_DEFAULT_COLORS = list(_COLORMAPS)[1:]
 _MAX_CHANNEL_LAYERS = 64  # More would swamp the layer list.
 _SAMPLE_SIDE = 1024  # of the crops that set the contrast, so that few chunks are read
 
@@ -43,16 +42,12 @@ def layers_of(image: Image, name: str) -> list[LayerData]:
     if not 0 < count <= _MAX_CHANNEL_LAYERS:
         return [_layer(image, name)]
     layers, names = [], [each.name.casefold() for each in image.channels]
-    channels = image.channels or (Channel(),) * count
-    colors_differ = count == 1 or len({channel.color for channel in channels}) > 1
-    for index, channel in enumerate(channels):
-        color = channel.color if colors_differ else None
-        color = color or (_DEFAULT_COLORS[index % len(_DEFAULT_COLORS)] if count > 1 else None)
+    for index, channel in enumerate(with_colours(image.channels or (Channel(),) * count)):
         # By name, a recipe finds the channel in files that have them in another order.
         is_unique = channel.name and names.count(channel.name.casefold()) == 1
         part = image.channel(channel.name if is_unique else index)
         steps = part.provenance if count > 1 else image.provenance
-        part = replace(part, channels=(replace(channel, color=color),), provenance=steps)
+        part = replace(part, channels=(channel,), provenance=steps)
         title = channel.name or (f"channel {index}" if count > 1 else "")
         data, state, kind = _layer(part, f"{name} {title}".strip())
         blending = {"blending": "additive"} if count > 1 and kind == "image" else {}

@@ -28,7 +28,7 @@ def project(
     workers: Workers = None,
     progress: Reporting = None,
 ) -> ImageLike:
-    """The parallel line integrals through a slice or a stack of slices, as `reconstruct` takes.
+    """Take the parallel line integrals through a slice or a stack, as `reconstruct` needs.
 
     The detector is as wide as the longer side.
 

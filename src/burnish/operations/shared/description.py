@@ -66,6 +66,8 @@ class Operation:
     preview_part: Callable[..., Image] | None = None
     """Gives a local preview the whole image's estimates: `(image, region, progress, **values)`."""
     has_command: bool = True
+    cites: tuple[object, ...] = ()
+    """The modules and classes whose References it rests on, beside its own and its method's."""
 
     @property
     def name(self) -> str:

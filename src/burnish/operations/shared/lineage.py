@@ -12,9 +12,16 @@ def is_ultrasound(image: Image) -> bool:
     return image.is_ultrasound or any(step["measured"].get("ultrasound") for step in steps)
 
 
+def steps_on(image: Image) -> list[Step]:
+    """Its steps, without those that changed only channels which it has since left behind."""
+    own = None if "C" in image.axes else image.channel_place.get("number")
+    steps = steps_of(image.provenance)
+    return [step for step in steps if own is None or step.get("channel", own) == own]
+
+
 def changes_to(image: Image) -> list[Step]:
     """The steps that changed its values, and did not merely choose some."""
-    return [step for step in steps_of(image.provenance) if _effect(step) != "selects"]
+    return [step for step in steps_on(image) if _effect(step) != "selects"]
 
 
 def is_denoised_from(result: Image, source: Image) -> bool:

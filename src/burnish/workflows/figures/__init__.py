@@ -1,1 +1,1 @@
-"""Pictures for papers and talks: panels side by side, as a still or a loop."""
+"""Figures for papers and talks: panels on a page, as a still or a movie."""

@@ -2,152 +2,230 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from PIL import Image as Pillow
 
+from burnish.core.arrays import Doubles
+from burnish.core.docstrings import documented
 from burnish.core.image import Image, plane_axes
-from burnish.core.layers import is_layer
+from burnish.core.parameters import Control, parameters_of
 from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.units import LENGTHS, TIMES, factor
 from burnish.io.staging import staged_file
 from burnish.operations.despeckle import scan_area
-from burnish.operations.shared.inputs import ImageLike, as_image
-from burnish.operations.shared.lineage import changes_to, is_ultrasound
+from burnish.operations.shared.inputs import ImageLike
+from burnish.operations.shared.lineage import is_ultrasound
 from burnish.workflows.figures.display import Display
-from burnish.workflows.figures.field import FieldOfView, outer_axes
+from burnish.workflows.figures.field import FieldOfView, outer_axes, world_points
 from burnish.workflows.figures.movies import write_gif, write_mp4
-from burnish.workflows.figures.page import Page
+from burnish.workflows.figures.panels import (
+    MOST_PANELS,
+    Channels,
+    Shown,
+    in_rows,
+    sharing_a_window,
+    stated_displays,
+)
+from burnish.workflows.figures.scene import Planes, Scene
+from burnish.workflows.figures.style import styled
 
+_STILLS = {".pdf": "pdf", ".svg": "svg", ".tif": "tiff", ".tiff": "tiff", ".png": "png"}
 _MOVIES = {".gif": write_gif, ".mp4": write_mp4}
-_MOST_PANELS = 16
 _MOST_GIF_PIXELS = 2**31  # Pillow holds every frame in memory.
 _USUAL_FRAME_TIME = 0.1  # seconds
-_SHOWN_QUANTILES = (0.001, 0.999)  # so that hot pixels do not set the contrast
+_SAMPLE_SHAPE = (512, 512)  # of the pixels that set a window
+
+Points = Sequence[Sequence[float]]
 
 
+@documented
 def save_figure(
-    images: Sequence[ImageLike],
-    path: str | os.PathLike[str],
+    images: Annotated[
+        Sequence[ImageLike], "Arrays, `Image`s or layers. The first sets the slice and the unit."
+    ],
+    path: Annotated[
+        str | os.PathLike[str],
+        "Ends in `.pdf`, `.svg`, `.tif` or `.png` for one slice, or `.gif` or `.mp4` for a movie.",
+    ],
     *,
-    titles: Sequence[str] | None = None,
-    limits: tuple[float, float] | Display | None = None,
-    index: Sequence[int] | None = None,
-    profile: Sequence[Sequence[float]] | None = None,
-    scale_bar: bool = True,
-    outside: Literal["auto", "keep", "blank"] = "auto",
-    overwrite: bool = False,
-    progress: ProgressCallback | None = None,
+    titles: Annotated[
+        Any,
+        Control(
+            "One for each image or each panel, typed with semicolons between. Left out, they name "
+            "the channel and the method, since a file's name can name a patient.",
+            parse=lambda text: [title.strip() for title in text.split(";")],
+        ),
+    ] = None,
+    channels: Annotated[
+        Channels, Control("Show each channel apart, all of them merged, or both.")
+    ] = "both",
+    limits: Annotated[
+        Sequence[float] | Points | None,
+        "The values shown darkest and brightest, or such a pair for each channel. Left out, each "
+        "channel has those of its first layer or file, or else ones that fit its first image.",
+    ] = None,
+    index: Annotated[
+        Sequence[int] | None,
+        "The slice, along the first image's axes outside the plane. The default is the middle. "
+        "With a number for `C` too, only that channel is shown.",
+    ] = None,
+    outlines: Annotated[ImageLike | None, "Labels, which are outlined on every panel."] = None,
+    inset: Annotated[
+        Points | None, "Two opposite `(row, column)` corners of a box that is shown enlarged."
+    ] = None,
+    profile: Annotated[
+        Points | None, "Two `(row, column)` points. The values between them are plotted."
+    ] = None,
+    scale_bar: Annotated[bool, Control("In pixels where the image has no unit.")] = True,
+    colour_bar: Annotated[bool, Control("Shows the value that each colour stands for.")] = False,
+    width: Annotated[
+        float | None,
+        Control(
+            "In millimetres. Left out, 85 for one panel and 180 for more.",
+            (20, 1000),
+            label="Width (mm)",
+        ),
+    ] = None,
+    dpi: Annotated[
+        float | None,
+        Control(
+            "Dots per inch. Left out, 300, or more if that is needed to show every pixel.",
+            (50, 2400),
+            label="Dots per inch",
+        ),
+    ] = None,
+    columns: Annotated[
+        int | None,
+        Control("Panels in a row. Left out, a row holds an image's channels.", (1, MOST_PANELS)),
+    ] = None,
+    outside: Annotated[
+        Literal["auto", "keep", "blank"],
+        Control(
+            "Whether to blank the screen around an ultrasound scan, which may show names. auto "
+            "does so for ultrasound DICOM, what was made from it, and despeckled images."
+        ),
+    ] = "auto",
+    overwrite: Annotated[bool, "Replace a file that exists."] = False,
+    progress: Annotated[
+        ProgressCallback | None, "Receives `(done, total)` frames, and cancels by raising."
+    ] = None,
 ) -> None:
-    """Save images side by side, in one window of intensities, where they overlap.
+    """Save images side by side, where they overlap, for a paper or a talk.
 
-    Parameters
-    ----------
-    images
-        Arrays, `Image`s or layers. The first sets the contrast, the slice and the scale bar.
-    path
-        Ends in `.png` for one slice, or in `.gif` or `.mp4` for a loop.
-    titles
-        One for each panel. The default names its last step, since a file's name can name a patient.
-    limits
-        The values shown darkest and brightest. The default is the first layer's contrast.
-    index
-        The slice, along the first image's axes outside the plane. The default is the middle.
-    profile
-        Two `(row, column)` points of the first image. The values between them are plotted.
-    scale_bar
-        Draw one, in pixels where the image has no unit.
-    outside
-        Whether to blank all around an ultrasound scan. `"auto"` does so for ultrasound DICOM, for
-        what Burnish made from it, and for despeckled images. Text inside the scanned area stays.
-        An area that is in doubt is refused.
-    overwrite
-        Replace a file that exists.
-    progress
-        Receives `(done, total)` frames, and cancels by raising `Cancelled`.
+    Each channel keeps its own colour and window, before and after processing. Points are pixels of
+    the first image. In PDF and SVG, text and plots can be edited.
 
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
-    ...     save_figure([np.eye(32), 1 - np.eye(32)], f"{folder}/a.png", titles=["one", "other"])
+    ...     save_figure([np.eye(32), 1 - np.eye(32)], f"{folder}/a.pdf", titles=["one", "other"])
     """
-    ending, panels = Path(path).suffix.lower(), _in_register(images)
-    if ending not in (".png", *_MOVIES):
-        raise ValueError(f"A figure's name ends in .png, .gif or .mp4, and {path} does not.")
-    if outside not in ("auto", "keep", "blank"):
-        raise ValueError(f"`outside` must be 'auto', 'keep' or 'blank', not {outside!r}.")
-    if titles is not None and len(titles) != len(panels):
-        raise ValueError(f"There are {len(titles)} titles for {len(panels)} panels.")
-    first, field = panels[0], FieldOfView.shared_by(panels)
+    arguments, ending = locals(), Path(path).suffix.lower()
+    for parameter in parameters_of(save_figure):
+        parameter.check(arguments[parameter.name])
+    if ending not in _STILLS | _MOVIES:
+        endings = ", ".join(_STILLS | _MOVIES)
+        raise ValueError(f"A figure's name ends in one of {endings}, and {path} does not.")
+    inputs, index = _inputs(images, index)
+    rows = in_rows(inputs, titles and list(map(str, titles)), channels, columns)
+    parts = list(dict.fromkeys(part for row in rows for panel in row for part in panel.parts))
+    first, field = parts[0].image, FieldOfView.shared_by([part.image for part in parts])
     positions, seconds = _positions(first, index, moving=ending in _MOVIES)
-    if ending == ".gif" and len(positions) * len(panels) * np.prod(field.shape) > _MOST_GIF_PIXELS:
-        raise ValueError("The loop is too long for a GIF (2 gigapixels). Crop it, or save an MP4.")
-    display = _display(limits, images[0], field.sampled(first, positions[len(positions) // 2]))
-    across = first.axes.index("X")
-    unit = first.units[across] if first.units[across] in LENGTHS else None
-    step = field.size[1] / field.shape[1] / (1 if unit else abs(first.scale[across]))
-    line = None if profile is None else field.on_page(first, _two_points(profile))
-    page = Page(titles or list(map(title_of, panels)), display, step, unit, scale_bar, line)
-    blanks = outside == "blank" or (outside == "auto" and any(map(is_ultrasound, panels)))
-    hidden = ~field.sampled(_area_of(first), ()) if blanks else np.zeros(field.shape, bool)
+    labels = None if outlines is None else _labels(outlines, first)
 
-    report = Progress.of(progress, len(positions))
-
-    def frames() -> Iterator[Pillow.Image]:
-        for done, position in enumerate(positions):
-            report(done / len(positions))
-            planes = [field.sampled(panel, position).astype(float) for panel in panels]
-            planes = [
-                display.coloured(p) if of.is_labels else p
-                for p, of in zip(planes, panels, strict=True)
-            ]
-            for plane in planes:
-                plane[hidden] = np.nan
-            yield page.draw(planes)
+    @lru_cache(1)  # A lazy image is computed once for a still.
+    def planes_at(frame: int) -> Planes:
+        return {it: field.plane(it.image, positions[frame]) for it in (*parts, labels) if it}
 
     with staged_file(path, overwrite=overwrite) as unfinished:
+        unit = LENGTHS.get(first.units[across := first.axes.index("X")] or "")
+        is_scan = any(is_ultrasound(part.image) for part in parts)
+        blanks = outside == "blank" or (outside == "auto" and is_scan)
+        scene = Scene(
+            rows=rows,
+            windows=_windows(parts, limits, field, planes_at(len(positions) // 2)),
+            field=field,
+            unit=unit.symbol if unit else "px",
+            unit_size=1 if unit else abs(first.scale[across]),
+            inset=None if inset is None else field.part(_two_points("inset", inset, first)),
+            line=None if profile is None else _two_points("profile", profile, first),
+            outlines=labels,
+            visible=_scanned_area(first) if blanks else None,
+        )
+        from burnish.workflows.figures.page import Page  # It imports matplotlib, which is slow.
+
+        with styled():
+            bars = {"scale_bar": scale_bar, "colour_bar": colour_bar}
+            page = Page(scene, width, dpi, moving=ending in _MOVIES, **bars)
+        report = Progress.of(progress, len(positions))
+
+        def frames() -> Iterator[Pillow.Image]:
+            for frame in range(len(positions)):
+                report(frame / len(positions))
+                page.show(planes_at(frame))
+                with styled():
+                    raster = page.raster()
+                yield raster
+
+        if ending == ".gif" and len(positions) * page.pixels > _MOST_GIF_PIXELS:
+            raise ValueError("The movie is too long for a GIF. Crop it, or save an MP4.")
         if ending in _MOVIES:
             _MOVIES[ending](frames(), unfinished, seconds)
         else:
-            next(frames()).save(unfinished, "PNG")
+            report(0)
+            page.show(planes_at(0))
+            with styled():
+                page.save(unfinished, _STILLS[ending])
 
 
-def title_of(image: Image) -> str:
-    """What was last done to an image."""
-    done = ["original", *(step["operation"] for step in changes_to(image))]
-    return done[-1].rpartition(".")[2].replace("_", " ").capitalize()
+def _inputs(
+    images: Sequence[ImageLike], index: Sequence[int] | None
+) -> tuple[list[Shown], list[int] | None]:
+    """The images, and the index without its channel: if it has one, they are cut down to that."""
+    if not isinstance(images, list | tuple) or not 0 < len(images) <= MOST_PANELS:
+        raise ValueError(f"A figure takes a list of 1 to {MOST_PANELS} images.")
+    first = Shown.of(images[0])
+    inputs = [first, *(Shown.of(each, over=first.image) for each in images[1:])]
+    numbers = None if index is None else np.ravel(index).tolist()
+    outer = [first.image.axes[at] for at in outer_axes(first.image)]
+    if numbers and "C" in outer and len(numbers) == len(outer):
+        channel = numbers.pop(outer.index("C"))
+        inputs = [
+            replace(it, image=it.image.channel(channel)) if "C" in it.image.axes else it
+            for it in inputs
+        ]
+    return inputs, numbers
 
 
-def _in_register(images: Sequence[ImageLike]) -> list[Image]:
-    """A bare array has no place of its own, so it is stretched over the first image."""
-    if not isinstance(images, list | tuple) or not 0 < len(images) <= _MOST_PANELS:
-        raise ValueError(f"A figure takes a list of 1 to {_MOST_PANELS} images.")
-    panels = [as_image(each) for each in images]
-    first = panels[0]
-    for number, (given, panel) in enumerate(zip(images, panels, strict=True)):
-        if not (isinstance(given, Image) or is_layer(given)) and len(panel.axes) == len(first.axes):
-            scale = np.multiply(first.scale, first.shape) / panel.shape
-            translate = first.translate + (scale - first.scale) / 2
-            panels[number] = Image(panel.data, first.axes, tuple(scale), tuple(translate))
-    return panels
+def _labels(outlines: ImageLike, first: Image) -> Shown:
+    labels = Shown.of(outlines, over=first)
+    if {"C", "S"} & set(labels.image.axes):
+        raise ValueError("`outlines` must be one set of labels. Choose one of their channels.")
+    shared = FieldOfView.shared_by([first, labels.image])
+    if (shared.size < FieldOfView.shared_by([first]).size - shared.step).any():
+        raise ValueError("`outlines` cover only part of the image. Crop the image to them.")
+    return labels
 
 
 def _positions(
-    image: Image, index: Sequence[int] | None, *, moving: bool
+    image: Image, index: list[int] | None, *, moving: bool
 ) -> tuple[list[list[float]], float]:
     """Each frame's place in the world along the outer axes, and the seconds that it is shown."""
     outer = outer_axes(image)
     sizes = [image.shape[at] for at in outer]
-    indices = [[size // 2 for size in sizes] if index is None else np.ravel(index).tolist()]
+    indices = [[size // 2 for size in sizes] if index is None else index]
     if len(indices[0]) != len(outer) or not all(map(lambda i, n: 0 <= i < n, indices[0], sizes)):
         raise ValueError(f"`index` {index} is no slice of an image of shape {image.shape}.")
     seconds = _USUAL_FRAME_TIME
     if moving:
         if not (long := [at for at in outer if image.shape[at] > 1]):
-            raise ValueError("The image is a single plane, so it makes no loop. Save a PNG.")
+            raise ValueError("The image is a single plane, so it makes no movie. Save a PNG.")
         along = next((at for at in long if image.axes[at] == "T"), long[-1])
         before, after = indices[0][: outer.index(along)], indices[0][outer.index(along) + 1 :]
         indices = [[*before, i, *after] for i in range(image.shape[along])]
@@ -158,28 +236,44 @@ def _positions(
     return places.tolist(), seconds
 
 
-def _display(limits: tuple[float, float] | Display | None, first: ImageLike, plane: Any) -> Display:
-    if isinstance(limits, Display):
-        return limits
-    if is_layer(first) and hasattr(first, "contrast_limits"):
-        display = Display.of_layer(first)
-    else:
-        values = plane[np.isfinite(plane)].astype(float)
-        low, high = np.quantile(values, _SHOWN_QUANTILES) if values.size else (0, 0)
-        display = Display((low, high if high > low else low + 1))
-    if limits is not None and not (np.shape(limits) == (2,) and limits[0] < limits[1]):
-        raise ValueError(f"`limits` must be a low and a higher value, not {limits}.")
-    return display if limits is None else display._replace(limits=limits)
+def _windows(
+    parts: Sequence[Shown], limits: Any, field: FieldOfView, planes: Planes
+) -> list[tuple[Display, list[Shown]]]:
+    groups = sharing_a_window(parts)
+    displays = [
+        first.display or Display.of_channel(stated, field.sampled(planes[first], _SAMPLE_SHAPE))
+        for (first, *_), stated in zip(groups, stated_displays(groups), strict=True)
+    ]
+    if limits is not None:
+        pairs = _numbers(limits)
+        fits = pairs.shape in ((2,), (1, 2), (len(groups), 2))
+        if not (fits and (np.diff(pairs) > 0).all()):
+            raise ValueError(
+                f"`limits` must be a low and a higher value, or {len(groups)} such pairs, "
+                f"not {limits}."
+            )
+        every = np.broadcast_to(pairs, (len(groups), 2))
+        displays = [it._replace(limits=tuple(p)) for it, p in zip(displays, every, strict=True)]
+    return list(zip(displays, groups, strict=True))
 
 
-def _two_points(profile: Sequence[Sequence[float]]) -> Any:
-    points = np.asarray(profile, float)
-    if points.shape != (2, 2) or not np.isfinite(points).all() or (points[0] == points[1]).all():
-        raise ValueError(f"`profile` must be two different (row, column) points, not {profile}.")
-    return points
+def _two_points(name: str, given: Points, image: Image) -> Doubles:
+    points = _numbers(given)
+    if points.shape != (2, 2) or (points[0] == points[1]).all():
+        raise ValueError(f"`{name}` must be two different (row, column) points, not {given}.")
+    return world_points(image, points)
 
 
-def _area_of(image: Image) -> Image:
+def _numbers(given: Any) -> Doubles:
+    """An empty array, unless all are finite numbers in rows of one length."""
+    try:
+        numbers = np.asarray(given, float)
+    except (TypeError, ValueError):
+        return np.empty(0)
+    return numbers if np.isfinite(numbers).all() else np.empty(0)
+
+
+def _scanned_area(image: Image) -> Image:
     plane = [image.axes.index(axis) for axis in plane_axes(image.axes)]
     scale, translate = (tuple(np.take(values, plane)) for values in (image.scale, image.translate))
     return Image(scan_area(image, certain=True), "YX", scale, translate)
