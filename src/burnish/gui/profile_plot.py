@@ -30,6 +30,8 @@ def _draw(row: dict[str, Any], axes: Any) -> None:
             axes.axvline(edge, color=colour, linestyle="--", linewidth=0.7)
         if row[f"polarity{ending}"]:
             axes.axvspan(row[f"start{ending}"], row[f"end{ending}"], color=colour, alpha=0.2)
-    widths = ", ".join(number_text(row[f"width{ending}"]) for ending in endings)
-    axes.set_title(f"Width {widths} {row['unit']}", fontsize="medium")
+    found = (ending for ending in endings if row[f"polarity{ending}"])
+    widths = ", ".join(number_text(row[f"width{ending}"]) for ending in found)
+    title = f"Width {widths} {row['unit']}" if widths else "No width was found"
+    axes.set_title(title, fontsize="medium")
     axes.set(xlabel=f"Distance ({row['unit']})", ylabel="Intensity", xlim=(0, row["length"]))

@@ -136,7 +136,7 @@ def _is_set(value: Any, parameter: Parameter | None) -> bool:
 def _is_finding(name: str, value: Any, step: Step) -> bool:
     """An estimate, or a number such as a count of iterations. The rest is for Burnish itself."""
     if name in step["estimates"]:
-        return value is not None
+        return value not in (None, "none")
     if name in step["parameters"]:
         return is_left_open(step["parameters"][name]) and not is_left_open(value)
     return type(value) in (int, float)

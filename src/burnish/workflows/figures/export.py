@@ -46,7 +46,7 @@ Points = Sequence[Sequence[float]]
 @documented
 def save_figure(
     images: Annotated[
-        Sequence[ImageLike], "Arrays, `Image`s or layers. The first sets the slice and the unit."
+        Sequence[ImageLike], "Arrays, images or layers. The first sets the slice and the unit."
     ],
     path: Annotated[
         str | os.PathLike[str],

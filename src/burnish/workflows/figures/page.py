@@ -80,7 +80,8 @@ class Page:
         if math.prod(self._pixels) > _MOST_PAGE_PIXELS:
             size = "{} x {}".format(*self._pixels)
             raise ValueError(f"The figure would have {size} pixels. Lower its width or its dpi.")
-        self._figure = Figure([(side + 1e-6) / self._dpi for side in self._pixels], self._dpi)
+        inches = (np.array(self._pixels) + 1e-6) / self._dpi  # matplotlib rounds down.
+        self._figure = Figure(tuple(inches), self._dpi)
         self._canvas = FigureCanvasAgg(self._figure)
         for number, top in enumerate(tops[:-1]):
             self._add_row(number, top)
