@@ -199,7 +199,9 @@ def test_a_figure_keeps_the_colour_of_each_layer(viewer, open_widget, press_run,
     assert "Saved" in press_run(widget)
     with Image.open(path) as page:
         counts = {colour: count for count, colour in page.getcolors(2**16)}
-    assert min(counts[255, 0, 0], counts[0, 0, 255]) > page.width * page.height / 5
+        merged = page.getpixel((page.width * 7 // 10, page.height // 4))
+    assert min(counts[255, 0, 0], counts[0, 0, 255]) > page.width * page.height / 10
+    assert merged == (255, 0, 0)
     assert (255, 215, 0) in counts
 
 

@@ -192,6 +192,8 @@ def _inputs(
         raise ValueError(f"A figure takes a list of 1 to {MOST_PANELS} images.")
     first = Shown.of(images[0])
     inputs = [first, *(Shown.of(each, over=first.image) for each in images[1:])]
+    if any(each.is_additive for each in inputs):  # napari leaves the lowest channel opaque.
+        inputs = [replace(each, is_additive=True) for each in inputs]
     numbers = None if index is None else np.ravel(index).tolist()
     outer = [first.image.axes[at] for at in outer_axes(first.image)]
     if numbers and "C" in outer and len(numbers) == len(outer):
