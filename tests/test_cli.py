@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -146,6 +147,16 @@ def test_info_prints_what_was_read_and_no_patient(scan, ct_series):
     for fact in ("192 x 192", "Y 2 µm, X 0.5 µm", "denoise", "17", "Z 2.5 mm", "missing.tif"):
         assert fact in result.output
     assert "Müller" not in result.output
+
+
+def test_info_sums_up_a_step_and_gives_it_whole_on_request(scan):
+    out = scan.with_name("out.ome.tif")
+    command("denoise", scan, out, "--quality", "fast")
+    summary = command("info", out).output
+    assert "sigma" in summary
+    assert len(summary) < 1000
+    whole = command("info", out, "--provenance").output.splitlines()[-1]
+    assert json.loads(whole) == burnish.read(out).provenance
 
 
 def test_a_result_never_lands_on_another_input(tmp_path, noisy):

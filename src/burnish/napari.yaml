@@ -109,6 +109,15 @@ contributions:
     - id: napari-burnish.write_anonymous_folder
       title: Save as an anonymous DICOM folder
       python_name: burnish.gui.files.writer:write_anonymous_folder
+    - id: napari-burnish.write_nrrd
+      title: Save as NRRD
+      python_name: burnish.gui.files.writer:write_layers
+    - id: napari-burnish.write_mha
+      title: Save as MetaImage
+      python_name: burnish.gui.files.writer:write_layers
+    - id: napari-burnish.write_mrc
+      title: Save as MRC
+      python_name: burnish.gui.files.writer:write_layers
     - id: napari-burnish.write_hdf5
       title: Save as Data Exchange
       python_name: burnish.gui.files.writer:write_layers
@@ -125,7 +134,8 @@ contributions:
         "*.dcm", "*.dicom", "*.ima", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.lsm", "*.svs",
         "*.zarr", "zarr.json", "*.nii", "*.nii.gz", "*.h5", "*.hdf5", "*.hdf", "*.nxs", "*.nx",
         "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.npy", "*.csv", "*.tsv", "*.txt", "*.dat",
-        "*.czi", "*.nd2", "*.lif",
+        "*.czi", "*.nd2", "*.lif", "*.mp4", "*.mov", "*.avi",
+        "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.mrc", "*.mrcs",
         # DICOM files with no ending, or with a number or a UID for one.
         "[!.]", "[!.][!.]", "[!.][!.][!.]", "[!.][!.][!.][!.]", "*[!.][!.][!.][!.][!.]",
         "*[.0-9][0-9]",
@@ -163,6 +173,18 @@ contributions:
       display_name: Anonymous DICOM folder
       layer_types: ["image*", "labels*"]
       filename_extensions: [.dicom-folder]
+    - command: napari-burnish.write_nrrd
+      display_name: NRRD
+      layer_types: ["image*", "labels*"]
+      filename_extensions: [.nrrd]
+    - command: napari-burnish.write_mha
+      display_name: MetaImage
+      layer_types: ["image*", "labels*"]
+      filename_extensions: [.mha]
+    - command: napari-burnish.write_mrc
+      display_name: MRC
+      layer_types: ["image*", "labels*"]
+      filename_extensions: [.mrc]
     - command: napari-burnish.write_hdf5
       display_name: Data Exchange
       layer_types: ["image*", "labels*"]

@@ -73,7 +73,7 @@ def test_a_new_module_is_read_written_and_batch_processed(toy_format, tmp_path, 
 def test_messages_list_a_new_format(toy_format, tmp_path, pixels):
     (tmp_path / "a.xyz").write_text("no image")
     for path in (tmp_path / "a.xyz", tmp_path):
-        with pytest.raises(ValueError, match="or Toy"):
+        with pytest.raises(ValueError, match=r"(,| or) Toy"):
             read(path)
     with pytest.raises(ValueError, match=r"one of .*\.toy"):
         write(pixels(4, 4), tmp_path / "b.xyz")

@@ -88,7 +88,9 @@ def test_fijis_notes_follow_channels_that_were_split(tmp_path, pixels, labels, e
     assert [channel.optics for channel in read(tmp_path / "a.tif").channels] == expected
 
 
-@pytest.mark.parametrize("ending", [".ome.tif", ".ome.zarr", ".nii", ".h5", ".png"])
+@pytest.mark.parametrize(
+    "ending", [".ome.tif", ".ome.zarr", ".nii", ".h5", ".png", ".nrrd", ".mrc"]
+)
 def test_optics_survive_a_save(tmp_path, pixels, ending):
     write(Image(pixels(5, 6), channels=(Channel(optics=CONFOCAL),)), tmp_path / f"a{ending}")
     assert read(tmp_path / f"a{ending}").channels[0].optics == CONFOCAL

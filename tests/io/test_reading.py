@@ -2,6 +2,7 @@
 
 import gzip
 import struct
+import sys
 import zlib
 
 import h5py
@@ -14,6 +15,7 @@ import tifffile
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
+import burnish
 from burnish import BurnishWarning, read, read_all, write
 from burnish.io.formats.tiff.pages import pixels_of
 
@@ -278,13 +280,63 @@ def test_an_absurd_size_is_refused(tmp_path, pixels):
             read(path)
 
 
+def test_other_files_get_advice(tmp_path):
+    (tmp_path / "a.docx").write_bytes(bytes(200))
+    with pytest.raises(ValueError, match=r"a\.docx.*no image"):
+        read(tmp_path / "a.docx")
+
+
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.CZI", "napari-czitools"), ("a.nd2", "nikon"), ("a.docx", "no image")]
+    ("name", "extra", "library"),
+    [
+        ("a.CZI", "czi", "czifile"),
+        ("a.nd2", "nd2", "nd2"),
+        ("a.lif", "lif", "liffile"),
+        ("a.mp4", "video", "imageio_ffmpeg"),
+    ],
 )
-def test_other_files_get_advice(tmp_path, name, cause):
+def test_the_extra_that_a_file_needs_is_named(tmp_path, monkeypatch, name, extra, library):
     (tmp_path / name).write_bytes(bytes(200))
-    with pytest.raises(ValueError, match=f"{name}.*{cause}"):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ValueError, match=rf"{name}.*napari-burnish\[{extra}\]"):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize("ending", ["czi", "nd2", "lif", "mp4", "avi", "nrrd", "mha", "mrc"])
+def test_an_empty_file_is_refused_by_name(tmp_path, ending):
+    (tmp_path / f"a.{ending}").touch()
+    with pytest.raises(ValueError, match=rf"Cannot read .*a\.{ending}"):
+        read(tmp_path / f"a.{ending}")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "counts", "axes"),
+    [
+        ("z{:04}", [3], "ZYX"),
+        ("well7_T{}", [11], "TYX"),
+        ("cells_t{:03}_z{:03}_c{}", [2, 3, 2], "TZCYX"),
+        ("s01z{}ch{}", [3, 2], "ZCYX"),
+        ("slot{}", [3], "QYX"),
+        ("C0{}", [3], "QYX"),
+        ("field{}_z{}", [2, 3], "QYX"),
+    ],
+)
+def test_the_names_in_a_folder_say_what_its_axes_are(tmp_path, pixels, pattern, counts, axes):
+    values = pixels(*counts, 5, 6)
+    for index in np.ndindex(*counts):
+        tifffile.imwrite(tmp_path / f"{pattern.format(*index)}.tif", values[index])
+    image = read(tmp_path)
+    assert image.axes == axes
+    assert_array_equal(image, values.reshape(-1, 5, 6) if "Q" in axes else values)
+
+
+def test_names_that_fill_no_grid_or_repeat_an_axis_name_none(tmp_path, pixels):
+    for name in ("ragged/t0_z0", "ragged/t0_z1", "ragged/t1_z0", "stacks/z0", "stacks/z1"):
+        burnish.write(
+            burnish.Image(pixels(2, 5, 6), "ZYX" if "k" in name else "CYX"),
+            tmp_path / f"{name}.tif",
+        )
+    assert [read(tmp_path / name).axes for name in ("ragged", "stacks")] == ["QCYX", "QZYX"]
 
 
 def test_a_spreadsheets_error_is_no_comment(tmp_path):

@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import burnish
 from burnish import BurnishWarning, Image, read, write
 
-WHOLE = [".ome.tif", ".ome.zarr", ".nii", ".nii.gz", ".h5"]
+WHOLE = [".ome.tif", ".ome.zarr", ".nii", ".nii.gz", ".h5", ".nrrd", ".mha"]
 OBLIQUE = np.array([[0, -0.8, 1.2, 10], [0.5, 0, 0, -20], [0, 0.6, 1.6, 5], [0, 0, 0, 1]])
 
 
@@ -47,7 +47,7 @@ def test_any_axes_geometry_and_chunks_survive(tmp_path, ending, axes):
     assert [each.name for each in tmp_path.iterdir()] == [f"a{ending}"]
 
 
-@pytest.mark.parametrize("ending", [*WHOLE, ".png", ".dcm"])
+@pytest.mark.parametrize("ending", [*WHOLE, ".mrc", ".png", ".dcm"])
 def test_provenance_is_saved(tmp_path, pixels, ending):
     result = burnish.denoise(Image(pixels(40, 40, dtype="uint8") // 2 + 60), quality="fast")
     write(result, tmp_path / f"a{ending}")

@@ -1,25 +1,43 @@
 """`burnish info`. It prints no header field that identifies a patient."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
 from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH
-from burnish.core.acquisition import Scan
+from burnish.core.acquisition import Channel, Scan
 from burnish.core.image import Image
 from burnish.core.units import UNITS
+from burnish.core.words import number_text
 from burnish.io.pixels import lazily
 from burnish.io.reading import series_at
+from burnish.noise.model import NoiseModel
+
+_WIDTH, _MAX_LISTED = 100, 6
+_OPTICS = {
+    "microscope": "{}",
+    "aperture": "NA {}",
+    "wavelength": "emission {} nm",
+    "immersion_index": "immersion index {}",
+    "sample_index": "sample index {}",
+    "depth": "depth {} µm",
+    "excitation": "excitation {} nm",
+    "pinhole": "pinhole {} Airy units",
+}
 
 
 @click.command()
 @click.argument("paths", type=PATH, nargs=-1, required=True, metavar="FILE...")
-def info(paths: Sequence[Path]) -> None:
-    """Print what is read from files or folders."""
+@click.option("--provenance", is_flag=True, help="Also print every step in full, as JSON.")
+def info(paths: Sequence[Path], provenance: bool) -> None:
+    """Print a summary of what is read from files or folders."""
     failures = []
     with reporting():
         for path in paths:
@@ -32,8 +50,19 @@ def info(paths: Sequence[Path]) -> None:
             for number, series in enumerate(found):
                 click.echo(f"  series {number}: {series.name}")
                 try:
-                    for name, value in _properties(series.load(lazily)):
-                        click.echo(f"    {name:<12}{value}")
+                    image = series.load(lazily)
+                    for name, value in _properties(image):
+                        click.echo(
+                            textwrap.fill(
+                                value,
+                                _WIDTH,
+                                initial_indent=f"    {name:<12}",
+                                subsequent_indent=" " * 16,
+                                break_on_hyphens=False,
+                            )
+                        )
+                    if provenance:
+                        click.echo(json.dumps(image.provenance))
                 except (ValueError, OSError) as error:
                     failures.append(str(error))
         if failures:
@@ -52,13 +81,51 @@ def _properties(image: Image) -> Iterator[tuple[str, str]]:
         yield "affine", str((np.round(image.affine[:3], 4) + 0).tolist())
     if image.levels:
         yield "pyramid", ", ".join(_size(level.shape) for level in image.levels)
-    if any(channel.name for channel in image.channels):
-        yield "channels", ", ".join(channel.name for channel in image.channels)
+    yield from _channel_properties(image.channels)
     if image.scan:
         yield from _scan_properties(image.scan)
     for step in image.provenance.get("steps", ()):
         yield "step", f"{step['operation']} (Burnish {step['version']})"
-        yield from ((key, json.dumps(step[key])) for key in ("parameters", "measured"))
+        for key in ("parameters", "measured"):
+            if summary := _fields(step[key]):
+                yield key, summary
+
+
+def _channel_properties(channels: Sequence[Channel]) -> Iterator[tuple[str, str]]:
+    if any(channel.name for channel in channels):
+        yield "channels", ", ".join(channel.name or "unnamed" for channel in channels)
+    for number, channel in enumerate(channels[:_MAX_LISTED]):
+        if channel.optics:
+            known = {name: value for name, value in asdict(channel.optics).items() if value}
+            facts = (_OPTICS[name].format(_summary(value)) for name, value in known.items())
+            owner = f"{channel.name or number}: " if len(channels) > 1 else ""
+            yield "optics", owner + ", ".join(facts)
+    if more := sum(bool(channel.optics) for channel in channels[_MAX_LISTED:]):
+        yield "optics", f"and those of {more} more channels"
+
+
+def _fields(fields: Mapping[str, Any]) -> str:
+    """Those that were not left to the operation, in words."""
+    given = ((name, value) for name, value in fields.items() if value is not None)
+    return ", ".join(f"{name.replace('_', ' ')} {_summary(value)}" for name, value in given)
+
+
+def _summary(value: Any) -> str:
+    """A recorded value, with only the size of what is too long to read."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return number_text(value)
+    if isinstance(value, list):
+        if len(value) > _MAX_LISTED:
+            return f"({len(value)} values)"
+        return f"({'; '.join(map(_summary, value))})"
+    if not isinstance(value, dict):
+        return "none" if value is None else str(value)
+    if "spectrum" in value:
+        return f'"{NoiseModel.from_dict(value)}"'
+    others = _fields({name: each for name, each in value.items() if name != "name"})
+    return f"{value.get('name', '')} {others and f'({others})'}".strip()
 
 
 def _scan_properties(scan: Scan) -> Iterator[tuple[str, str]]:
@@ -75,7 +142,7 @@ def _scan_properties(scan: Scan) -> Iterator[tuple[str, str]]:
 
 def _along_axes(image: Image, values: Iterable[float]) -> str:
     return ", ".join(
-        f"{axis} {value:g} {UNITS[unit].symbol if unit in UNITS else ''}".strip()
+        f"{axis} {number_text(value, 6)} {UNITS[unit].symbol if unit in UNITS else ''}".strip()
         for axis, value, unit in zip(image.axes, values, image.units, strict=True)
         if axis not in "CS"
     )

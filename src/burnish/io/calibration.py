@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.units import LENGTHS, TIMES, UNITS, unit_named
@@ -14,6 +16,7 @@ Spacing = tuple[float, str | None]
 """The distance between pixels along an axis, and its unit."""
 
 _NO_UNIT = ("", "none", "pixel", "pixels", "px", "frame", "frames", "unknown")
+_MAX_DRIFT = 0.02  # of the duration. A dropped frame stays within it, and a pause does not.
 
 
 def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, object]]) -> Image:
@@ -34,6 +37,29 @@ def calibrated(image: Image, path: Path, stated: Mapping[str, tuple[object, obje
 def warn_dropped(path: Path, reason: str) -> None:
     """Say that a calibration is not used."""
     warn(f"The calibration of {path.name} was dropped: {reason}. Set the scale if you know it.")
+
+
+def warn_if_uneven(image: Image, title: str) -> None:
+    """Say that a format gives a step to slices that have none in common."""
+    units = dict(zip(image.axes, image.units, strict=True))
+    if image.is_oriented and image.sizes.get("Z", 1) > 1 and units["X"] and not units["Z"]:
+        warn(
+            f"{title} has one distance between slices, and these have none that holds for all. "
+            "The first and the last are in their places. `even_slices` puts them all there."
+        )
+
+
+def time_step(path: Path, times: Mapping[int, float]) -> float | None:
+    """The mean step between frames, from the times of some by their numbers, if it is steady."""
+    numbers, seconds = np.array(list(times)), np.array(list(times.values()))
+    if len(times) < 2:
+        return None
+    step = float((seconds[-1] - seconds[0]) / (numbers[-1] - numbers[0]))
+    drift = np.abs(seconds - seconds[0] - step * (numbers - numbers[0])).max()
+    if drift > max(step, _MAX_DRIFT * (seconds[-1] - seconds[0])):
+        warn_dropped(path, "its frames are unevenly spaced in time")
+        return None
+    return step
 
 
 def with_spacing(image: Image, steps: Mapping[str, Spacing]) -> Image:

@@ -33,7 +33,9 @@ class Format:
     other_titles: tuple[str, ...] = ()
     """Related formats that the same module reads."""
     extra: str = ""
-    """The module of an optional library that it needs, and the name of the extra that has it."""
+    """The extra that installs an optional library that it needs."""
+    library: str = ""
+    """That library's module, if it is not named as the extra is."""
 
     # Recognition, where the ending is not enough.
     has_signature: Callable[[bytes], bool] | None = None

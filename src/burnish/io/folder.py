@@ -1,5 +1,6 @@
 """Reading a plain folder: series that span many files, and numbered files as stacks."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from burnish.core.regions import Region
 from burnish.io import formats
 from burnish.io.pixels import SMALL_BYTES, Pixels, StackedPixels, in_memory_if_small, lazily
 from burnish.io.series import NoImageError, Series, ToArray, errors_naming
+
+_AXIS_WORDS = {"z": "Z", "t": "T", "time": "T", "c": "C", "ch": "C", "channel": "C"}
 
 
 def list_series(path: Path) -> list[Series]:
@@ -50,7 +53,7 @@ def is_read_with(folder: Path, file: Path) -> bool:
 
 
 def stack_of(files: Sequence[Path], name: str) -> Series:
-    """Files of one size and type, in numerical order along a new first axis."""
+    """Files of one size and type, in numerical order along new first axes."""
     files = sorted(files, key=natural_order)
     return Series(name, partial(_load, files), tuple(files))
 
@@ -76,7 +79,27 @@ def _load(files: Sequence[Path], to_array: ToArray) -> Image:
         gaps = np.diff([each[-1] for each in numbers])
         if gaps.max() > gaps.min():
             warn(f"The numbers jump after {files[int(gaps.argmax())].name}. Files may be missing.")
-    return first.with_axis(0, "Q", to_array(StackedPixels(parts, [len(parts)])))
+    sizes = _named_axes(files, first.axes) or {"Q": len(parts)}
+    data, image = to_array(StackedPixels(parts, list(sizes.values()))), first
+    for added, axis in enumerate(reversed(sizes), 1):
+        image = image.with_axis(
+            0, axis, data[(0,) * (len(sizes) - added)] if added < len(sizes) else data
+        )
+    return image
+
+
+def _named_axes(files: Sequence[Path], taken: str) -> dict[str, int]:
+    """The lengths of the axes that names such as `t01_z003` count along, if they fill a grid."""
+    names = [natural_order(file) for file in files]
+    if len({tuple(name[::2]) for name in names}) > 1:
+        return {}
+    counts = [len({name[i] for name in names}) for i in range(1, len(names[0]), 2)]
+    words = [re.split("[^a-z]", text.rstrip("_-= "))[-1] for text in names[0][:-1:2]]
+    varying = [(word, count) for word, count in zip(words, counts, strict=True) if count > 1]
+    sizes = {_AXIS_WORDS.get(word, "Q"): count for word, count in varying}
+    is_well = [word for word, _ in varying] == ["c"]  # C01 and C02 are a plate's wells.
+    is_grid = len(sizes) == len(varying) and math.prod(sizes.values()) == len(files)
+    return sizes if is_grid and not is_well and not set(sizes) & {*taken, "Q"} else {}
 
 
 def _first_series(path: Path) -> Series:

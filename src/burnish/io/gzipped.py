@@ -1,28 +1,36 @@
-"""A raw array inside a gzip file. Gzip cannot seek, so each process keeps checkpoints."""
+"""A raw array inside a gzip or zlib stream. To seek in it, each process keeps checkpoints."""
 
 import bisect
 import threading
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
+from numpy.typing import DTypeLike
+
 from burnish.io.pixels import size_and_mtime
 from burnish.io.raw import RawPixels
 
-_GZIP_WBITS = 31  # zlib's code for a gzip stream
+_WBITS = 47  # zlib's code for a stream with either header
 _READ_BYTES = 2**16
 _CHECKPOINT_BYTES = 2**22  # Closer checkpoints make seeks faster, but each holds a zlib state.
 _MAX_DEFLATE_RATIO = 1032  # of deflate
 
 
 class GzippedPixels(RawPixels):
-    """The array that starts at `offset` of the inflated file."""
+    """The array that starts at `offset` of the inflated stream, which begins at byte `start`."""
+
+    def __init__(
+        self, path: Path, offset: int, shape: Sequence[int], dtype: DTypeLike, start: int = 0
+    ) -> None:
+        self._start = start
+        super().__init__(path, offset, shape, dtype)
 
     def _open(self) -> "_Inflater":
-        return _Inflater(
-            self.path.open("rb"), *_checkpoints_of(self.path, size_and_mtime(self.path))
-        )
+        checkpoints = _checkpoints_of(self.path, self._start, size_and_mtime(self.path))
+        return _Inflater(self.path.open("rb"), *checkpoints)
 
     def _require(self, size: int) -> None:
         if size > self.path.stat().st_size * _MAX_DEFLATE_RATIO:
@@ -30,7 +38,7 @@ class GzippedPixels(RawPixels):
         with self.path.open("rb") as file:
             file.seek(-4, 2)
             declared = int.from_bytes(file.read(), "little")
-        if declared != size % 2**32:  # Cut short, or else in several members.
+        if declared != size % 2**32:  # Cut short, in several members, or not gzip.
             self.probe(-1)
 
 
@@ -41,8 +49,10 @@ class _Checkpoint(NamedTuple):
 
 
 @lru_cache(8)
-def _checkpoints_of(path: Path, stamp: object) -> tuple[list[_Checkpoint], threading.Lock]:
-    return [_Checkpoint(0, 0, zlib.decompressobj(_GZIP_WBITS))], threading.Lock()
+def _checkpoints_of(
+    path: Path, start: int, stamp: object
+) -> tuple[list[_Checkpoint], threading.Lock]:
+    return [_Checkpoint(0, start, zlib.decompressobj(_WBITS))], threading.Lock()
 
 
 class _Inflater:
@@ -81,7 +91,7 @@ class _Inflater:
 
     def _inflate(self, limit: int) -> bytes:
         if self._state.eof:
-            self._state = zlib.decompressobj(_GZIP_WBITS)
+            self._state = zlib.decompressobj(_WBITS)
         start, compressed = self._file.tell(), self._file.read(_READ_BYTES)
         part: bytes = self._state.decompress(compressed, min(limit, _CHECKPOINT_BYTES))
         if not (part or compressed):

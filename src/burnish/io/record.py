@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from burnish.core.acquisition import Channel, Scan
 from burnish.core.image import Image
@@ -58,6 +59,21 @@ def restored(image: Image, stored: Record | str | bytes | None, *, geometry: boo
         )
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"the record that Burnish saved in it is damaged ({error!r}).") from error
+
+
+def record_with_header(image: Image, stored_axes: str, geometry: ArrayLike) -> str:
+    """The record as JSON, with the numbers by which the file's own header places the image."""
+    return json.dumps({KEY: record_of(image, stored_axes), "header": np.ravel(geometry).tolist()})
+
+
+def restored_by_header(image: Image, text: bytes, geometry: ArrayLike) -> Image:
+    """The inverse of `record_with_header`. If those numbers have been changed, they stand."""
+    saved = json.loads(text)
+    is_unmoved = np.allclose(saved["header"], np.ravel(geometry), 1e-5, 1e-9)
+    recorded = restored(image, saved[KEY], geometry=is_unmoved)
+    if is_unmoved:
+        return replace(recorded, space=saved[KEY]["space"])
+    return recorded if image.is_oriented else replace(recorded, space="unknown")
 
 
 def _restored(image: Image, record: Record, geometry: bool) -> Image:

@@ -48,8 +48,8 @@ def write(
     image
         An `Image`, a NumPy, dask or zarr array, or a napari layer.
     path
-        Ends in `.ome.zarr`, `.ome.tif`, `.nii`, `.nii.gz`, `.dcm`, `.h5`, `.png` or `.npy`.
-        A name without an ending is a folder for a DICOM series.
+        Ends in `.ome.zarr`, `.ome.tif`, `.nii`, `.nii.gz`, `.dcm`, `.nrrd`, `.mha`, `.mrc`,
+        `.h5`, `.png` or `.npy`. A name without an ending is a folder for a DICOM series.
     dtype
         The type to store. Values are rounded and clipped, never rescaled.
     overwrite

@@ -16,9 +16,6 @@ from burnish.io.declaration import SIGNATURE_BYTES, Format
 from burnish.io.series import NoImageError, Series
 from burnish.io.staging import SUFFIX
 
-# For endings that no format declares, a napari plugin that reads them.
-_VENDOR_PLUGINS = {".czi": "napari-czitools", ".nd2": "napari-nikon-nd2", ".lif": "ndevio"}
-
 
 @cache
 def declared() -> tuple[Format, ...]:
@@ -66,8 +63,8 @@ def is_plain_folder(path: Path) -> bool:
 
 
 def is_known(path: Path) -> bool:
-    """Whether a path is in a format that we read, or for which we can name a plugin."""
-    return recognised(path) is not None or path.suffix.lower() in _VENDOR_PLUGINS
+    """Whether a path is in a format that we read, if need be with an extra."""
+    return recognised(path) is not None
 
 
 def is_likely_image(path: Path) -> bool:
@@ -99,11 +96,6 @@ def for_reading(path: Path) -> Format:
     """The format of an existing file or store, which must be one that we read."""
     if form := recognised(path):
         return _installed(form)
-    if plugin := _VENDOR_PLUGINS.get(path.suffix.lower()):
-        raise ValueError(
-            f"it is in a microscope vendor's format. Open it with the napari plugin {plugin}: "
-            "Burnish works on that plugin's layers."
-        )
     raise NoImageError(f"it is not {titles()}.", path)
 
 
@@ -140,6 +132,6 @@ def _first(where: Callable[[Format], object]) -> Format | None:
 
 
 def _installed(form: Format) -> Format:
-    if form.extra and importlib.util.find_spec(form.extra) is None:
+    if form.extra and importlib.util.find_spec(form.library or form.extra) is None:
         raise ValueError(f'{form.title} needs pip install "napari-burnish[{form.extra}]".')
     return form

@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 
 from burnish.core.acquisition import Header, Source
-from burnish.core.errors import warn
 from burnish.core.geometry import is_sound, split_affine
 from burnish.core.image import SPACES, Image
 from burnish.core.units import factor, unit_named
 from burnish.io.axes import as_stored, rearranged, stored_axes
-from burnish.io.calibration import calibrated, warn_dropped
+from burnish.io.calibration import calibrated, warn_dropped, warn_if_uneven
 from burnish.io.declaration import Format
 from burnish.io.export import Export
 from burnish.io.formats import stem_of
@@ -169,11 +168,7 @@ def _header(image: Image, dtype: np.dtype[Any]) -> tuple[Any, Any]:
             SPACES.index(image.space),
             original if isinstance(original, _NiftiHeader) else None,
         )
-        if image.sizes.get("Z", 1) > 1 and units["X"] and not units["Z"]:
-            warn(
-                "NIfTI has one distance between slices, and these have none that holds for all. "
-                "The first and the last are in their places. `even_slices` puts them all there."
-            )
+    warn_if_uneven(image, "NIfTI")
     if isinstance(original, _NiftiHeader):
         original.restore_timing(header, image.shape[::-1])
     if "T" in image.axes:

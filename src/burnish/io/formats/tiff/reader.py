@@ -61,7 +61,7 @@ def _check_complete(tiff: Any) -> None:
     if any(code in _DESCRIPTIONS and code not in first.tags for code in codes):
         raise ValueError("it is cut short: its description is missing. Copy it again.")
     if tiff.is_imagej and tiff.imagej_metadata.get("images", 1) > 1:
-        whole = tiff.series[0].kind == "imagej"
+        whole = tiff.series[0].kind in ("imagej", "ome", "mmstack")
     elif tiff.series[0].kind in ("generic", "uniform", "shaped"):
         tiff.filehandle.seek(tiff.pages.next_page_offset)
         link = tiff.filehandle.read(tiff.tiff.offsetsize)

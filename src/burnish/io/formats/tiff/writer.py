@@ -1,4 +1,7 @@
-"""OME-TIFF with an uncompressed body, which every reader opens and any worker can fill."""
+"""OME-TIFF with an uncompressed body, which every reader opens and any worker can fill.
+
+As Micro-Manager's files do, it has two descriptions. OME's readers take the first, ImageJ the last.
+"""
 
 import math
 import re
@@ -8,38 +11,64 @@ import numpy as np
 import tifffile
 
 from burnish.core.image import Image
-from burnish.core.units import LENGTHS, TIMES, factor, unit_named
+from burnish.core.units import LENGTHS, TIMES, unit_named
 from burnish.io.axes import as_stored, stored_axes
 from burnish.io.export import Export
+from burnish.io.formats.tiff import imagej
 from burnish.io.record import KEY, record_text
 
 _STRIP_BYTES = 2**18  # so that other readers can fetch part of a large page
-_BIGTIFF_BYTES = 2**31  # half of what classic TIFF can address, which leaves room for the tags
+_CLASSIC_BYTES = 2**32 - 2**25  # ImageJ reads no BigTIFF, so that is only for what needs it.
+_PAGE_BYTES = 1024  # more than the tags and the label of a page take
 _NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write(image: Image, export: Export) -> None:
-    """Write the pages and their description, then the pixels."""
-    # OME allows T, C and Z in any order, so the image keeps its own.
-    letters = stored_axes(image.axes, "TCZYXS")
-    stored = as_stored(image, re.sub("[YXS]", "", letters) + "YXS")
+    """Write the pages and their descriptions, then the pixels."""
     dtype = export.type_for(image, int64=np.int32, uint64=np.uint32, float16=np.float32)
+    # OME allows T, C and Z in any order, so there the image keeps its own.
+    shown = imagej.openable(image, dtype)
+    letters = stored_axes(shown.axes, imagej.AXES)
+    stored = as_stored(shown, re.sub("[YXS]", "", letters) + "YXS")
+    paged = as_stored(stored, imagej.AXES)
     export.reserve(stored, dtype)
     row_bytes = stored.sizes["X"] * stored.sizes.get("S", 1) * dtype.itemsize
-    description = _description(stored) | {"MapAnnotation": {KEY: record_text(image, letters)}}
-    big = math.prod(stored.shape) * dtype.itemsize > _BIGTIFF_BYTES
-    with tifffile.TiffWriter(export.path, bigtiff=big, ome=True) as tiff:
+    description = _ome_xml(stored, paged.axes, dtype, record_text(image, letters))
+    pages = math.prod(stored.shape[: stored.axes.index("Y")])
+    size = math.prod(stored.shape) * dtype.itemsize + pages * _PAGE_BYTES + len(description)
+    with tifffile.TiffWriter(
+        export.path, bigtiff=size > _CLASSIC_BYTES, byteorder="<", ome=False
+    ) as tiff:
         body = tiff.write(
-            shape=stored.shape,
+            shape=paged.shape,
             dtype=dtype,
             photometric="rgb" if "S" in stored.axes else "minisblack",
             rowsperstrip=max(_STRIP_BYTES // row_bytes, 1),
-            metadata=description,
+            description=description,
+            metadata=None,
             returnoffset=True,
-            **_resolution(stored),
+            **imagej.tags_for(paged),
         )
     assert body is not None
-    export.write_raw(body[0], stored, dtype)
+    export.write_raw(body[0], paged, dtype)
+
+
+def _ome_xml(image: Image, page_axes: str, dtype: np.dtype[Any], record: str) -> bytes:
+    """OME's description. Where the pages are in another order, it says which plane each holds."""
+    axes, sizes = image.axes[: image.axes.index("Y")], image.sizes
+    count = math.prod(sizes[axis] for axis in axes)
+    page_shape = (count, 1, 1, sizes["Y"], sizes["X"], sizes.get("S", 1))
+    ome = tifffile.OmeXml()
+    ome.addimage(dtype, image.shape, page_shape, MapAnnotation={KEY: record}, **_description(image))
+    xml, order = ome.tostring(declaration=True), page_axes[: len(axes)]
+    if order != axes:
+        firsts = (
+            " ".join(f'First{axis}="{i}"' for axis, i in zip(order, index, strict=True))
+            for index in np.ndindex(*(sizes[axis] for axis in order))
+        )
+        planes = (f'<TiffData IFD="{i}" {at} PlaneCount="1"/>' for i, at in enumerate(firsts))
+        xml = re.sub("<TiffData [^>]*/>", "".join(planes), xml, count=1)
+    return xml.encode()
 
 
 def _description(image: Image) -> dict[str, Any]:
@@ -69,12 +98,3 @@ def _description(image: Image) -> dict[str, Any]:
     return fields | {
         key: value for key, value in (("Plane", planes), ("Channel", channels)) if value
     }
-
-
-def _resolution(image: Image) -> dict[str, Any]:
-    """The plain tags, for readers that know nothing of OME."""
-    places = [image.axes.index(axis) for axis in "XY"]
-    sizes = [abs(image.scale[i]) * (factor(image.units[i], "centimeter") or 0) for i in places]
-    if not all(2**-31 < size < 2**31 for size in sizes):
-        return {}
-    return {"resolution": tuple(1 / size for size in sizes), "resolutionunit": "CENTIMETER"}
