@@ -22,15 +22,9 @@ contributions:
     - id: napari-burnish.reconstruct
       title: Reconstruct CT
       python_name: burnish.gui.ct_widget:ReconstructWidget
-    - id: napari-burnish.inpaint
-      title: Inpaint
-      python_name: burnish.gui.plain_widgets:InpaintWidget
     - id: napari-burnish.measure
       title: Measure
       python_name: burnish.gui.measure_widget:MeasureWidget
-    - id: napari-burnish.compare
-      title: Compare
-      python_name: burnish.gui.compare_widget:CompareWidget
     - id: napari-burnish.recipe
       title: Recipe
       python_name: burnish.gui.recipe_widget:RecipeWidget
@@ -40,27 +34,12 @@ contributions:
     - id: napari-burnish.figure
       title: Export figure
       python_name: burnish.gui.figure_widget:FigureWidget
-    - id: napari-burnish.edges
-      title: Find edges
-      python_name: burnish.gui.plain_widgets:edges
-    - id: napari-burnish.regions
-      title: Find regions
-      python_name: burnish.gui.plain_widgets:regions
-    - id: napari-burnish.eigenimages
-      title: Eigenimages
-      python_name: burnish.gui.plain_widgets:eigenimages
-    - id: napari-burnish.wavelet_bands
-      title: Wavelet bands
-      python_name: burnish.gui.plain_widgets:wavelet_bands
-    - id: napari-burnish.even_slices
-      title: Even slices
-      python_name: burnish.gui.plain_widgets:even_slices
-    - id: napari-burnish.add_noise
-      title: Add noise
-      python_name: burnish.gui.plain_widgets:AddNoiseWidget
-    - id: napari-burnish.downsample
-      title: Downsample
-      python_name: burnish.gui.plain_widgets:downsample
+    - id: napari-burnish.more_tools
+      title: More tools
+      python_name: burnish.gui.toolboxes:MoreTools
+    - id: napari-burnish.experiments
+      title: Experiments
+      python_name: burnish.gui.toolboxes:Experiments
     - id: napari-burnish.ultrasound
       title: Open the sample ultrasound loop
       python_name: burnish.samples:ultrasound_loop
@@ -210,55 +189,32 @@ contributions:
       display_name: Outline
     - command: napari-burnish.reconstruct
       display_name: Reconstruct CT
-    - command: napari-burnish.inpaint
-      display_name: Inpaint
     - command: napari-burnish.measure
       display_name: Measure
-    - command: napari-burnish.compare
-      display_name: Compare
     - command: napari-burnish.recipe
       display_name: Recipe
     - command: napari-burnish.batch
       display_name: Batch
     - command: napari-burnish.figure
       display_name: Export figure
-    - command: napari-burnish.edges
-      display_name: Find edges
-    - command: napari-burnish.regions
-      display_name: Find regions
-    - command: napari-burnish.eigenimages
-      display_name: Eigenimages
-    - command: napari-burnish.wavelet_bands
-      display_name: Wavelet bands
-    - command: napari-burnish.even_slices
-      display_name: Even slices
-    - command: napari-burnish.add_noise
-      display_name: Add noise
-    - command: napari-burnish.downsample
-      display_name: Downsample
     - command: napari-burnish.set_scale
       display_name: Set scale
+    - command: napari-burnish.more_tools
+      display_name: More tools
+    - command: napari-burnish.experiments
+      display_name: Experiments
   menus:
     napari/layers/filter:
       - command: napari-burnish.denoise
       - command: napari-burnish.despeckle
-      - command: napari-burnish.inpaint
-      - command: napari-burnish.add_noise
     napari/layers/segment:
       - command: napari-burnish.segment
       - command: napari-burnish.outline
-      - command: napari-burnish.edges
-      - command: napari-burnish.regions
     napari/layers/transform:
       - command: napari-burnish.upscale
       - command: napari-burnish.reconstruct
-      - command: napari-burnish.eigenimages
-      - command: napari-burnish.wavelet_bands
-      - command: napari-burnish.downsample
-      - command: napari-burnish.even_slices
     napari/layers/measure:
       - command: napari-burnish.measure
-      - command: napari-burnish.compare
     napari/layers/visualize:
       - command: napari-burnish.figure
   sample_data:

@@ -2,6 +2,9 @@
 
 import napari
 import pytest
+from qtpy.QtWidgets import QFileDialog
+
+from burnish.gui.toolboxes import Experiments, MoreTools
 
 
 @pytest.fixture
@@ -13,7 +16,22 @@ def viewer(qtbot):
 
 @pytest.fixture
 def open_widget(viewer):
-    return lambda title: viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
+    def open_(title):
+        for name, toolbox in (("More tools", MoreTools), ("Experiments", Experiments)):
+            if title in toolbox.tools:
+                return open_(name).open(title)
+        return viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
+
+    return open_
+
+
+@pytest.fixture
+def answer_dialog(monkeypatch, tmp_path):
+    def answer(name):
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
+        return tmp_path / name
+
+    return answer
 
 
 @pytest.fixture

@@ -86,8 +86,7 @@ def test_several_series_offer_a_choice(viewer, ct_series):
     ct_series()
     folder, second = ct_series((0, 1), SeriesNumber=9)
     assert len(viewer.open(folder, **OURS)) == 1
-    (choice,) = viewer.window.dock_widgets.values()
-    assert isinstance(choice, SeriesList)
+    (choice,) = (it for it in viewer.window.dock_widgets.values() if isinstance(it, SeriesList))
     choice.list.setCurrentRow(1)
     choice.button.click()
     assert_array_equal(viewer.layers[1].data, second)
@@ -126,8 +125,10 @@ def test_the_user_sets_the_scale(viewer, open_widget, tmp_path, noisy):
     widget.steps[0].value, widget.steps[1].value = "0.25 um", "half"
     widget.button.native.click()
     assert "no step" in widget.status.value
-    widget.steps[1].value = "0.5 microns"
+    widget.steps[1].value, widget.units[1].value = "0.5", "micrometer"
     widget.button.native.click()
+    assert "0.5 µm wide" in widget.status.value
+    assert [menu.current_choice for menu in widget.units] == ["µm", "µm"]
     layers[0].save(str(tmp_path / "a.tif"), **OURS)
     back = burnish.read(tmp_path / "a.tif")
     assert (back.scale, back.units) == ((0.25, 0.5), ("micrometer",) * 2)

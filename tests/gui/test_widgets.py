@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 from PIL import Image
-from qtpy.QtWidgets import QApplication, QFileDialog
+from qtpy.QtWidgets import QApplication
 
 import burnish
 
@@ -13,15 +13,6 @@ import burnish
 @pytest.fixture
 def sample(viewer):
     return lambda key: viewer.open_sample("napari-burnish", key)[0]
-
-
-@pytest.fixture
-def answer_dialog(monkeypatch, tmp_path):
-    def answer(name):
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
-        return tmp_path / name
-
-    return answer
 
 
 @pytest.fixture

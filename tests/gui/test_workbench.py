@@ -12,10 +12,16 @@ from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import burnish
+from burnish.gui.toolboxes import Experiments, MoreTools
 from burnish.gui.view import visible_region
 
 MANIFEST = PluginManifest.from_distribution("napari-burnish").contributions
-TITLES = [each.display_name for each in MANIFEST.widgets]
+TOOLBOXES = ("More tools", "Experiments")
+TITLES = [
+    *(each.display_name for each in MANIFEST.widgets if each.display_name not in TOOLBOXES),
+    *MoreTools.tools,
+    *Experiments.tools,
+]
 
 
 def tooltip(control):
@@ -37,6 +43,10 @@ def test_every_widget_opens_explains_itself_and_copes_with_no_layer(open_widget,
     if title == "Set scale":
         widget.button.native.click()
         assert "no layer" in widget.status.value
+        return
+    if title == "Medical view":
+        widget.buttons["axial"].click()
+        assert "does not say which way" in widget.status.text()
         return
     controls = [c for kind in (QComboBox, QLineEdit) for c in widget.findChildren(kind)]
     assert all(tooltip(c) for c in controls if not c.parent().inherits("QAbstractSpinBox"))

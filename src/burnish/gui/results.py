@@ -28,7 +28,7 @@ def add_in_place(viewer: napari.Viewer, source: Layer, result: Layer, *, whole: 
         below = _versions(source, layers)
     else:
         # The source stays on show around a part, which must cover it and not add to it.
-        below, result.blending = input_layers(viewer, ImageLayer), "translucent"
+        below, result.blending = input_layers(viewer, ImageLayer), "translucent_no_depth"
     layers.insert(max(map(layers.index, below)) + 1, result)
     _show(result, layers)
     layers.events.removed.connect(_bring_back_source)

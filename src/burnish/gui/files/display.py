@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import napari
 import numpy as np
 from napari.utils.colormaps import Colormap
 from napari.utils.notifications import show_warning
@@ -33,7 +34,16 @@ _SAMPLE_SIDE = 1024  # of the crops that set the contrast, so that few chunks ar
 def open_series(series: Series, name: str) -> list[LayerData]:
     """The layers of one series."""
     with warnings_to(show_warning):
-        return layers_of(series.load(in_memory_if_small), name)
+        image = series.load(in_memory_if_small)
+    if (viewer := napari.current_viewer()) is not None:
+        # Qt widgets import slowly, and a script without a viewer needs none.
+        from burnish.gui.medical.widget import offer_medical_view
+        from burnish.gui.workarounds import work_around_napari
+
+        work_around_napari(viewer)
+        if image.is_oriented:
+            offer_medical_view(viewer)
+    return layers_of(image, name)
 
 
 def layers_of(image: Image, name: str) -> list[LayerData]:

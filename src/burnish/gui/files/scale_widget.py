@@ -12,11 +12,20 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
 from burnish.core.layers import image_of_layer
-from burnish.core.units import UNITS
+from burnish.core.units import LENGTHS, TIMES, UNITS
+from burnish.core.words import number_text
 from burnish.gui.drawing import drawn_lines, line_numbers
-from burnish.gui.form import input_layers, layer_choice, row_of
+from burnish.gui.form import choose_current, input_layers, layer_choice, row_of
 from burnish.io.calibration import Spacing, parse_spacing
 from burnish.operations.scale_from_line import scale_from_line
+
+_STEPS = {
+    "T": ("Frame time", TIMES),
+    "Z": ("Slice spacing", LENGTHS),
+    "Y": ("Pixel height", LENGTHS),
+    "X": ("Pixel width", LENGTHS),
+}
+_DIGITS = 6
 
 
 class ScaleWidget(widgets.Container[widgets.Widget]):
@@ -25,7 +34,9 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         self._viewer = napari_viewer
         self.source = layer_choice(napari_viewer, ImageLayer, Labels, label="Layer")
-        self.steps: widgets.Container[widgets.LineEdit] = widgets.Container()
+        self.steps, self.units = list[widgets.LineEdit](), list[widgets.ComboBox]()
+        self._rows: widgets.Container[widgets.Widget] = widgets.Container()
+        self._rows.margins = (0, 0, 0, 0)
         self.button, self.status = widgets.PushButton(text="Set scale"), widgets.Label()
         self.status.native.setWordWrap(True)
         self.status.native.setTextFormat(Qt.TextFormat.PlainText)
@@ -37,30 +48,46 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
             "or else the last.",
         )
         by_line = row_of(self.length, self.line_button)
-        parts = [self.source, self.steps, self.button, by_line, self.status]
+        parts = [self.source, self._rows, self.button, by_line, self.status]
         super().__init__(widgets=parts, labels=False)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.line_button.changed.connect(lambda: self._apply(self._from_line))
         self.source.changed.connect(self._show_steps)
         self.button.changed.connect(lambda: self._apply(self._typed))
-        if napari_viewer.layers.selection.active in self.source.choices:
-            self.source.value = napari_viewer.layers.selection.active
+        choose_current(self.source, napari_viewer)
         self._show_steps()
 
     def _show_steps(self) -> None:
-        self.steps.clear()
+        self._rows.clear()
+        self.steps, self.units = [], []
         if self.source.value is None:
             return
         image = image_of_layer(self.source.value)
         for axis, size, unit in zip(
             image.axes.removesuffix("S"), image.scale, image.units, strict=False
         ):
-            text = f"{abs(size):.9g} {UNITS[unit].symbol if unit in UNITS else ''}".strip()
-            tip = "The distance between pixels, such as 0.5 mm or 40 ms."
-            self.steps.append(widgets.LineEdit(value=text, label=axis, tooltip=tip))
+            label, family = _STEPS.get(axis, ("Step", UNITS))
+            names = [name for name in UNITS if name in family or name == unit]
+            choices = [("no unit", None), *((UNITS[name].symbol, name) for name in names)]
+            tip = "From one pixel, slice or frame to the next."
+            self.steps.append(widgets.LineEdit(value=number_text(abs(size), _DIGITS), tooltip=tip))
+            self.units.append(
+                widgets.ComboBox(choices=choices, value=unit if unit in UNITS else None)
+            )
+            row = row_of(self.steps[-1], self.units[-1])
+            row.label = label
+            self._rows.append(row)
 
     def _typed(self) -> list[Spacing]:
-        return [parse_spacing(line.value) for line in self.steps]
+        """A typed unit counts before the menu's. A step that was left keeps all its digits."""
+        found = []
+        for line, menu, old in zip(
+            self.steps, self.units, abs(self.source.value.scale), strict=True
+        ):
+            size, unit = parse_spacing(line.value)
+            is_unchanged = line.value == number_text(old, _DIGITS)
+            found.append((old if is_unchanged else size, unit or menu.value))
+        return found
 
     def _from_line(self) -> list[Spacing]:
         drawn = [it for it in input_layers(self._viewer, Shapes) if line_numbers(it)]
@@ -95,7 +122,10 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
             layer.scale, layer.units = np.copysign(sizes, layer.scale), named
         self._show_steps()
         self._viewer.reset_view()
-        self.status.value = f"Set the scale of {', '.join(layer.name for layer in together)}."
+        self._viewer.canvas.overlays.scale_bar.visible = True
+        across = f"{self.steps[-1].value} {self.units[-1].current_choice if units[-1] else 'units'}"
+        names = ", ".join(layer.name for layer in together)
+        self.status.value = f"A pixel is now {across} wide in {names}."
 
 
 def _geometry(layer: ImageLayer | Labels) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ import napari
 import numpy as np
 from napari.layers import Layer
 
-from burnish.core.layers import layer_like, translate_beside
+from burnish.core.layers import METADATA_KEY, layer_like, translate_beside
 from burnish.gui.form import PREVIEW_KEY
 from burnish.workflows.previews import Preview
 
@@ -55,7 +55,8 @@ class PreviewLayer:
 
     def _add(self, source: Layer, image: Any) -> None:
         self.layer = layer_like(source, image, "preview")
-        self.layer.metadata = {PREVIEW_KEY: True}
+        del self.layer.metadata[METADATA_KEY]  # Its pixels are no result to be saved as one.
+        self.layer.metadata[PREVIEW_KEY] = True
         self.layer.blending, self.layer.opacity = "translucent", 0.7 if image.is_labels else 1
         selected = set(self.viewer.layers.selection)
         self.viewer.add_layer(self.layer)
