@@ -28,6 +28,8 @@ def on_show(viewer):
 
 
 def brightness(viewer):
+    QApplication.processEvents()  # A new dock narrows the canvas.
+    viewer.reset_view()
     screen = viewer.screenshot(flash=False)[..., :3]
     return screen[screen.any(-1)].mean()
 
