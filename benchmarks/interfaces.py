@@ -16,6 +16,7 @@ from qtpy.QtCore import QEventLoop
 from skimage import data
 
 import burnish
+from burnish.gui.toolboxes import open_widget
 from burnish.operations.shared.catalogue import operation_named
 
 SHAPES = [(128, 128), (512, 512), (4096, 4096), (200, 256, 256)]
@@ -53,15 +54,15 @@ def press(widget):
 
 def through_widget(viewer, title, pixels, values):
     """From the click to the new layer."""
-    layer = viewer.add_image(pixels)
-    widget = viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
+    viewer.add_image(pixels)
+    widget = open_widget(viewer, title)
     for name, value in values.items():
         widget.control(name).value = viewer.add_labels(value) if np.ndim(value) else str(value)
     QEventLoop().processEvents()  # The source is drawn first.
     _, took = timed(lambda: press(widget))
-    if not viewer.layers[-1].name.startswith(f"{layer.name} "):
+    if not widget.result_bar.results:
         raise SystemExit(widget.panel.status.text())
-    viewer.window.remove_dock_widget(widget)
+    viewer.window.remove_dock_widget("all")
     viewer.layers.clear()
     return took
 

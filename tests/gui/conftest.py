@@ -4,7 +4,7 @@ import napari
 import pytest
 from qtpy.QtWidgets import QFileDialog
 
-from burnish.gui.toolboxes import Experiments, MoreTools
+from burnish.gui import toolboxes
 
 
 @pytest.fixture
@@ -16,13 +16,7 @@ def viewer(qtbot):
 
 @pytest.fixture
 def open_widget(viewer):
-    def open_(title):
-        for name, toolbox in (("More tools", MoreTools), ("Experiments", Experiments)):
-            if title in toolbox.tools:
-                return open_(name).open(title)
-        return viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
-
-    return open_
+    return lambda title: toolboxes.open_widget(viewer, title)
 
 
 @pytest.fixture

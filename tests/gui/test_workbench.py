@@ -12,15 +12,13 @@ from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit
 
 import burnish
-from burnish.gui.toolboxes import Experiments, MoreTools
+from burnish.gui.toolboxes import TOOLBOXES
 from burnish.gui.view import visible_region
 
 MANIFEST = PluginManifest.from_distribution("napari-burnish").contributions
-TOOLBOXES = ("More tools", "Experiments")
 TITLES = [
     *(each.display_name for each in MANIFEST.widgets if each.display_name not in TOOLBOXES),
-    *MoreTools.tools,
-    *Experiments.tools,
+    *(title for toolbox in TOOLBOXES.values() for title in toolbox.tools),
 ]
 
 

@@ -1,7 +1,7 @@
 """Two menu entries that gather the rarer widgets, since napari's plugin menu has no submenus."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import napari
 from qtpy.QtWidgets import QComboBox, QVBoxLayout, QWidget
@@ -61,3 +61,13 @@ class Experiments(Toolbox):
         "Eigenimages": plain_widgets.eigenimages,
         "Wavelet bands": plain_widgets.wavelet_bands,
     }
+
+
+TOOLBOXES = {"More tools": MoreTools, "Experiments": Experiments}
+
+
+def open_widget(viewer: napari.Viewer, title: str) -> Any:
+    """Dock and return any of Burnish's widgets, whether it is in the menu or in a toolbox."""
+    entry = next((name for name, box in TOOLBOXES.items() if title in box.tools), title)
+    widget = viewer.window.add_plugin_dock_widget("napari-burnish", entry)[1]
+    return widget if entry == title else widget.open(title)

@@ -6,24 +6,6 @@ from burnish.operations.shared.catalogue import find_operation
 from burnish.operations.shared.lineage import changes_to
 
 
-def title_of(image: Image) -> str:
-    """An image's channel and what was last done to it. A file's name could name a patient.
-
-    Examples
-    --------
-    >>> import burnish, numpy as np
-    >>> from burnish.core.acquisition import Channel
-    >>> cells = Image(np.ones((2, 8, 8)), "CYX", channels=(Channel("DAPI"), Channel("GFP")))
-    >>> smooth = burnish.denoise(cells, method="median", noise=1)
-    >>> [title_of(each) for each in (cells, cells.channel(0), smooth, smooth.channel(1))]
-    ['Original', 'DAPI', 'Denoised (median)', 'GFP denoised (median)']
-    """
-    channel, done = channel_name(image), step_names(image)[-1:]
-    if channel:
-        return " ".join([channel, *done])
-    return done[0][0].upper() + done[0][1:] if done else "Original"
-
-
 def channel_name(image: Image) -> str:
     """The name or else the number of the one channel that an image is, if it has either."""
     if len(image.channels) == 1 and image.channels[0].name:
@@ -33,7 +15,15 @@ def channel_name(image: Image) -> str:
 
 
 def step_names(image: Image) -> list[str]:
-    """The words for each step that changed an image, such as `denoised (lowrank)`."""
+    """The words for each step that changed an image, which for one channel are its own steps.
+
+    Examples
+    --------
+    >>> import burnish, numpy as np
+    >>> smooth = burnish.denoise(Image(np.ones((2, 8, 8)), "CYX"), method="median", noise=1)
+    >>> channel_name(smooth.channel(1)), step_names(smooth.channel(1))
+    ('Channel 1', ['denoised (median)'])
+    """
     own = None if "C" in image.axes else image.channel_place.get("number")
     return [
         _step_name(step)
