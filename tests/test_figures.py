@@ -167,6 +167,24 @@ def test_a_profile_follows_a_ramp_in_true_lengths():
     assert np.isnan(profile_of(plane, np.array([(4, -1), (4, 9.0)]))[1][-1])
 
 
+@pytest.mark.parametrize(
+    ("plane", "sides"),
+    [("axial", "RL"), ("coronal", "RL"), ("sagittal", "AP")],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_patient_lies_the_same_way_however_a_file_stores_them(saved, texts, plane, sides, seed):
+    random, affine = np.random.default_rng(seed), np.eye(4)
+    affine[:3, :3] = random.permutation(np.eye(3)) * random.choice([-1, 1], 3)
+    affine[:3, 3] = -affine[:3, :3] @ np.full(3, 3.5)
+    right, front, head = np.tensordot(affine[:3, :3], np.indices((8, 8, 8))[::-1] - 3.5, 1)
+    towards = {"axial": (right, front), "coronal": (right, head), "sagittal": (front, head)}[plane]
+    patient = burnish.Image((np.minimum(*towards) > 0) * 100.0 + 50, "ZYX", affine=affine)
+    page = saved([patient], plane=plane, limits=(0, 255), **SMALL)
+    rows, columns = box_of(where(page, 150))
+    assert max(rows.stop / len(page), columns.stop / page.shape[1]) < 0.6  # the top left quarter
+    assert texts([patient], plane=plane, scale_bar=False)[:2] == list(sides)
+
+
 def test_an_ultrasound_figure_loses_what_is_burnt_around_it(saved):
     source = burnish.Image(scanner_screen()[0], is_ultrasound=True)
     name = {"inset": [(10, 0), (35, 40)], "titles": [""], **SMALL}
@@ -214,6 +232,8 @@ assert "matplotlib.pyplot" not in sys.modules
         ("a.docx", {}, ".pdf"),
         ("a.gif", {}, "single plane"),
         ("a.png", {"titles": "ab"}, "2 titles"),
+        ("a.png", {"plane": "axial"}, "which way"),
+        ("a.png", {"plane": "ZX"}, "no plane ZX"),
         ("a.png", {"dpi": 0}, "dpi"),
         ("a.png", {"width": 1000, "dpi": 2400}, "Lower its width"),
         ("a.png", {"width": 20, "profile": [(0, 0), (1, 1)]}, "need a width"),

@@ -196,6 +196,19 @@ def test_a_figure_keeps_the_colour_of_each_layer(viewer, open_widget, press_run,
     assert (255, 215, 0) in counts
 
 
+def test_a_figure_shows_the_plane_on_screen(viewer, open_widget, press_run, answer_dialog):
+    volume = np.zeros((10, 20, 30))
+    volume[:5, 3] = 1
+    viewer.add_image(volume, axis_labels=("z", "y", "x"), colormap="red")
+    viewer.dims.order = (1, 0, 2)
+    viewer.dims.set_point(1, 3)
+    widget, path = open_widget("Export figure"), answer_dialog("side.png")
+    assert "Saved" in press_run(widget)
+    with Image.open(path) as page:
+        rows, columns = np.nonzero((np.asarray(page) == (255, 0, 0)).all(-1))
+    assert np.ptp(columns) / np.ptp(rows) == pytest.approx(6, rel=0.02)
+
+
 def test_the_methods_text_is_copied(viewer, sample, open_widget):
     result = viewer.add_layer(burnish.downsample(sample("nuclei")))
     widget = open_widget("Recipe")

@@ -3,9 +3,11 @@
 from typing import Any
 
 import napari
+import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
 from burnish.core.arrays import Doubles
+from burnish.core.image import Image, plane_axes
 from burnish.core.parameters import parameters_of
 from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
@@ -15,7 +17,6 @@ from burnish.gui.form import Form, layer_choice, pixels_of
 from burnish.gui.layer_list import LayerList
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.workflows.figures.export import save_figure
-from burnish.workflows.figures.field import outer_axes
 from burnish.workflows.figures.panels import Shown
 
 _KINDS = "PDF (*.pdf);;SVG (*.svg);;TIFF (*.tif);;PNG (*.png);;GIF movie (*.gif);;MP4 movie (*.mp4)"
@@ -28,7 +29,8 @@ class FigureWidget(DockColumn):
         super().__init__(napari_viewer)
         tip = "The panels. A result is shown with the contrast of its channel's first layer."
         self.images = LayerList(self.viewer, tip)
-        self.form = Form(parameters_of(save_figure), self.viewer)
+        settings = [each for each in parameters_of(save_figure) if each.name != "plane"]
+        self.form = Form(settings, self.viewer)
         self.outlines = self._choice(Labels, "Outlines", "Outline these labels on every panel.")
         self.inset = self._choice(Shapes, "Inset", "Enlarge what lies in its last rectangle.")
         self.profile = self._choice(Shapes, "Profile", "Plot the values along its last line.")
@@ -50,16 +52,20 @@ class FigureWidget(DockColumn):
         if not (layers := self.images.ticked):
             raise ValueError("Tick at least one layer.")
         first, shown = layers[0], list(map(Shown.of, layers))
-        at, image = first.world_to_data(self.viewer.dims.point), shown[0].image
+        image, dims = shown[0].image, self.viewer.dims
+        on_show = [axis - dims.ndim + first.ndim for axis in dims.order[-2:]]
+        at = np.rint(first.world_to_data(dims.point)).clip(
+            0, np.subtract(image.shape[: first.ndim], 1)
+        )
         values = self.form.values(first)
-        values["index"] = [min(max(round(at[i]), 0), image.shape[i] - 1) for i in outer_axes(image)]
+        values |= {"plane": _plane(image, on_show), "index": np.delete(at, on_show).astype(int)}
         if self.outlines.value is not None:
             values["outlines"] = pixels_of(self.outlines.value, first)
         if self.inset.value is not None:
-            corners = _last_drawn(self.inset.value, "rectangle", first)
+            corners = _last_drawn(self.inset.value, "rectangle", first)[:, sorted(on_show)]
             values["inset"] = corners.min(0), corners.max(0)
         if self.profile.value is not None:
-            values["profile"] = _last_drawn(self.profile.value, "line", first)
+            values["profile"] = _last_drawn(self.profile.value, "line", first)[:, sorted(on_show)]
         if (path := save_as(self, "figure.pdf", _KINDS)) is None:
             raise ValueError("Nothing was saved.")
 
@@ -69,8 +75,19 @@ class FigureWidget(DockColumn):
         return Task(work, lambda _: f"Saved {path.name}.")
 
 
+def _plane(image: Image, on_show: list[int]) -> str:
+    letters = "".join(image.axes[at] for at in on_show if at >= 0)
+    if letters == plane_axes(image.axes) and "A" in letters:
+        return "auto"
+    if len(letters) < 2 or not set(letters) <= set("ZYX"):
+        raise ValueError(
+            "A figure shows two of the axes Z, Y and X. Turn the view to such a plane."
+        )
+    return letters
+
+
 def _last_drawn(shapes: Shapes, kind: str, source: Layer) -> Doubles:
     drawn = [each for each, its in zip(shapes.data, shapes.shape_type, strict=True) if its == kind]
     if not drawn:
         raise ValueError(f"There is no {kind} in {shapes.name}. Draw one, or choose none.")
-    return points_of(shapes, drawn[-1], source)
+    return points_of(shapes, drawn[-1], source, source.ndim)

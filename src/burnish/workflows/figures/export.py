@@ -33,6 +33,7 @@ from burnish.workflows.figures.panels import (
 )
 from burnish.workflows.figures.scene import Planes, Scene
 from burnish.workflows.figures.style import styled
+from burnish.workflows.figures.view import View
 
 _STILLS = {".pdf": "pdf", ".svg": "svg", ".tif": "tiff", ".tiff": "tiff", ".png": "png"}
 _MOVIES = {".gif": write_gif, ".mp4": write_mp4}
@@ -64,6 +65,13 @@ def save_figure(
     channels: Annotated[
         Channels, Control("Show each channel apart, all of them merged, or both.")
     ] = "both",
+    plane: Annotated[
+        Literal["auto", "axial", "coronal", "sagittal", "YX", "ZX", "ZY", "XY", "XZ", "YZ"],
+        Control(
+            "How a volume is cut: in the patient, or by the axes that run down and across. auto "
+            "takes the stored slices. Medical images are turned as radiologists see them."
+        ),
+    ] = "auto",
     limits: Annotated[
         Sequence[float] | Points | None,
         "The values shown darkest and brightest, or such a pair for each channel. Left out, each "
@@ -118,7 +126,8 @@ def save_figure(
     """Save images side by side, where they overlap, for a paper or a talk.
 
     Each channel keeps its own colour and window, before and after processing. Points are pixels of
-    the first image. In PDF and SVG, text and plots can be edited.
+    the first image, along the plane's two axes in the order Z, Y, X. In PDF and SVG, text and
+    plots can be edited.
 
     Examples
     --------
@@ -133,11 +142,18 @@ def save_figure(
         endings = ", ".join(_STILLS | _MOVIES)
         raise ValueError(f"A figure's name ends in one of {endings}, and {path} does not.")
     inputs, index = _inputs(images, index)
+    labels = None if outlines is None else _labels(outlines, inputs[0].image)
+    is_scan = any(is_ultrasound(each.image) for each in inputs)
+    blanks = outside == "blank" or (outside == "auto" and is_scan)
+    view = View.of(inputs[0].image, plane)
+    sides = view.sides([each.image for each in inputs])
+    visible = view.turned(_scanned_area(inputs[0].image, view)) if blanks else None
+    inputs = [replace(each, image=view.turned(each.image)) for each in inputs]
+    labels = labels and replace(labels, image=view.turned(labels.image))
     rows = in_rows(inputs, titles and list(map(str, titles)), channels, columns)
     parts = list(dict.fromkeys(part for row in rows for panel in row for part in panel.parts))
     first, field = parts[0].image, FieldOfView.shared_by([part.image for part in parts])
     positions, seconds = _positions(first, index, moving=ending in _MOVIES)
-    labels = None if outlines is None else _labels(outlines, first)
 
     @lru_cache(1)  # A lazy image is computed once for a still.
     def planes_at(frame: int) -> Planes:
@@ -145,18 +161,17 @@ def save_figure(
 
     with staged_file(path, overwrite=overwrite) as unfinished:
         unit = LENGTHS.get(first.units[across := first.axes.index("X")] or "")
-        is_scan = any(is_ultrasound(part.image) for part in parts)
-        blanks = outside == "blank" or (outside == "auto" and is_scan)
         scene = Scene(
             rows=rows,
             windows=_windows(parts, limits, field, planes_at(len(positions) // 2)),
             field=field,
             unit=unit.symbol if unit else "px",
             unit_size=1 if unit else abs(first.scale[across]),
-            inset=None if inset is None else field.part(_two_points("inset", inset, first)),
-            line=None if profile is None else _two_points("profile", profile, first),
+            inset=None if inset is None else field.part(_two_points("inset", inset, first, view)),
+            line=None if profile is None else _two_points("profile", profile, first, view),
             outlines=labels,
-            visible=_scanned_area(first) if blanks else None,
+            visible=visible,
+            sides=sides,
         )
         from burnish.workflows.figures.page import Page  # It imports matplotlib, which is slow.
 
@@ -259,11 +274,11 @@ def _windows(
     return list(zip(displays, groups, strict=True))
 
 
-def _two_points(name: str, given: Points, image: Image) -> Doubles:
+def _two_points(name: str, given: Points, image: Image, view: View) -> Doubles:
     points = _numbers(given)
     if points.shape != (2, 2) or (points[0] == points[1]).all():
         raise ValueError(f"`{name}` must be two different (row, column) points, not {given}.")
-    return world_points(image, points)
+    return world_points(image, view.down_and_across(points))
 
 
 def _numbers(given: Any) -> Doubles:
@@ -275,7 +290,9 @@ def _numbers(given: Any) -> Doubles:
     return numbers if np.isfinite(numbers).all() else np.empty(0)
 
 
-def _scanned_area(image: Image) -> Image:
+def _scanned_area(image: Image, view: View) -> Image:
+    if "Z" in view.axes:
+        raise ValueError("A scan can be blanked only in its own plane. Set `outside` to keep.")
     plane = [image.axes.index(axis) for axis in plane_axes(image.axes)]
     scale, translate = (tuple(np.take(values, plane)) for values in (image.scale, image.translate))
     return Image(scan_area(image, certain=True), "YX", scale, translate)

@@ -35,6 +35,8 @@ _PLOT, _LEFT_OF_PLOT, _BELOW_PLOT = 28, 14, 10
 _LEAST_PANEL, _LEAST_PLOT = 8, 55  # widths
 _INSET_SHARE = 0.42  # of the panel's sides
 _OUTLINE_WIDTH = 0.17
+# Behind white letters. An outline around them would turn them from text into curves.
+_PLATE = {"facecolor": "black", "alpha": 0.6, "linewidth": 0}
 
 _PRINT_DPI, _SCREEN_DPI = 300, 150  # the least by default, for a still and a movie
 _MOST_PANEL_PIXELS = 2048  # along a side, unless the user asks for more
@@ -170,6 +172,8 @@ class Page:
             self._add_picture(axes, panel, scene.field, self._panel)
             axes.set_axis_off()
             axes.set_title(self._titles[number][column], {"fontsize": FONT_SIZE}, "left", 3, y=1)
+            if scene.sides is not None:
+                _mark_sides(axes, *scene.sides)
             if scene.line is not None:
                 axes.plot(*scene.line.T[::-1], "o--", color="white", markevery=[0], markersize=2.5)
             if scene.inset is not None:
@@ -254,7 +258,6 @@ def _widths(scene: Scene, width: float | None) -> tuple[float, Any]:
 
 
 def _add_scale_bar(axes: Axes, scene: Scene) -> None:
-    """On a dark plate: an outline around its letters would turn them from text into curves."""
     length = round_length(scene.field.size[1] / scene.unit_size / 4)
     label = f"{number_text(length)} {scene.unit}"
     thickness = scene.field.size[1] / 100
@@ -268,8 +271,14 @@ def _add_scale_bar(axes: Axes, scene: Scene) -> None:
         **options,
     )
     bar.size_bar.get_children()[0].set_linewidth(0)  # An edge would lengthen it.
-    bar.patch.set(facecolor="black", alpha=0.6, linewidth=0)
+    bar.patch.set(**_PLATE)
     axes.add_artist(bar)
+
+
+def _mark_sides(axes: Axes, left: str, right: str) -> None:
+    style: dict[str, Any] = {"color": "white", "va": "center", "bbox": {**_PLATE, "pad": 1}}
+    axes.text(0.015, 0.5, left, ha="left", transform=axes.transAxes, **style)
+    axes.text(0.985, 0.5, right, ha="right", transform=axes.transAxes, **style)
 
 
 def _name_of(part: Shown, rows: Sequence[Sequence[Panel]]) -> str:

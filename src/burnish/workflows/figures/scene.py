@@ -35,6 +35,8 @@ class Scene:
     outlines: Shown | None
     visible: Image | None
     """The scanned area, where all around it is blanked."""
+    sides: tuple[str, str] | None
+    """Those of the patient, at the left and the right of a panel."""
 
     def picture(
         self, panel: Panel, planes: Planes, field: FieldOfView, shape: Sequence[int], pen: int
