@@ -3,8 +3,11 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
+import pydicom
 import pytest
 from click.testing import CliRunner
 
@@ -32,6 +35,10 @@ def user_files(viewer, tmp_path, monkeypatch):
     burnish.write(sample("projections"), "scan.h5")
     Path("clean-scans").mkdir()
     burnish.write(loop.data[0], "clean-scans/first.png")
+    Path("ct-series").mkdir()
+    shutil.copy(pydicom.examples.get_path("ct"), "ct-series")
+    brain = burnish.Image(loop.data[:, 150:214, 200:264], "ZYX", affine=np.eye(4))
+    burnish.write(brain, "brain.nii.gz")
     viewer.layers.clear()
 
 
