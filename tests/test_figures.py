@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import dask.array as da
@@ -67,8 +68,10 @@ def test_panels_share_one_window_and_one_field_and_lose_no_pixel(saved):
     assert where(page, 64).sum() >= 1200**2
 
 
-def test_each_channel_keeps_its_colour_and_window_and_they_add_up(saved):
-    page = saved([CELLS], **SMALL)
+@pytest.mark.parametrize("names", [("DAPI", "Tubulin"), ("", ""), ("PMT", "PMT")])
+def test_each_channel_keeps_its_colour_and_window_and_they_add_up(saved, names):
+    channels = tuple(map(Channel, names, ("#ff0000", "#00ff00")))
+    page = saved([replace(CELLS, channels=channels)], **SMALL)
     third = where(page, YELLOW).sum()
     assert third > 1000
     for colour in (RED, GREEN):  # two thirds of its own panel, and one of the merged one

@@ -45,9 +45,11 @@ class Shown:
     @property
     def channel(self) -> Hashable:
         """What tells it from other channels. Layers that napari split have only their colour."""
-        if self.image.channel_place or not (self.display and self.is_additive):
-            return channel_name(self.image)
-        return self.display.colours.tobytes()
+        if place := self.image.channel_place:
+            return channel_name(self.image), place["number"]
+        if self.display and self.is_additive:
+            return self.display.colours.tobytes()
+        return channel_name(self.image)
 
     @property
     def quantity(self) -> str:
