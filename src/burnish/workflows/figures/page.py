@@ -14,7 +14,7 @@ from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from PIL import Image as Pillow
 
@@ -159,7 +159,7 @@ class Page:
 
     def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
         """On whole pixels, so that a picture is not resampled."""
-        x, y, across, down = np.rint(self._in_pixels(np.array([left, top, width, height])))
+        x, y, across, down = np.rint(self._in_pixels(np.array([left, top, width, height]))).clip(1)
         box = np.array([x, self._pixels[1] - y - down, across, down]) / (self._pixels * 2)
         return self._figure.add_axes(tuple(box))
 
@@ -180,9 +180,15 @@ class Page:
                 self._add_inset(axes, panel, scene.inset)
             if panel in self._bars:
                 below = self._axes(left + width / 10, top + height + _GAP, 0.8 * width, _BAR)
-                ticks = MaxNLocator(max(int(width // 12), 2), steps=[1, 2, 5, 10], min_n_ticks=2)
+                ticks = MaxNLocator(
+                    max(int(width // 12), 2), steps=[1, 2, 2.5, 5, 10], min_n_ticks=2
+                )
                 self._figure.colorbar(
-                    self._bars[panel], below, orientation="horizontal", ticks=ticks
+                    self._bars[panel],
+                    below,
+                    orientation="horizontal",
+                    ticks=ticks,
+                    format=FuncFormatter(_tick_text),
                 )
 
     def _add_picture(self, axes: Axes, panel: Panel, field: FieldOfView, size: Any) -> None:
@@ -215,6 +221,7 @@ class Page:
         plot = self._axes(left + _LEFT_OF_PLOT, top, inner, _PLOT)
         length = math.dist(*np.asarray(scene.line)) / scene.unit_size
         plot.set(xlabel=f"Distance ({scene.unit})", ylabel="Intensity", xlim=(0, length))
+        plot.yaxis.set_major_formatter(_tick_text)
         if self._moving:
             plot.set_ylim(display.limits)
         plot.set_prop_cycle(color=CURVE_COLOURS)
@@ -254,7 +261,8 @@ def _widths(scene: Scene, width: float | None) -> tuple[float, Any]:
     if width is not None and width < least:
         raise ValueError(f"These panels need a width of {math.ceil(least)} mm, or fewer columns.")
     width = width or max(usual, least)
-    return width, (width - gaps) / columns * np.array([aspect, 1])
+    across = min((width - gaps) / columns, max(_TALLEST_PANEL, 2 * width) / aspect)
+    return width, across * np.array([aspect, 1])
 
 
 def _add_scale_bar(axes: Axes, scene: Scene) -> None:
@@ -281,6 +289,11 @@ def _mark_sides(axes: Axes, left: str, right: str) -> None:
     axes.text(0.985, 0.5, right, ha="right", transform=axes.transAxes, **style)
 
 
+def _tick_text(value: float, _: int) -> str:
+    """The whole number: a shared exponent would run into the legend."""
+    return number_text(value, 7).replace("-", "\N{MINUS SIGN}")
+
+
 def _name_of(part: Shown, rows: Sequence[Sequence[Panel]]) -> str:
     titles = (panel.title for row in rows for panel in row if panel.parts == (part,))
     return next(titles, part.title)
@@ -292,4 +305,6 @@ def _one_line(text: str) -> str:
 
 
 def _wrapped(title: str, width: float) -> str:
-    return textwrap.fill(_one_line(title), int(width / _LETTER), max_lines=4, placeholder="…")
+    return textwrap.fill(
+        _one_line(title), int(max(width, _LEAST_PANEL) / _LETTER), max_lines=4, placeholder="…"
+    )
