@@ -24,12 +24,7 @@ def step_names(image: Image) -> list[str]:
     >>> channel_name(smooth.channel(1)), step_names(smooth.channel(1))
     ('Channel 1', ['denoised (median)'])
     """
-    own = None if "C" in image.axes else image.channel_place.get("number")
-    return [
-        _step_name(step)
-        for step in changes_to(image)
-        if own is None or step.get("channel", own) == own
-    ]
+    return list(map(_step_name, changes_to(image)))
 
 
 def _step_name(step: Step) -> str:
