@@ -289,7 +289,7 @@ def _mark_sides(axes: Axes, left: str, right: str) -> None:
     axes.text(0.985, 0.5, right, ha="right", transform=axes.transAxes, **style)
 
 
-def _tick_text(value: float, _: int) -> str:
+def _tick_text(value: float, _: float | None) -> str:
     """The whole number: a shared exponent would run into the legend."""
     return number_text(value, 7).replace("-", "\N{MINUS SIGN}")
 
