@@ -1,6 +1,5 @@
 """CZI, LIF and ND2. Their libraries write nothing, so the tests lay out small files."""
 
-import itertools
 import struct
 from types import MappingProxyType
 from types import SimpleNamespace as Fields
@@ -54,10 +53,9 @@ def czi_bytes(tiles, compression=0):
         entries += entry
     notes = segment(b"ZISRAWMETADATA", struct.pack("<ii248x", len(CZI_XML), 0) + CZI_XML)
     directory = segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", len(tiles)) + entries)
-    attachments = segment(b"ZISRAWATTDIR", bytes(256))
-    at = list(itertools.accumulate(map(len, (blocks, notes, attachments)), initial=start))
-    header = struct.pack("<ii44xqqiq", 1, 0, at[3], at[1], 0, at[2]).ljust(512, b"\0")
-    return segment(b"ZISRAWFILE", header) + blocks + notes + attachments + directory
+    notes_at = start + len(blocks)
+    header = struct.pack("<ii44xqq", 1, 0, notes_at + len(notes), notes_at).ljust(512, b"\0")
+    return segment(b"ZISRAWFILE", header) + blocks + notes + directory
 
 
 @pytest.mark.parametrize("compression", [0, 6])

@@ -39,8 +39,12 @@ def _parsed(path: Path, stamp: object) -> tuple[Any, threading.Lock]:
     """A closed reader. It keeps its index of frames, which is slow to read, when it is reopened."""
     import nd2
 
-    with nd2.ND2File(path) as file:
-        return file, threading.Lock()
+    try:
+        with nd2.ND2File(path) as file:
+            _ = file.sizes  # This reads the index.
+    except ValueError as error:  # The library's message quotes the bytes that it found.
+        raise ValueError("its index is missing: it is cut short. Copy it again.") from error
+    return file, threading.Lock()
 
 
 def _load(path: Path, position: int, to_array: ToArray) -> Image:

@@ -32,7 +32,8 @@ def series(path: Path) -> list[Series]:
         for tile in tiles_of(file):
             scenes[tile.scene].append(tile)
         root = ElementTree.fromstring(file.metadata() or "<ImageDocument/>")
-        stamps = (each for each in file.attachments() if each.attachment_entry.name == "TimeStamps")
+        attached = file.attachments() if header.attachment_directory_position else ()
+        stamps = (each for each in attached if each.attachment_entry.name == "TimeStamps")
         times = [float(time) for each in stamps for time in each.data()]
     if not scenes:
         raise ValueError(
@@ -56,7 +57,7 @@ def _load(
     described = root.findall(f"{_IMAGE}/Dimensions/Channels/Channel")[pixels.first_channel :]
     channels = tuple(_channel(root, each) for each in described[: image.sizes.get("C", 1)])
     stated: dict[str, tuple[object, object]] = {
-        each.get("Id", ""): (metres * 1e6, "µm")
+        each.get("Id", ""): (round(metres * 1e6, 12), "µm")
         for each in root.iterfind("Metadata/Scaling/Items/Distance")
         if each.get("Id") in ("X", "Y", "Z") and (metres := float(each.findtext("Value") or 0))
     }

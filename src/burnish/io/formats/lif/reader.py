@@ -73,7 +73,8 @@ def _load(path: Path, block: _Block, tile: int, to_array: ToArray) -> Image:
         name: abs(at[1] - at[0]) for name, at in block.coordinates.items() if name in [*"TZYX"]
     }
     stated = {
-        name: (step, "s") if name == "T" else (step * 1e6, "µm") for name, step in steps.items()
+        name: (step, "s") if name == "T" else (round(step * 1e6, 12), "µm")
+        for name, step in steps.items()
     }
     channels = () if is_rgb else channels_of(block.element, sweep, block.coordinates.get(sweep, ()))
     return calibrated(replace(image, channels=channels), path, stated)
