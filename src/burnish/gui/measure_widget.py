@@ -14,7 +14,7 @@ from burnish.core.progress import Progress
 from burnish.gui.axes_question import AxesQuestion
 from burnish.gui.column import DockColumn
 from burnish.gui.drawing import drawn_lines, line_numbers
-from burnish.gui.form import Form, input_layers, layer_choice, pixels_of
+from burnish.gui.form import Form, choose_current, input_layers, layer_choice, pixels_of
 from burnish.gui.profile_plot import ProfilePlot
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.table_links import LabelsLink, Measured, ShapesLink, TableLink
@@ -77,15 +77,17 @@ class MeasureWidget(DockColumn):
         self.table.fill(self.column)
         if selection := self.table.grid.selectionModel():
             selection.selectionChanged.connect(self._plot_selected)
-        if self.regions.choices:
-            self.regions.value = self.regions.choices[-1]
+        choose_current(self.regions, self.viewer)
         self.regions.changed.connect(self._follow_regions)
         self.source.changed.connect(self._ask_axes)
         self._follow_regions()
 
     def list_layers(self) -> None:
-        """Both menus."""
+        """Both menus. New labels or shapes are what the user wants to measure next."""
+        earlier = self.regions.choices
         self.form.reset_choices()
+        if new := [layer for layer in self.regions.choices if layer not in earlier]:
+            self.regions.value = new[-1]
         link, layers = self._link, self.viewer.layers
         if link and not (link.layer in layers and link.source in layers):
             self._unlink()
@@ -157,6 +159,6 @@ class MeasureWidget(DockColumn):
                 shapes = [closed[label - 1] for label in tables[0].get("label", [])]
                 shapes += [lines[line - 1] for line in tables[-1].get("line", [])]
                 self._link = ShapesLink(self.viewer, self.table, measured, shapes)
-            return f"Rows: {table.height}."
+            return f"Rows: {table.height}." if table.height else f"{layer.name} has no objects."
 
         return Task(work, deliver)

@@ -16,8 +16,9 @@ from burnish.core.image import Image
 from burnish.core.layers import image_of_layer, layer_metadata
 from burnish.core.progress import Progress
 from burnish.gui.column import DockColumn
-from burnish.gui.form import PREVIEW_KEY, layer_choice, row_of
+from burnish.gui.form import PREVIEW_KEY, choose_current, layer_choice, row_of
 from burnish.gui.latest_job import LatestJob
+from burnish.gui.result_bar import ResultBar
 from burnish.gui.run_panel import RunPanel, Task
 from burnish.gui.text import StatusText
 from burnish.io.spilling import lazy_if_large
@@ -83,10 +84,10 @@ class OutlineWidget(DockColumn):
         self.hint.setText(_HINT)
         self.panel.run_button.tooltip = "Outline from the marks again, as after Cancel."
         self.first_look = LatestJob(self, self._prepare_first_look, self.panel.say, delay=0)
-        self.add(self.hint, self.form, self._buttons, self.panel)
+        self.result_bar = ResultBar(self.viewer, self.panel)
+        self.add(self.hint, self.form, self._buttons, self.panel, self.result_bar)
 
-        if self.viewer.layers.selection.active in self.source.choices:
-            self.source.value = self.viewer.layers.selection.active
+        choose_current(self.source, self.viewer)
         self.source.changed.connect(self._take_source)
         self.follow.changed.connect(self._update)
         self.new_button.changed.connect(self._new_region)
@@ -234,6 +235,7 @@ class OutlineWidget(DockColumn):
         layers = self.viewer.layers
         layers.insert(layers.index(self.dots) if self.dots is not None else len(layers), layer)
         self.labels = layer
+        self.result_bar.offer([layer])
 
     def _draw(self, marks: list[_Mark]) -> None:
         """Show the marks as dots, in a layer that no menu offers."""
