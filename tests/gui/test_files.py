@@ -46,7 +46,7 @@ def test_channels_open_as_layers_and_save_back(viewer, tmp_path, noisy, name):
     )
     burnish.write(image, tmp_path / name)
     nuclei, actin = viewer.open(tmp_path / name, **OURS)
-    assert (nuclei.name, nuclei.colormap.name, actin.name) == ("a nuclei", "blue", "a actin")
+    assert (nuclei.name, nuclei.colormap.name, actin.name) == ("nuclei, a", "blue", "actin, a")
     viewer.layers.reverse()
     viewer.layers.save(str(tmp_path / f"b{name}"), **OURS)
     back = burnish.read(tmp_path / f"b{name}")

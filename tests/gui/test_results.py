@@ -40,13 +40,13 @@ def test_all_channels_are_replaced_flipped_and_saved(
     widget = open_widget("Denoise")
     before = brightness(viewer)
     press_run(widget)
-    assert on_show(viewer) == ["a DAPI denoised (lowrank)", "a GFP denoised (lowrank)"]
+    assert on_show(viewer) == ["DAPI, a denoised (lowrank)", "GFP, a denoised (lowrank)"]
     assert brightness(viewer) == pytest.approx(before, rel=0.03)
     widget.control("method").value = "median"
     press_run(widget)
-    after = ["a DAPI denoised (median)", "a GFP denoised (median)"]
+    after = ["DAPI, a denoised (median)", "GFP, a denoised (median)"]
     assert on_show(viewer) == after
-    for expected in (["a DAPI", "a GFP"], after):
+    for expected in (["DAPI, a", "GFP, a"], after):
         qtbot.keyClick(widget.window().focusWidget(), Qt.Key.Key_W)
         assert on_show(viewer) == expected
 
@@ -59,9 +59,9 @@ def test_all_channels_are_replaced_flipped_and_saved(
     assert [each.name for each in saved.channels] == ["DAPI", "GFP"]
 
     viewer.layers.remove(after[0])
-    assert on_show(viewer) == ["a DAPI", after[1]]
+    assert on_show(viewer) == ["DAPI, a", after[1]]
     QApplication.processEvents()
-    viewer.layers.remove("a DAPI denoised (lowrank)")  # napari can crash after losing a hidden one.
+    viewer.layers.remove("DAPI, a denoised (lowrank)")  # Deleting a hidden layer can crash napari.
     QApplication.processEvents()
     viewer.add_image(cells[0], scale=(0.5, 0.5), units=("um", "um"))
     assert brightness(viewer) > 0

@@ -3,6 +3,7 @@
 import gc
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import dask.array as da
@@ -172,6 +173,9 @@ def test_a_hundred_previews_leak_nothing(viewer, open_widget, settle, noisy):
         for step in range(count):
             widget.control("strength").value = 1 + step % 2 / 2
             settle(widget)
+        widget.forecast.stop()  # Work that is still running holds memory, but leaks none.
+        for job in [each for each in threading.enumerate() if each.name == "burnish job"]:
+            job.join()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

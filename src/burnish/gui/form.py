@@ -9,6 +9,7 @@ from magicgui import widgets
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox
 
 from burnish.core.arrays import is_lazy
 from burnish.core.layers import image_of_layer
@@ -71,6 +72,10 @@ def layer_choice(
 
     menu = widgets.ComboBox(choices=choices, **options)
     menu.null_string = nothing
+    # A long name must not widen the dock.
+    menu.native.setSizeAdjustPolicy(
+        QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+    )
     menu.reset_choices()
     return menu
 

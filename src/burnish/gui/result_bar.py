@@ -1,5 +1,6 @@
 """The buttons beside a result: before and after, and Save."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -64,6 +65,7 @@ class ResultBar(QWidget):
 
 
 def _file_name(layers: Sequence[Layer]) -> str:
-    """The words that the layers' names share, which leaves out their channels."""
-    first, *others = (re.findall(r"[\w-]+", layer.name) for layer in layers)
-    return "_".join(word for word in first if all(word in other for other in others)) or "result"
+    """The last words that the layers' names share, which leaves out their channels."""
+    backwards = (re.findall(r"[\w-]+", layer.name)[::-1] for layer in layers)
+    shared = itertools.takewhile(lambda words: len(set(words)) == 1, zip(*backwards, strict=False))
+    return "_".join([words[0] for words in shared][::-1]) or "result"

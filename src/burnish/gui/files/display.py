@@ -58,8 +58,9 @@ def layers_of(image: Image, name: str) -> list[LayerData]:
         part = image.channel(channel.name if is_unique else index)
         steps = part.provenance if count > 1 else image.provenance
         part = replace(part, channels=(channel,), provenance=steps)
-        title = channel.name or (f"channel {index}" if count > 1 else "")
-        data, state, kind = _layer(part, f"{name} {title}".strip())
+        # The channel leads, since napari shortens a long name in its middle.
+        title = channel.name or (f"Channel {index}" if count > 1 else "")
+        data, state, kind = _layer(part, f"{title}, {name}" if title else name)
         blending = {"blending": "additive"} if count > 1 and kind == "image" else {}
         layers.append((data, state | blending, kind))
     return layers

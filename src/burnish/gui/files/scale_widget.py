@@ -123,9 +123,13 @@ class ScaleWidget(widgets.Container[widgets.Widget]):
         self._show_steps()
         self._viewer.reset_view()
         self._viewer.canvas.overlays.scale_bar.visible = True
-        across = f"{self.steps[-1].value} {self.units[-1].current_choice if units[-1] else 'units'}"
-        names = ", ".join(layer.name for layer in together)
-        self.status.value = f"A pixel is now {across} wide in {names}."
+        width = f"{self.steps[-1].value} {self.units[-1].current_choice}"
+        where = chosen.name + (" and the layers that lie on it" if len(together) > 1 else "")
+        self.status.value = (
+            f"A pixel is now {width} wide in {where}."
+            if units[-1]
+            else f"Set the scale of {where}. Choose a unit too, for measurements in it."
+        )
 
 
 def _geometry(layer: ImageLayer | Labels) -> tuple[object, ...]:
