@@ -13,6 +13,7 @@ from skimage import data, draw
 
 import burnish
 from burnish.core.layers import image_of_layer
+from burnish.gui.latest_job import LatestJob
 
 PICTURES = Path(__file__).with_name("pictures")
 
@@ -72,7 +73,8 @@ def shoot(viewer, sample, title, name, act):
     widget = viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
     act(widget)
     start = time.perf_counter()
-    while widget.panel.job or widget.preview.latest.busy or time.perf_counter() < start + 2:
+    drawings = widget.findChildren(LatestJob)  # the preview, the forecast and the plot
+    while widget.panel.job or any(it.busy for it in drawings) or time.perf_counter() < start + 2:
         QApplication.processEvents()
         time.sleep(0.005)
     window = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
