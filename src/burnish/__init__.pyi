@@ -14,6 +14,7 @@ from .operations.add_noise import add_noise as add_noise
 from .operations.compare import compare as compare
 from .operations.compare import compare_all as compare_all
 from .operations.crop import crop as crop
+from .operations.deconvolve import deconvolve as deconvolve
 from .operations.denoise import denoise as denoise
 from .operations.despeckle import despeckle as despeckle
 from .operations.despeckle import despeckle_with_area as despeckle_with_area
@@ -29,6 +30,7 @@ from .operations.measure import measure as measure
 from .operations.measuring.lines import profiles_of as profiles_of
 from .operations.noise_map import noise_map as noise_map
 from .operations.outline import outline as outline
+from .operations.psf_from_beads import psf_from_beads as psf_from_beads
 from .operations.regions import regions as regions
 from .operations.scale_from_line import scale_from_line as scale_from_line
 from .operations.segment import Segmentation as Segmentation

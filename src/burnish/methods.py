@@ -14,6 +14,8 @@ from burnish.denoising.subspace.low_rank_sparse import LowRankSparse
 from burnish.denoising.subspace.pca import PCA
 from burnish.denoising.subspace.steerable_pca import SteerablePCA
 from burnish.resolution.baselines import BackProjection, Bicubic, Bilinear, Nearest
+from burnish.resolution.deconvolution.lowrank import LowRankDeconvolver
+from burnish.resolution.deconvolution.richardson_lucy import RichardsonLucy
 from burnish.resolution.inpainting import LowRankFill, MixtureFill
 from burnish.resolution.lowrank import LowRankUpscaler
 from burnish.resolution.narm import NARM
@@ -35,6 +37,7 @@ __all__ = [
     "Geodesic",
     "KernelPCA",
     "LowRank",
+    "LowRankDeconvolver",
     "LowRankFill",
     "LowRankSparse",
     "LowRankUpscaler",
@@ -46,6 +49,7 @@ __all__ = [
     "NeighShrink",
     "PoissonNLM",
     "Reference",
+    "RichardsonLucy",
     "ScaleMixture",
     "SpliceLoop",
     "SteerablePCA",

@@ -27,7 +27,7 @@ def command_of(name: str, operation: Operation) -> click.Command:
     options: list[click.Parameter] = [
         click.Argument(["sources"], type=PATH, nargs=-1, required=True, metavar="IN..."),
         click.Argument(["target"], type=PATH, metavar="OUT"),
-        *map(option_of, operation.parameters),
+        *(option_of(each) for own in operation.parameters for each in (own, *_stand_ins(own))),
     ]
     if listing := _field_listing(operation):
         words = f"Set a field of the method. {listing}"
@@ -44,10 +44,11 @@ def _run(
 ) -> None:
     files = take_file_options(values)
     with reporting():
+        described = _take_descriptions(operation, values)
         operation.check(values)
         images = (each.name for each in operation.parameters if each.kind == "image")
         others = {name: values[name] for name in images if values[name] is not None}
-        values |= {name: opened(path) for name, path in others.items()}
+        values |= {name: opened(path) for name, path in others.items()} | described
         values = operation.with_method_fields(values, **_fields(operation, values, fields))
 
         def transform(image: Image, progress: Progress) -> Image:
@@ -58,6 +59,25 @@ def _run(
 
         with batch_of(operation.title, transform, files, values.get("workers")) as batch:
             batch.run(plan(sources, target, files["series"], ending_of(files), [*others.values()]))
+
+
+def _stand_ins(parameter: Parameter) -> tuple[Parameter, ...]:
+    """The values that may be given in place of an image, as optics in place of a PSF."""
+    return parameters_of(parameter.control.described_by) if parameter.control.described_by else ()
+
+
+def _take_descriptions(operation: Operation, values: dict[str, Any]) -> dict[str, Any]:
+    """Remove those from a command's values, and return the arguments that they make."""
+    arguments = {}
+    for parameter in operation.parameters:
+        fields = {each.name: values.pop(each.name) for each in _stand_ins(parameter)}
+        given = [name for name, value in fields.items() if value is not None]
+        if given and values[parameter.name] is not None:
+            flag = given[0].replace("_", "-")
+            raise ValueError(f"Give either --{parameter.name} or --{flag}, and not both.")
+        if given and parameter.control.described_by:
+            arguments[parameter.name] = parameter.control.described_by(**fields)
+    return arguments
 
 
 def option_of(parameter: Parameter) -> click.Option:

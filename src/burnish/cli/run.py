@@ -26,6 +26,7 @@ from burnish.workflows.recipes import Recipe
 )
 @click.option("--mask", type=PATH, help="For the steps that were given a mask.")
 @click.option("--damaged", type=PATH, help="For inpainting: marks the pixels to replace.")
+@click.option("--psf", type=PATH, help="For deconvolution that was given a PSF.")
 @click.option("--flats", type=PATH, help="For CT steps that were given flats.")
 @click.option("--darks", type=PATH, help="For CT steps that were given darks.")
 @click.option("--workers", type=click.IntRange(1), help="The most threads to use.")

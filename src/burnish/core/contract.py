@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cache
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -53,12 +54,14 @@ class Footprint:
     """Pixels of context wanted on either side. It may be cut short where no seam shows."""
     whole: str = "S"
     """Axes that are never split."""
-    zoom: Mapping[str, int] = field(default_factory=dict)
+    zoom: Mapping[str, int | Fraction] = field(default_factory=dict)
     """How many output pixels each input pixel gives, along the axes where that is not 1."""
     outputs: int = 1
     """With several outputs, `apply` and the executor stack them along a new first axis."""
     dtype: DTypeLike | None = None
     """The result's type. None is float32, or float64 for float64 input."""
+    longest: Mapping[str, int] = field(default_factory=dict)
+    """The longest side of a tile's core or a sample's crop, along axes where the usual won't do."""
 
 
 class Fits(Protocol[Fitted]):

@@ -32,6 +32,8 @@ class Control:
     """The classes that a name may stand for. Their fields have controls of their own."""
     image: bool = False
     """The value is another image: a layer in the widget, a file in the command."""
+    described_by: type | None = None
+    """A dataclass of controls that may stand in for that image. A record keeps its values."""
     advanced: bool = False
     label: str = ""
     """What the widget calls it, where its name will not do."""
@@ -73,11 +75,17 @@ class Parameter:
     def recorded(self, value: Any) -> Any:
         """What a step's record keeps of an argument."""
         if self.kind == "image":
-            return value is not None
+            listed = value if isinstance(value, list | tuple) and value else [value]
+            described = all(type(each) is self.control.described_by for each in listed)
+            return value if described else value is not None
         return build_method(value, self.control.methods) if self.control.methods else value
 
     def restored(self, stored: Any) -> Any:
         """The argument that a record's value stands for."""
+        if self.control.described_by and isinstance(stored, list):
+            return list(map(self.restored, stored))
+        if self.control.described_by and isinstance(stored, Mapping):
+            return self.control.described_by(**stored)
         if self.control.methods and isinstance(stored, Mapping):
             if stored["name"] not in self.control.methods:
                 raise ValueError(f"There is no method {stored['name']!r}.")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from fractions import Fraction
 
 Region = tuple[slice, ...]
 
@@ -26,6 +27,12 @@ def relative(region: Region, outer: Region) -> Region:
 def shape_of(region: Region) -> tuple[int, ...]:
     """The lengths of a box."""
     return tuple(part.stop - part.start for part in region)
+
+
+def zoomed(region: Region, zooms: Sequence[int | Fraction]) -> Region:
+    """A box on a grid with so many pixels for each of its own. Boxes that touch still do."""
+    pairs = zip(region, zooms, strict=True)
+    return tuple(slice(int(part.start * zoom), int(part.stop * zoom)) for part, zoom in pairs)
 
 
 def overlap(one: Region, other: Region) -> Region:

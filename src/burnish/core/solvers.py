@@ -13,12 +13,14 @@ Linear = Callable[[Floats], Floats]
 def conjugate_gradients(
     matrix: Linear,
     target: Floats,
-    start: Floats,
+    start: Floats | None,
     steps: int,
     progress: Progress,
     precondition: Linear = np.copy,
 ) -> Floats:
     """Take some steps towards `matrix(x) = target`, for a positive definite matrix.
+
+    A `start` of None is zero, and saves one product.
 
     SciPy's would call BLAS, whose threads make the rounding depend on the machine's load.
 
@@ -27,8 +29,9 @@ def conjugate_gradients(
     >>> conjugate_gradients(lambda x: x * [1, 4], np.ones(2), np.zeros(2), 2, Progress()).round(6)
     array([1.  , 0.25])
     """
-    solution, residual = start, target - matrix(start)
-    direction, last = np.zeros_like(start), np.inf
+    solution = np.zeros_like(target) if start is None else start
+    residual = target if start is None else target - matrix(start)
+    direction, last = np.zeros_like(solution), np.inf
     for done in range(steps):
         progress(done / steps)
         descent = precondition(residual)

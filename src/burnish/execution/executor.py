@@ -108,8 +108,8 @@ class Filter:
 
         def fill(block: Block) -> None:
             pixels: Array = counted(block, *_read(self.inputs, block))
-            shared = overlap(block.core, region)
-            wanted, given = (grid.zoomed(relative(shared, each)) for each in (region, block.core))
+            shared = grid.zoomed(overlap(block.core, region))
+            wanted, given = (relative(shared, grid.zoomed(each)) for each in (region, block.core))
             result[(..., *wanted)] = pixels[(..., *given)]
 
         in_threads(fill, list(grid), counted.progress, workers)

@@ -19,7 +19,7 @@ from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Array, file_under, is_file_view, read_region, unbroadcast
-from burnish.core.regions import Region, overlap, relative, shape_of, slices_of
+from burnish.core.regions import Region, overlap, relative, shape_of, slices_of, zoomed
 from burnish.execution.grid import Block, Grid
 from burnish.execution.identity import identity_of
 from burnish.execution.threads import available_cores
@@ -41,7 +41,7 @@ def dask_array_of(work: "Filter") -> Array:
         tasks.add((tasks.name, *(0 for _ in work.leading), *index), block)
     zooms = grid.zoom or [1] * len(grid.cuts)
     chunks = [(length,) for length in work.leading] + [
-        tuple(int(length * zoom) for length in shape_of(tuple(parts)))
+        shape_of(zoomed(tuple(parts), [zoom] * len(parts)))
         for parts, zoom in zip(grid.cuts, zooms, strict=True)
     ]
     layers = HighLevelGraph.from_collections(tasks.name, _FilterLayer(tasks.graph), tasks.sources)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from burnish.core.regions import Region, relative, slices_of, whole
+from burnish.core.regions import Region, relative, slices_of, whole, zoomed
 
 
 class Block(NamedTuple):
@@ -87,8 +87,7 @@ class Grid:
 
     def zoomed(self, region: Region) -> Region:
         """Where a box of the input lies in the output."""
-        pairs = zip(region, self.zoom or [1] * len(region), strict=True)
-        return tuple(slice(int(part.start * zoom), int(part.stop * zoom)) for part, zoom in pairs)
+        return zoomed(region, self.zoom or [1] * len(region))
 
     def under(self, region: Region) -> Self:
         """Only the blocks that overlap a box."""

@@ -14,7 +14,7 @@ from burnish.core.arrays import Array, Mask, digest_of, file_under, float_type
 from burnish.core.contract import Applies, Fits, Footprint, Sample
 from burnish.core.image import Image
 from burnish.core.progress import Progress, ProgressCallback
-from burnish.core.regions import shape_of
+from burnish.core.regions import relative, shape_of, zoomed
 from burnish.execution.executor import Filter
 from burnish.execution.grid import Block
 from burnish.execution.sampling import read_sample
@@ -112,10 +112,8 @@ class TileFunction:
         """The result for the block's core."""
         footprint = self.method.footprint
         state = self.states[block.core[self.axes.index("C")].start if len(self.states) > 1 else 0]
-        zooms = (footprint.zoom.get(axis, 1) for axis in self.axes)
-        kept = tuple(
-            slice(p.start * z, p.stop * z) for p, z in zip(block.inner, zooms, strict=True)
-        )
+        zooms = [footprint.zoom.get(axis, 1) for axis in self.axes]
+        kept = relative(zoomed(block.core, zooms), zoomed(block.region, zooms))
         result = np.empty((footprint.outputs, *shape_of(kept)), self.dtype)
         order, outer = tile_order(self.axes, footprint.axes)
         by_tile = np.moveaxis(result.transpose(0, *np.add(order, 1)), 0, outer)

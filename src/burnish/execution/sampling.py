@@ -50,6 +50,8 @@ def _parts(axis: str, size: int, footprint: Footprint) -> list[slice]:
         length = 1
     elif axis in footprint.whole:
         length = size
+    elif axis in footprint.longest:
+        length = min(size, footprint.longest[axis])
     elif axis in plane_axes(footprint.axes):
         length = size if size <= 2 * _SIDE else _SIDE
     else:

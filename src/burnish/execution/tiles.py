@@ -60,6 +60,8 @@ def _step(axis: str, image: Image, footprint: Footprint) -> int:
     size, plane = image.sizes[axis], plane_axes(footprint.axes)
     if axis in footprint.whole:
         return size
+    if axis in footprint.longest:
+        return _even_step(size, footprint.longest[axis], ALIGNMENT if axis in plane else 1)
     if axis not in plane:
         return _even_step(size, _VOLUME_DEPTH, multiple=1)
     if set(footprint.axes) - set(plane + footprint.whole):

@@ -11,7 +11,7 @@ from burnish.operations.shared.description import operation
 from burnish.operations.shared.inputs import ImageLike
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
 from burnish.operations.shared.placing import regridded
-from burnish.resolution.sensor import Sampling, Sensor
+from burnish.resolution.sensor import AxisSensor, Sampling
 
 
 @operation("Downsample", "downsampled", effect="degrades", preview="local", keeps_grid=False)
@@ -51,4 +51,5 @@ def downsample(
         stop = image.shape[at] // factor * factor
         parts = (data[(slice(None),) * at + (slice(phase, stop, factor),)] for phase in phases)
         data = sum(part.astype(float_type(data)) for part in parts) / len(phases)
-    return regridded(image.with_data(data), factor, Sensor(factor, sampling).offset)
+    grid = factor, AxisSensor(factor, sampling).offset
+    return regridded(image.with_data(data), dict.fromkeys(plane, grid))

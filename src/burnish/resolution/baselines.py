@@ -87,7 +87,7 @@ class BackProjection(_Baseline):
     def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
         """Interpolate, and then add the interpolated residual again and again."""
         fine = sensor.interpolate(samples, CUBIC)
-        observe = sensor.observing(fine.shape[1:], fine.dtype)
+        observe = sensor.observing(samples).astype(fine.dtype)
         for done in range(self.iterations):
             progress(done / self.iterations)
             fine += sensor.interpolate(samples - observe(fine), CUBIC)

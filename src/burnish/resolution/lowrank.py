@@ -10,7 +10,7 @@ from burnish.core.progress import Progress
 from burnish.patches.matching import Search
 from burnish.resolution.prior import LowRankPrior, Schedule
 from burnish.resolution.resampling import LANCZOS
-from burnish.resolution.sensor import Projection, Sensor
+from burnish.resolution.sensor import AxisSensor, Projection, Sensor
 from burnish.resolution.upscaler import Upscaler
 
 # All were chosen by trial. Point samples alias, so they need larger patches and groups.
@@ -22,6 +22,13 @@ _AREA = (
     Schedule(rounds=44, sigmas=(15, 1), overshoot=1.5, momentum=0.8),
     LowRankPrior(Search(patch=5, group=24, window=48, stride=5, distance_penalty=0.03), blur=1.5),
 )
+# In a volume, patches span slices, and are matched by their sharp views within each. Tuned on the
+# volumes that docs/figures.md names.
+_VOLUME = (
+    Schedule(rounds=14, sigmas=(18, 3), overshoot=1.9, momentum=0.8),
+    LowRankPrior(Search(3, 32, 8, stride=3, distance_penalty=0.1, reach=2, depth=4), blur=0),
+)
+_VOLUME_ROUNDS = {"fast": 6, "best": 28}
 _FAST_FIRST_SIGMA = 22
 # Where the samples have an error of their own, the denoiser's sigma stays above it.
 _NOISY_FIRST_SIGMA = 25
@@ -53,7 +60,13 @@ class LowRankUpscaler(Upscaler):
         project = Projection(sensor, samples[solved])
         # Each patch size makes different errors, so their mean is better than any one of them.
         patch_offsets = (-1, 0, 1, 2) if self.quality == "best" else (0,)
-        plans = [self._plan(sensor, offset) for offset in patch_offsets]
+        if len(sensor.axes) == 3:
+            plans = [self._volume_plan()]
+        else:
+            plans = [self._plane_plan(sensor.coarsest, offset) for offset in patch_offsets]
+        if sensor.error:  # Acceleration would fit the error too.
+            sigmas = (_NOISY_FIRST_SIGMA, max(_SIGMA_OVER_ERROR * sensor.error, _NOISY_MIN_SIGMA))
+            plans = [(Schedule(schedule.rounds, sigmas), prior) for schedule, prior in plans]
         solutions = [
             schedule.solve(fine[solved], project, prior, progress.step(done, len(plans)))
             for done, (schedule, prior) in enumerate(plans)
@@ -61,19 +74,22 @@ class LowRankUpscaler(Upscaler):
         fine[solved] = np.mean(solutions, 0)
         return fine
 
-    def _plan(self, sensor: Sensor, patch_offset: int) -> tuple[Schedule, LowRankPrior]:
+    def _volume_plan(self) -> tuple[Schedule, LowRankPrior]:
+        schedule, prior = _VOLUME
+        rounds = _VOLUME_ROUNDS.get(self.quality or "", schedule.rounds)
+        return replace(schedule, rounds=rounds), prior
+
+    def _plane_plan(self, sensor: AxisSensor, patch_offset: int) -> tuple[Schedule, LowRankPrior]:
         is_aliased = sensor.sampling == "point" and not sensor.blur
-        scale = sensor.factor / 2  # The constants are for a factor of 2.
+        factor = min(max(round(sensor.factor), 2), 4)
+        scale = factor / 2  # The constants are for a factor of 2.
         schedule, prior = _POINT if is_aliased else _AREA
         first, last = schedule.sigmas
-        patch = prior.search.patch + sensor.factor // 3 + patch_offset
+        patch = prior.search.patch + factor // 3 + patch_offset
         search = replace(prior.search, patch=patch, stride=patch)
         if self.quality == "fast":
             search = replace(search, group=24, window=24, skip=2)
             first, last = _FAST_FIRST_SIGMA, 2 * last
             schedule = replace(schedule, rounds=9, overshoot=1.9)
         sigmas = (first, last * scale) if is_aliased else (first * scale, last)
-        if sensor.error:  # Acceleration would fit the error too.
-            sigmas = (_NOISY_FIRST_SIGMA, max(_SIGMA_OVER_ERROR * sensor.error, _NOISY_MIN_SIGMA))
-            schedule = Schedule(schedule.rounds, sigmas)
         return replace(schedule, sigmas=sigmas), LowRankPrior(search, prior.blur * scale)

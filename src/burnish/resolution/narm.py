@@ -60,11 +60,13 @@ class NARM(Upscaler):
     name: ClassVar[str] = "narm"
     group: ClassVar[str] = "Papers"
     sampling: ClassVar[Sampling] = "point"
+    takes_any_factors: ClassVar[bool] = False
 
     def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
         """Brightness is solved for, and colour is interpolated."""
-        height, width = (side * sensor.factor for side in samples.shape[1:])
-        least = -(-_SEARCH.window // sensor.factor)
+        factor = int(sensor.coarsest.factor)
+        height, width = (side * factor for side in samples.shape[1:])
+        least = -(-_SEARCH.window // factor)
         short = [(0, max(least - side, 0)) for side in samples.shape[1:]]
         samples = np.pad(samples, [(0, 0), *short], "symmetric")
         fine = Projection(sensor, samples)(sensor.interpolate(samples, LANCZOS))

@@ -75,18 +75,20 @@ class LowRankPrior:
     def __call__(
         self, planes: Floats, round_index: int, remaining: float, progress: Progress
     ) -> Floats:
-        """One pass of the patch engine, with groups from the first plane."""
+        """One pass of the patch engine, with groups from the first of the planes or volumes."""
         from scipy import ndimage
 
-        height, width = planes.shape[1:]
-        short = [(0, max(self.search.least_side - side, 0)) for side in (height, width)]
-        padded = np.pad(planes, [(0, 0), *short], "symmetric")
-        canvas = Canvas(1, *padded.shape[1:])
+        volumes = planes.reshape(len(planes), -1, *planes.shape[-2:])
+        frames, height, width = volumes.shape[1:]
+        search = replace(self.search, phase=round_index, depth=min(self.search.depth, frames))
+        short = [(0, max(search.least_side - side, 0)) for side in (height, width)]
+        padded = np.pad(volumes, [(0, 0), (0, 0), *short], "symmetric")
+        canvas = Canvas(*padded.shape[1:])
         unit, flats = canvas.flatten(1), map(canvas.flatten, padded)
         guide = canvas.flatten(
-            ndimage.gaussian_filter(padded[0], self.blur * remaining, truncate=3)
+            ndimage.gaussian_filter(padded[0], self.blur * remaining, truncate=3, axes=(1, 2))
         )
         channels = [GuidedImage(flat, flat, unit) for flat in flats]
-        search = replace(self.search, phase=round_index)
         results = filter_groups(canvas, guide, channels, search, Shrinkage("pixels"), progress)
-        return np.array([canvas.view(result)[0, :height, :width] for result in results])
+        kept = [canvas.view(result)[:, :height, :width] for result in results]
+        return np.reshape(kept, planes.shape)

@@ -35,8 +35,8 @@ def gaussian(sigma: float) -> Kernel:
 
 
 def box(width: float) -> Kernel:
-    """Equal weights."""
-    return Kernel(np.ones_like, width / 2)
+    """The share of each pixel that lies within a width."""
+    return Kernel(lambda d: np.minimum((width + 1) / 2 - d, min(width, 1)), (width + 1) / 2)
 
 
 def resampling_matrix(
@@ -58,19 +58,27 @@ def resampling_matrix(
     weights = (weights / weights.sum(1, keepdims=True)).astype(dtype)
     mirrored = np.minimum(taps % (2 * size), (-1 - taps) % (2 * size))
     starts = np.arange(len(taps) + 1) * taps.shape[1]
-    return sparse.csr_array((weights.ravel(), mirrored.ravel(), starts), (len(taps), size))
+    matrix = sparse.csr_array((weights.ravel(), mirrored.ravel(), starts), (len(taps), size))
+    matrix.eliminate_zeros()
+    return matrix
 
 
-class Separable(NamedTuple):
-    """One matrix for the rows and one for the columns."""
+class Separable(tuple[AxisMatrix | None, ...]):
+    """A matrix for each of an array's last axes, or None for one that stays as it is."""
 
-    rows: AxisMatrix
-    columns: AxisMatrix
-
-    def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
-        """Map each of `(planes, rows, columns)`."""
-        return np.array([self.rows @ (self.columns @ plane.T).T for plane in planes])
+    def __call__(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Map along each axis in turn, from the last."""
+        for back, matrix in enumerate(reversed(self), 1):
+            if matrix is not None:
+                lines = np.moveaxis(pixels, -back, 0)
+                mapped = matrix @ lines.reshape(len(lines), -1)
+                pixels = np.moveaxis(mapped.reshape(-1, *lines.shape[1:]), 0, -back)
+        return np.ascontiguousarray(pixels)
 
     def adjoint(self) -> "Separable":
         """The transposed map."""
-        return Separable(self.rows.T, self.columns.T)
+        return Separable(None if matrix is None else matrix.T for matrix in self)
+
+    def astype(self, dtype: DTypeLike) -> "Separable":
+        """The same map, for pixels of this type."""
+        return Separable(None if matrix is None else matrix.astype(dtype) for matrix in self)

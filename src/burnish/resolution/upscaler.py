@@ -19,6 +19,8 @@ class Upscaler:
     """The sampling that it assumes, unless the user states one."""
     denoises: ClassVar[bool] = True
     """Noise is measured and removed first, or it would be sharpened like any detail."""
+    takes_any_factors: ClassVar[bool] = True
+    """Otherwise it enlarges only planes, by one factor of 2, 3 or 4."""
 
     quality: Quality | None = None
     """Overrides the operation's `quality`."""
@@ -32,5 +34,5 @@ class Upscaler:
         return 16
 
     def upscale(self, samples: Floats, sensor: Sensor, progress: Progress) -> Floats:
-        """The fine `(components, rows, columns)`. The first is brightness, scaled to `RANGE`."""
+        """The fine plane or volume of each component. The first is brightness, over `RANGE`."""
         raise NotImplementedError

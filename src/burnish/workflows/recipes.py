@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import burnish
+from burnish.core.optics import Optics
 from burnish.core.parameters import Parameter
 from burnish.core.progress import Progress, ProgressCallback
 from burnish.core.provenance import (
@@ -108,7 +109,7 @@ class Recipe:
 
     @property
     def needs(self) -> list[str]:
-        """The other images that its steps were given: `mask`, `damaged`, `flats` or `darks`."""
+        """The other images that its steps were given, such as `mask`, `psf` or `flats`."""
         return list(dict.fromkeys(name for step in self.steps for name in _images_of(step)))
 
     @property
@@ -255,7 +256,8 @@ def _estimates(step: Step) -> dict[str, str]:
 def _images_of(step: Step) -> list[str]:
     """The parameters that took an image. The record says only that they did."""
     images = (each for each in _operation(step).parameters if each.kind == "image")
-    return [each.name for each in images if each.required or step["parameters"].get(each.name)]
+    given = step["parameters"]
+    return [each.name for each in images if each.required or given.get(each.name) is True]
 
 
 def _arguments(step: Step) -> dict[str, Any]:
@@ -268,7 +270,7 @@ def _stated(step: Step, **fixed: Any) -> dict[str, Any]:
     if unknown := set(values) - set(list(described.signature.parameters)[1:]):
         raise ValueError(f"{step['operation']} has no parameter {min(unknown)!r}.")
     for parameter in described.parameters:
-        if parameter.kind == "image":
+        if parameter.kind == "image" and not isinstance(values.get(parameter.name), list | dict):
             values.pop(parameter.name, None)
         elif parameter.name in values:
             values[parameter.name] = parameter.restored(values[parameter.name])
@@ -294,7 +296,8 @@ def _source(value: Any) -> str:
     if dataclasses.is_dataclass(value):
         fields = [f.name for f in dataclasses.fields(value) if getattr(value, f.name) != f.default]
         listing = ", ".join(f"{name}={_source(getattr(value, name))}" for name in fields)
-        return f"burnish.methods.{type(value).__name__}({listing})"
+        home = "burnish" if isinstance(value, Optics) else "burnish.methods"
+        return f"{home}.{type(value).__name__}({listing})"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_source(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):

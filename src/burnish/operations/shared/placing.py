@@ -1,12 +1,13 @@
 """Keeping a part of an image, or its pixels on another grid, in their place in the world."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from burnish.core.arrays import Array
 from burnish.core.errors import warn
-from burnish.core.image import Image, plane_axes
+from burnish.core.image import Image
 from burnish.core.regions import Region
 
 
@@ -24,13 +25,12 @@ def placed(image: Image, pixels: Array, region: Region) -> Image:
     )
 
 
-def regridded(image: Image, step: float, first: float) -> Image:
-    """The image with pixels `step` times as far apart, the first of them `first` old pixels on."""
-    in_plane = np.array([axis in plane_axes(image.axes) for axis in image.axes])
-    scale, translate = np.array(image.scale), np.array(image.translate)
+def regridded(image: Image, grids: Mapping[str, tuple[float, float]]) -> Image:
+    """The image on another grid: for some axes, its step and its first pixel, in old pixels."""
+    steps, firsts = np.transpose([grids.get(axis, (1, 0)) for axis in image.axes])
+    scale = np.array(image.scale)
     moved = image.with_geometry(
-        np.where(in_plane, scale * step, scale).tolist(),
-        (translate + in_plane * first * scale).tolist(),
+        (scale * steps).tolist(), (image.translate + firsts * scale).tolist()
     )
     if image.scan and (image.scan.flats is not None or image.scan.darks is not None):
         warn("The flats and darks do not fit the new pixels, and are dropped. Normalize first.")

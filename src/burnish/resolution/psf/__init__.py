@@ -1,0 +1,1 @@
+"""Point spread functions: computed from optics, averaged from beads, or given and tidied."""
