@@ -4,9 +4,11 @@ Deconvolution makes peaks brighter and gaps darker than any pixel at which the n
 So the measured curve is replaced by the law that holds beyond it: photon noise over read noise.
 """
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles, Floats
@@ -17,6 +19,9 @@ from burnish.noise.model import NoiseModel
 _LEAST_ERROR = 0.002
 _ANSCOMBE = 3 / 8  # The variance that an empty pixel counts for, in photons squared.
 _FITTED_QUANTILES = np.linspace(0.02, 0.999, 32)
+_SMOOTHED, _EVEN = 5, 15  # pixels a side: against noise, and the least area that counts as even
+_NOISE_RANGE = 1.5  # sigmas between the extremes of an even area, once it is smoothed
+_HIDDEN = 10  # Blur may have made dark detail this many times shallower.
 
 
 class Exposure(NamedTuple):
@@ -29,6 +34,8 @@ class Exposure(NamedTuple):
     """The image's range, in units of its noise."""
     least: float
     """What no result may go below, in the image's own units: 0, unless the image does."""
+    background: float = -math.inf
+    """What the scene does not go below, by the look of the image: see `background_of`."""
 
     @classmethod
     def of(cls, smoothed: Doubles, noise: NoiseModel, least: float) -> Self:
@@ -65,14 +72,25 @@ class Exposure(NamedTuple):
         return np.asarray(stabilised + self.gain / 4 * np.square(np.maximum(stabilised, 0)))
 
 
+def background_of(pixels: NDArray[Any], noise: NoiseModel) -> float:
+    """The level of the darkest area if that is even, and far below it if it is a gap or a line.
+
+    An even, darkest area is the camera's offset and stray light. A PSF that is a little too wide
+    would dig a moat into it, around everything bright.
+    """
+    smoothed = scipy.ndimage.uniform_filter(pixels, _SMOOTHED, axes=(-2, -1))
+    darkest = float(smoothed.min())
+    darkest_area = float(scipy.ndimage.maximum_filter(smoothed, _EVEN, axes=(-2, -1)).min())
+    depth = darkest_area - darkest - _NOISE_RANGE * float(noise.level(darkest_area))
+    return darkest - _HIDDEN * max(depth, 0)
+
+
 def _line(heights: Doubles, noise: NoiseModel, low: float) -> tuple[float, float]:
     """The variance at `low` and its slope, neither negative, with the least relative error."""
-    from scipy.optimize import nnls
-
     variances, reach = noise.curve(low + heights), heights.max() or 1
     if not variances.any():
         return 0.0, 0.0
     weights = 1 / (variances + 0.01 * variances.max())
     terms = np.stack([weights, weights * heights / reach], 1) * variances.max()
-    at_low, rise = nnls(terms, weights * variances)[0] * variances.max()
+    at_low, rise = scipy.optimize.nnls(terms, weights * variances)[0] * variances.max()
     return float(at_low), float(rise / reach)

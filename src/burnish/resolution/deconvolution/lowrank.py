@@ -73,6 +73,8 @@ class LowRankDeconvolver(Deconvolver):
 
     def deconvolve(self, seen: Observation, iterations: int, progress: Progress) -> NDArray[Any]:
         """The first estimate is also the start of the second."""
+        least = max(seen.exposure.least, seen.exposure.background)
+        seen = seen._replace(exposure=seen.exposure._replace(least=least))
         is_fast = self.quality == "fast"
         early = progress.part(0, 1 if is_fast else 0.4)
         denoised = self._denoised(seen, early.part(0, 0.4))

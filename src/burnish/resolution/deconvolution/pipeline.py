@@ -18,7 +18,7 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.padding import find_padding
 from burnish.resolution.deconvolution.blur import Blur
 from burnish.resolution.deconvolution.deconvolver import Deconvolver, Observation
-from burnish.resolution.deconvolution.exposure import Exposure
+from burnish.resolution.deconvolution.exposure import Exposure, background_of
 
 # The longest sides of a tile's core, and of a crop to fit on, by the number of axes. A tile of a
 # volume then takes about 0.6 GB.
@@ -60,6 +60,7 @@ class DeconvolutionFit:
         smoothed = [scipy.ndimage.uniform_filter(pixels, 3)[known] for pixels, known in crops]
         least = 0 if min(pixels.min() for pixels, _ in crops) >= 0 else -math.inf
         exposure = Exposure.of(np.concatenate(smoothed, dtype=float), noise, least)
+        exposure = exposure._replace(background=min(background_of(p, noise) for p, _ in crops))
         pixels, known = crops[np.argmax([each.var() * each.size for each in smoothed])]
         crop = Observation(pixels, Blur(psf, known), noise, exposure)
         return ChannelFit(psf, noise, exposure, self.method.iterations_for(crop))
@@ -86,8 +87,10 @@ class Deconvolution:
         for done, (pixels, known) in enumerate(_colours(tile, self.axes, state.noise)):
             if not (known.any() and np.ptp(pixels)):
                 continue
-            exposure = state.exposure
-            if pixels.min() < exposure.least:  # The sample missed every negative pixel.
+            # The sample may have missed the darkest area, and every negative pixel.
+            background = min(state.exposure.background, background_of(pixels, state.noise))
+            exposure = state.exposure._replace(background=background)
+            if pixels.min() < exposure.least:
                 exposure = exposure._replace(least=-math.inf)
             seen = Observation(pixels, Blur(state.psf, known), state.noise, exposure)
             sharp = self.method.deconvolve(
