@@ -11,6 +11,7 @@ PAGE = Path(__file__).with_name("reference.md")
 SHARED = ("axes", "workers")
 METHODS_OF = {
     "despeckle": "Denoising",
+    "deconvolve": "Deconvolution",
     "upscale": "Upscaling",
     "inpaint": "Inpainting",
     "ct.process": "Reconstruction",

@@ -35,6 +35,12 @@ SPECKLE = Image(100 + 15 * np.log(RANDOM.exponential(size=(96, 96))))
 SLICE = Image(0.05 * data.shepp_logan_phantom()[::8, ::8])
 INTEGRALS = Image(ct.project(SLICE.data, ANGLES), "AX")
 COUNTS = Image(RANDOM.poisson(2000 * np.exp(-INTEGRALS.data)).astype("f4"), "AX")
+BEADS = Image(
+    RANDOM.poisson(9 + np.tile(500 * np.outer(*[np.hanning(32) ** 20] * 2), (2, 2))),
+    scale=(0.1, 0.1),
+    units=("micrometer",) * 2,
+)
+OPTICS = burnish.Optics("widefield", aperture=0.8, wavelength=520, immersion_index=1)
 
 CALLS = [
     ("add_noise", CELLS, {"noise": "speckle", "seed": 3}),
@@ -43,6 +49,8 @@ CALLS = [
     ("ct.process", COUNTS, {"method": burnish.methods.FBP("hann")}),
     ("ct.project", SLICE, {"angles": ANGLES}),
     ("ct.reconstruct", INTEGRALS, {"angles": {"start": 0, "stop": 180}}),
+    ("deconvolve", CELLS, {"psf": np.outer([1, 2, 1], [1, 2, 1]), "quality": "fast"}),
+    ("deconvolve", BEADS, {"psf": OPTICS, "method": "richardson-lucy"}),
     ("denoise", CELLS, {"quality": "fast", "mask": CELLS.data[0] < 130}),
     ("denoise", STACK, {"quality": "fast"}),
     ("denoise", STACK, {"quality": "fast", "axes": "TYX", "across": "T"}),
@@ -56,6 +64,7 @@ CALLS = [
     ("inpaint", SPECKLE, {"damaged": np.eye(96), "quality": "fast"}),
     ("noise_map", CELLS, {}),
     ("outline", STACK, {"points": {2: [(1, 9, 9)]}, "outside_strokes": STACK.data > 225}),
+    ("psf_from_beads", BEADS, {}),
     ("regions", CELLS, {}),
     ("regions", SPECKLE, {"by": "clusters"}),
     ("segment", CELLS, {"threshold_factor": 1.2}),
@@ -63,6 +72,7 @@ CALLS = [
     ("select_channel", CELLS, {"which": ["gfp", 0]}),
     ("separate", CELLS, {"part": "background"}),
     ("upscale", CELLS, {"quality": "fast"}),
+    ("upscale", STACK, {"factor": {"Z": 1.5}, "quality": "fast", "profile": "gaussian"}),
     ("wavelet_bands", SPECKLE, {}),
 ]
 

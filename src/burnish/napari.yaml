@@ -10,9 +10,12 @@ contributions:
     - id: napari-burnish.despeckle
       title: Despeckle
       python_name: burnish.gui.despeckle_widget:DespeckleWidget
+    - id: napari-burnish.deconvolve
+      title: Deconvolve
+      python_name: burnish.gui.deconvolve_widget:DeconvolveWidget
     - id: napari-burnish.upscale
       title: Upscale
-      python_name: burnish.gui.plain_widgets:upscale
+      python_name: burnish.gui.upscale_widget:UpscaleWidget
     - id: napari-burnish.segment
       title: Segment
       python_name: burnish.gui.segment_widget:SegmentWidget
@@ -55,6 +58,12 @@ contributions:
     - id: napari-burnish.nuclei
       title: Open the sample fluorescent nuclei
       python_name: burnish.samples:fluorescence
+    - id: napari-burnish.widefield
+      title: Open the sample widefield stack
+      python_name: burnish.samples:widefield_stack
+    - id: napari-burnish.thick_slices
+      title: Open the sample thick slices
+      python_name: burnish.samples:thick_slices
     - id: napari-burnish.retina
       title: Open a noisy retina
       python_name: burnish.samples:noisy_retina
@@ -181,6 +190,8 @@ contributions:
       display_name: Denoise
     - command: napari-burnish.despeckle
       display_name: Despeckle
+    - command: napari-burnish.deconvolve
+      display_name: Deconvolve
     - command: napari-burnish.upscale
       display_name: Upscale
     - command: napari-burnish.segment
@@ -207,6 +218,7 @@ contributions:
     napari/layers/filter:
       - command: napari-burnish.denoise
       - command: napari-burnish.despeckle
+      - command: napari-burnish.deconvolve
     napari/layers/segment:
       - command: napari-burnish.segment
       - command: napari-burnish.outline
@@ -233,6 +245,12 @@ contributions:
     - command: napari-burnish.nuclei
       key: nuclei
       display_name: Fluorescent nuclei
+    - command: napari-burnish.widefield
+      key: widefield
+      display_name: Widefield stack
+    - command: napari-burnish.thick_slices
+      key: thick_slices
+      display_name: Thick slices
     - command: napari-burnish.retina
       key: retina
       display_name: Noisy retina

@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 from skimage import data, transform
 
 from burnish import ct
-from burnish.core.acquisition import Scan
+from burnish.core.acquisition import Channel, Scan
 from burnish.core.image import Image
 from burnish.core.layers import layer_state
+from burnish.core.optics import Optics
 from burnish.operations.add_noise import add_noise
+from burnish.resolution.psf.computed import computed_psf
 
 Layers = list[tuple[Any, dict[str, Any], str]]
 
@@ -65,6 +67,38 @@ def fluorescence() -> Layers:
     counts = random.normal(100 + 4 * random.poisson(photons), 3).round().astype(np.uint16)
     image = Image(counts, scale=(0.3, 0.3), units=("micrometer",) * 2)
     return _as_layers(image, "nuclei", contrast_limits=(95, 190))
+
+
+def widefield_stack() -> Layers:
+    """A nuclear envelope with spots and filaments, through a water objective's blur and haze."""
+    random, steps = np.random.default_rng(0), (0.3, 0.12, 0.12)
+    z, y, x = (np.indices((28, 128, 128)).T * steps - (4.1, 7.6, 7.6)).T
+    radius = np.sqrt((z / 2) ** 2 + (y / 3.6) ** 2 + (x / 4.6) ** 2)
+    cell = np.exp(-(((radius - 1) / 0.035) ** 2))
+    cell += 120 * (random.random(z.shape) < 0.0012) * (radius < 0.85)
+    for bend, shift, height in random.uniform((-0.08, -7, -2.5), (0.08, 7, 2.5), (7, 3)):
+        distances = np.hypot(y - shift - bend * x * (x + 6), (z - height - x / 12) / 1.5)
+        cell += 5 * np.exp(-((distances / 0.11) ** 2)) * (radius > 1.1)
+    optics = Optics("widefield", aperture=1.2, wavelength=520, immersion_index=1.333)
+    photons = 3 + 1500 * signal.fftconvolve(cell, computed_psf(optics, steps, len(z)), "same")
+    counts = random.normal(100 + 2 * random.poisson(photons), 3).round().astype(np.uint16)
+    channel = Channel("GFP", optics=optics)
+    image = Image(counts, "ZYX", steps, units=("micrometer",) * 3, channels=(channel,))
+    return _as_layers(image, "widefield")
+
+
+def thick_slices() -> Layers:
+    """A head phantom with folded tissue, in slices of 4 mm with pixels of 1 mm."""
+    random, (z, y, x) = np.random.default_rng(0), np.mgrid[-48:48, -64:64, -56:56]
+    radius = np.sqrt((z / 45) ** 2 + (y / 60) ** 2 + (x / 50) ** 2)
+    folds = radius + 3 * ndimage.gaussian_filter(random.normal(size=z.shape), 3.5)
+    ventricles = np.sqrt((z / 9) ** 2 + (y / 22) ** 2 + ((abs(x) - 9 - y / 6) / 5) ** 2) < 1
+    tissues = [radius > 1, radius > 0.93, radius > 0.87, ventricles | (folds > 0.84), folds > 0.72]
+    head = ndimage.gaussian_filter(np.select(tissues, [0.0, 220, 20, 40, 110], 170), 0.6)
+    slices = transform.downscale_local_mean(head, (4, 1, 1))
+    noisy = np.hypot(random.normal(slices, 3), random.normal(0, 3, slices.shape))
+    image = Image(noisy.astype(np.float32), "ZYX", (4, 1, 1), units=("millimeter",) * 3)
+    return _as_layers(image, "head")
 
 
 def low_dose_sinogram() -> Layers:

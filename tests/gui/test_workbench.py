@@ -186,7 +186,8 @@ def test_a_hundred_previews_leak_nothing(viewer, open_widget, settle, noisy):
     after(4)
     tracemalloc.start()
     try:
-        assert -after(4) + after(100) < 5 * noisy.nbytes
+        # A leak grows in both halves, unlike a table of Python's that happens to be enlarged.
+        assert np.diff([after(4), after(50), after(50)]).min() < 2.5 * noisy.nbytes
     finally:
         tracemalloc.stop()
 

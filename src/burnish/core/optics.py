@@ -42,26 +42,32 @@ class Optics:
 
     microscope: Annotated[Microscope | None, Control("The kind of microscope.")] = None
     aperture: Annotated[
-        float | None, Control("The objective's numerical aperture.", (0.01, 1.7))
+        float | None,
+        Control("The objective's numerical aperture.", (0.01, 1.7), label="Aperture (NA)"),
     ] = None
     wavelength: Annotated[
-        float | None, Control("That of the emitted light, in nanometres.", _WAVELENGTHS)
+        float | None,
+        Control("That of the emitted light, in nanometres.", _WAVELENGTHS, label="Emission (nm)"),
     ] = None
     immersion_index: Annotated[
         float | None, Control("Air is 1.0, water 1.333, glycerol 1.47 and oil 1.515.", _INDICES)
     ] = None
     sample_index: Annotated[
-        float | None, Control("The mounting medium's refractive index.", _INDICES, advanced=True)
+        float | None, Control("The mounting medium's refractive index.", _INDICES)
     ] = None
     depth: Annotated[
         float | None,
-        Control("Of the specimen below the cover glass, in micrometres.", (0, 500), advanced=True),
+        Control(
+            "Of the specimen below the cover glass, in micrometres.", (0, 500), label="Depth (µm)"
+        ),
     ] = None
     excitation: Annotated[
-        float | None, Control("A confocal's laser wavelength, in nanometres.", _WAVELENGTHS)
+        float | None,
+        Control("A confocal's laser wavelength, in nanometres.", _WAVELENGTHS, label="Laser (nm)"),
     ] = None
     pinhole: Annotated[
-        float | None, Control("A confocal's pinhole diameter, in Airy units.", (0.01, 20))
+        float | None,
+        Control("A confocal's pinhole diameter, in Airy units.", (0.01, 20), label="Pinhole (AU)"),
     ] = None
 
     def __post_init__(self) -> None:

@@ -68,7 +68,7 @@ def _step(axis: str, image: Image, footprint: Footprint) -> int:
         side: float = _VOLUME_SIDE
     else:  # Four tiles keep a small image's cores busy, and larger tiles waste less on halos.
         side = max(math.sqrt(math.prod(image.sizes[each] for each in plane)) / 2, _SMALLEST_SIDE)
-    longest = min(side * _LEEWAY, _LARGEST_SIDE / footprint.zoom.get(axis, 1))
+    longest = min(side * _LEEWAY, _LARGEST_SIDE / float(footprint.zoom.get(axis, 1)))
     return _even_step(size, longest, ALIGNMENT)
 
 

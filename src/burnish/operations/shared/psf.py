@@ -48,22 +48,23 @@ def psfs_for(image: Image, psf: Any) -> tuple[str, list[Floats], list[Optics | N
     given = _for_each_channel(psf, image)
     stack = _stack_axis(image, given)
     axes = stack + plane_axes(image.axes)
-    optics = [
-        None if isinstance(each, Image) else (each or Optics()).completed_by(stated)
-        for each, stated in zip(given, optics_of(image), strict=True)
-    ]
-    psfs = [
-        _from_image(each, image, axes)
-        if known is None
-        else _from_optics(known, image, axes, number)
-        for number, (each, known) in enumerate(zip(given, optics, strict=True))
-    ]
+    psfs: list[Floats] = []
+    optics: list[Optics | None] = []
+    for number, (each, stated) in enumerate(zip(given, optics_of(image), strict=True)):
+        if isinstance(each, Image):
+            psfs.append(_from_image(each, image, axes))
+            optics.append(None)
+        else:
+            optics.append(known := (each or Optics()).completed_by(stated))
+            psfs.append(_from_optics(known, image, axes, number))
     return axes, psfs, optics
 
 
 def _for_each_channel(psf: Any, image: Image) -> list[Image | Optics | None]:
     if not isinstance(psf, list | tuple) and isinstance(whole := _as_psf(psf), Image):
         psf = [whole.channel(each) for each in range(whole.sizes.get("C", 1))]
+        if "C" not in image.axes and image.channel_place.get("count") == len(psf):
+            psf = psf[image.channel_place["number"]]
     return list(map(_as_psf, for_each_channel("psf", psf, image)))
 
 

@@ -57,7 +57,7 @@ class Exposure(NamedTuple):
 
     def restored(self, values: Floats, dtype: Any) -> NDArray[Any]:
         """The inverse of `scaled`."""
-        return np.maximum(values.astype(dtype) * self.sigma + self.dark, self.least)
+        return np.asarray(np.maximum(values.astype(dtype) * self.sigma + self.dark, self.least))
 
     def variance(self, values: Floats) -> Floats:
         """That of a pixel with this expected value."""

@@ -123,5 +123,5 @@ def _with_observed_flux(scene: Floats, seen: Observation) -> Floats:
         light = ((pixels - ground) * blur.known).reshape(-1, *pixels.shape[-2:]).sum(0)
         return np.asarray(np.maximum(scipy.ndimage.gaussian_filter(light, _FLUX_SIGMA), 1e-6))
 
-    ratio = flux(seen.exposure.scaled(seen.pixels)) / flux(blur(scene))
+    ratio = flux(seen.exposure.scaled(seen.pixels)) / flux(blur(blur.scene_from(values)))
     return np.asarray(ground + (values - ground) * ratio)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from burnish.core.arrays import Doubles, Floats
-from burnish.resolution.psf.measured import widths, without_offset
+from burnish.resolution.psf.measured import lines_through, width_of, without_offset
 
 _SIGNIFICANT = 6  # sigmas of the smoothed image's noise
 _DIMMEST = 0.15  # of a bright bead's peak. Anything dimmer is a ring of one, or dirt.
@@ -83,13 +83,9 @@ def _box(centre: np.ndarray, radii: np.ndarray | int) -> tuple[slice, ...]:
 
 
 def _widths_at(light: Floats, peak: np.ndarray) -> list[float]:
-    def along(axis: int) -> float:
-        line = np.pad(light[(*peak[:axis], slice(None), *peak[axis + 1 :])], 1)
-        start = max(peak[axis] - _LOOKED_AT, 0)
-        near = np.maximum(line[start : peak[axis] + _LOOKED_AT + 3], 0)
-        return widths(near)[0] if near.any() else 1
-
-    return [along(axis) for axis in range(light.ndim)]
+    lines = lines_through(light, peak)
+    near = (line[part].clip(0) for line, part in zip(lines, _box(peak, _LOOKED_AT), strict=True))
+    return [width_of(line) if line.any() else 1 for line in near]
 
 
 def _room(beads: Beads, width: Doubles) -> Doubles:

@@ -31,7 +31,7 @@ class _Objective(NamedTuple):
     """Lengths are in micrometres."""
 
     aperture: float
-    index: float
+    immersion: float
     sample_index: float
     depth: float
 
@@ -50,27 +50,29 @@ class _Objective(NamedTuple):
 
     def focal_depth(self, wavelength: float) -> float:
         """The axial width at half maximum."""
-        return 0.88 * wavelength / (self.index - math.sqrt(self.index**2 - self.aperture**2))
+        return (
+            0.88 * wavelength / (self.immersion - math.sqrt(self.immersion**2 - self.aperture**2))
+        )
 
     def focus(self, wavelength: float) -> float:
         """How far the objective moves to where a point at the specimen's depth is brightest."""
         if not self.depth:
             return 0.0
-        nominal = self.depth * self.index / self.sample_index
+        nominal = self.depth * self.immersion / self.sample_index
         reach = self.depth / 2 + 2 * self.focal_depth(wavelength)
         heights = nominal + np.linspace(-reach, reach, 2001)
         return float(heights[self.intensity(wavelength, heights, np.zeros(1)).argmax()])
 
     def intensity(self, wavelength: float, heights: Doubles, radii: Doubles) -> Doubles:
         """The light of a point at each height of the focus and each distance from the axis."""
-        wavenumber, widest = 2 * np.pi / wavelength, math.asin(self.aperture / self.index)
-        path = self.index * (abs(heights).max() + radii.max() + self.depth) * widest
+        wavenumber, widest = 2 * np.pi / wavelength, math.asin(self.aperture / self.immersion)
+        path = self.immersion * (abs(heights).max() + radii.max() + self.depth) * widest
         rays = min(64 + int(wavenumber * path / _PHASE_STEP), _MOST_RAYS)
         angles = (np.arange(rays) + 0.5) * widest / rays
-        across = self.index * np.sin(angles)
+        across = self.immersion * np.sin(angles)
         # Rays beyond the critical angle have an imaginary path in the sample, and fade.
         in_sample = self.depth * np.sqrt(self.sample_index**2 - across**2 + 0j)
-        paths = in_sample - np.outer(heights, self.index * np.cos(angles))
+        paths = in_sample - np.outer(heights, self.immersion * np.cos(angles))
         pupil = np.exp(1j * wavenumber * paths) * np.sqrt(np.cos(angles)) * np.sin(angles)
         field = pupil @ scipy.special.j0(wavenumber * np.outer(across, radii))
         return np.asarray(np.square(np.abs(field)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy
@@ -42,24 +43,31 @@ def without_offset(psf: Doubles) -> Doubles:
     rings = np.minimum.outer(down, across)
     if rings.max() < 2:
         return np.maximum(psf, 0)
-    darkest = planes[planes[:, rings == 0].mean(1).argmin()]
-    rim = darkest[rings == 0]
-    offset, inner = np.median(rim), np.median(darkest[rings == 1])
-    sigma = scipy.stats.median_abs_deviation(np.diff(rim), scale="normal") / math.sqrt(2)
+    rims = planes[:, rings == 0]
+    levels = rims.mean(1)
+    sigma = float(np.median(scipy.stats.median_abs_deviation(np.diff(rims), 1, scale="normal")))
+    sigma /= math.sqrt(2)
+    # The darkest of many rims is dark partly by chance, so all that might be as dark count.
+    is_dark = levels <= levels.min() + 2 * _SIGNIFICANT * sigma / math.sqrt(rims.shape[1])
+    offset, inner = np.median(rims[is_dark]), np.median(planes[is_dark][:, rings == 1])
     is_flat = abs(inner - offset) <= _FLAT * abs(offset) + sigma
     if not is_flat or psf.max() - offset <= _FLAT * abs(offset):
         return np.maximum(psf, 0)
     if not sigma:
-        return np.maximum(psf - offset, 0)
-    light = psf - rim.mean()
-    is_faint = scipy.ndimage.uniform_filter(light, 3) < _SIGNIFICANT * sigma / math.sqrt(
-        3**psf.ndim
-    )
+        return np.asarray(np.maximum(psf - offset, 0))
+    return _without_noisy_tails(psf - levels[is_dark].mean(), sigma)
+
+
+def _without_noisy_tails(light: Doubles, sigma: float) -> Doubles:
+    """Noise that is merely cut off at zero adds up to much light, over a large array."""
+    near = scipy.ndimage.uniform_filter(light, 3)
+    is_faint = near < _SIGNIFICANT * sigma / math.sqrt(3**light.ndim)
     share = scipy.ndimage.gaussian_filter(is_faint * 1.0, _TAIL_BLUR)
     tails = scipy.ndimage.gaussian_filter(light * is_faint, _TAIL_BLUR) / np.maximum(share, 1e-9)
-    # What is left of the noise would still add up to much light, over a large array.
-    doubt = sigma / math.sqrt((2 * math.sqrt(math.pi) * _TAIL_BLUR) ** psf.ndim)
-    return np.where(is_faint | (light < 0), tails * (tails > _SIGNIFICANT * doubt), light)
+    doubt = sigma / math.sqrt((2 * math.sqrt(math.pi) * _TAIL_BLUR) ** light.ndim)
+    kept = np.where(is_faint | (light < 0), np.where(tails > _SIGNIFICANT * doubt, tails, 0), light)
+    parts, _ = scipy.ndimage.label(kept > 0, np.ones((3,) * light.ndim))
+    return np.where(parts == parts.flat[kept.argmax()], kept, 0)  # Islands are chance, or dirt.
 
 
 def centre_of_light(light: Doubles) -> Doubles:
@@ -100,10 +108,16 @@ def widths(psf: Floats | Doubles) -> list[float]:
     >>> widths(np.outer([0, 1, 0], [0, 1, 2, 1, 0]))
     [1.0, 2.0]
     """
-    peak = np.unravel_index(psf.argmax(), psf.shape)
+    return [
+        width_of(line) for line in lines_through(psf, np.unravel_index(psf.argmax(), psf.shape))
+    ]
 
-    def along(axis: int) -> float:
-        line = np.pad(psf[(*peak[:axis], slice(None), *peak[axis + 1 :])], 1)
-        return float(scipy.signal.peak_widths(line, [peak[axis] + 1])[0][0])
 
-    return [along(axis) for axis in range(psf.ndim)]
+def lines_through(light: Floats | Doubles, pixel: Any) -> list[Doubles]:
+    """The line along each axis that passes through a pixel."""
+    return [light[(*pixel[:at], slice(None), *pixel[at + 1 :])] for at in range(light.ndim)]
+
+
+def width_of(line: Doubles) -> float:
+    """The full width at half maximum of a line's highest peak."""
+    return float(scipy.signal.peak_widths(np.pad(line, 1), [line.argmax() + 1])[0][0])
