@@ -12,6 +12,7 @@ import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats, Mask
+from burnish.core.regions import whole
 
 # Opposite borders share the far part of their margins, where a PSF's light is faint. Each has this
 # many pixels to itself.
@@ -35,16 +36,13 @@ class Blur:
             scipy.fft.next_fast_len(side + radius + min(radius, _OWN_MARGIN), real=True)
             for side, radius in zip(known.shape, radii, strict=True)
         )
-        spare = np.subtract(self.shape, known.shape).tolist()
-        self._margins = [(each // 2, each - each // 2) for each in spare]
-        self.window = tuple(
-            slice(before, before + side)
-            for (before, _), side in zip(self._margins, known.shape, strict=True)
-        )
+        # The margins follow the window, and wrap around to its start.
+        self.window = whole(known.shape)
         wrapped = np.zeros(self.shape, np.float32)
         places = (np.arange(-r, r + 1) % side for r, side in zip(radii, self.shape, strict=True))
         np.add.at(wrapped, np.ix_(*places), psf)
         self._transfer = scipy.fft.rfftn(wrapped)
+        self._mirrored_transfer = self._transfer.conj()
 
     @cached_property
     def power(self) -> Floats:
@@ -53,28 +51,29 @@ class Blur:
 
     def __call__(self, scene: Floats) -> Floats:
         """The pixels that a scene gives, and zero for those that are not known."""
-        spectrum = scipy.fft.rfftn(scene)
-        spectrum *= self._transfer
-        return self._inverse(spectrum)[self.window] * self.known
+        return self._filtered(scene, self._transfer, self.known.shape) * self.known
 
     def adjoint(self, pixels: Floats) -> Floats:
         """`H^T`, which spreads pixels back over the scene."""
-        return self._filtered(pixels, self._transfer.conj())
+        return self._filtered(pixels * self.known, self._mirrored_transfer, self.shape)
 
     def filtered(self, pixels: Floats, gain: Floats) -> Floats:
         """Pixels with each frequency multiplied by a gain that is laid out like `power`."""
-        return self._filtered(pixels, gain)[self.window] * self.known
+        return self._filtered(pixels * self.known, gain, self.known.shape) * self.known
 
     def scene_from(self, pixels: Floats) -> Floats:
         """A first guess, with mirrored margins."""
-        return np.pad(pixels, self._margins, "symmetric")
+        spare = np.subtract(self.shape, pixels.shape)
+        padded = np.pad(pixels, np.transpose([spare // 2, spare - spare // 2]), "symmetric")
+        return np.roll(padded, -(spare // 2), range(pixels.ndim))
 
-    def _filtered(self, pixels: Floats, gain: NDArray[Any]) -> Floats:
-        scene = np.zeros(self.shape, np.float32)
-        np.multiply(pixels, self.known, out=scene[self.window])
-        spectrum = scipy.fft.rfftn(scene)
+    def _filtered(self, values: Floats, gain: NDArray[Any], kept: tuple[int, ...]) -> Floats:
+        """Axis by axis, which spares the lines that hold only zeros or are not kept."""
+        others = range(values.ndim - 1)
+        spectrum = scipy.fft.rfft(values, self.shape[-1])
+        for axis in reversed(others):
+            spectrum = scipy.fft.fft(spectrum, self.shape[axis], axis, overwrite_x=True)
         spectrum *= gain
-        return self._inverse(spectrum)
-
-    def _inverse(self, spectrum: NDArray[Any]) -> Floats:
-        return np.asarray(scipy.fft.irfftn(spectrum, self.shape, overwrite_x=True))
+        for axis in others:
+            spectrum = scipy.fft.ifft(spectrum, axis=axis, overwrite_x=True)[whole(kept[: axis + 1])]
+        return np.asarray(scipy.fft.irfft(spectrum, self.shape[-1])[..., : kept[-1]])

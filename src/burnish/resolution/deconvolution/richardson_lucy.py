@@ -106,14 +106,19 @@ def _iterations(observed: Floats, blur: Blur) -> Iterator[Floats]:
     scene = predicted = np.maximum(blur.scene_from(smoothed), _TINY)
     last_step = None
     while True:
-        excess = observed / np.maximum(blur(predicted), _TINY) - 1
-        step = predicted * np.maximum(blur.adjoint(excess) * per_seen, -1)
+        step = blur.adjoint(observed / np.maximum(blur(predicted), _TINY) - 1)
+        step *= per_seen
+        np.maximum(step, -1, out=step)
+        step *= predicted
         previous, scene = scene, predicted + step
         yield scene
-        speed = 0.0
-        if last_step is not None:  # Steps that keep their direction can be run ahead of.
-            speed = (step * last_step).sum(dtype=float) / (
-                np.square(last_step).sum(dtype=float) or 1
-            )
-        ahead = scene + float(np.clip(speed, 0, 1)) * (scene - previous)
-        predicted, last_step = np.maximum(ahead, scene / 2), step
+        # Steps that keep their direction can be run ahead of.
+        speed = 0 if last_step is None else _dot(step, last_step) / (_dot(last_step, last_step) or 1)
+        predicted, last_step = scene - previous, step
+        predicted *= min(max(speed, 0), 1)
+        predicted += scene
+        np.maximum(predicted, scene / 2, out=predicted)
+
+
+def _dot(one: Floats, other: Floats) -> float:
+    return float(np.einsum("...i,...i", one, other).sum(dtype=float))
