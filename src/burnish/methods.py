@@ -20,7 +20,7 @@ from burnish.resolution.inpainting import LowRankFill, MixtureFill
 from burnish.resolution.lowrank import LowRankUpscaler
 from burnish.resolution.narm import NARM
 from burnish.resolution.wavelets import WaveletNARM
-from burnish.tomography.methods import FBP, POCS
+from burnish.tomography.methods import FBP, POCS, AutoReconstruction, LowRankReconstruction
 from burnish.ultrasound.splice import Reference, SpliceLoop
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "POCS",
     "SRAD",
     "AnscombeNLM",
+    "AutoReconstruction",
     "BackProjection",
     "Bicubic",
     "Bilinear",
@@ -39,6 +40,7 @@ __all__ = [
     "LowRank",
     "LowRankDeconvolver",
     "LowRankFill",
+    "LowRankReconstruction",
     "LowRankSparse",
     "LowRankUpscaler",
     "Mean",

@@ -123,6 +123,7 @@ contributions:
         "*.zarr", "zarr.json", "*.nii", "*.nii.gz", "*.h5", "*.hdf5", "*.hdf", "*.nxs", "*.nx",
         "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.npy", "*.csv", "*.tsv", "*.txt", "*.dat",
         "*.czi", "*.nd2", "*.lif", "*.mp4", "*.mov", "*.avi",
+        "*.mat",
         "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.mrc", "*.mrcs",
         # DICOM files with no ending, or with a number or a UID for one.
         "[!.]", "[!.][!.]", "[!.][!.][!.]", "[!.][!.][!.][!.]", "*[!.][!.][!.][!.][!.]",

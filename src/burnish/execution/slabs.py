@@ -34,6 +34,8 @@ class SlabWork:
     dtype: DTypeLike = np.float32
     halo: int = 0
     """The neighbouring rows that it needs."""
+    most_rows: int = _MOST_ROWS
+    """Of a slab, for work that needs much more memory than its input."""
 
 
 def run_slabs(
@@ -44,7 +46,7 @@ def run_slabs(
     workers: int | None,
 ) -> Array:
     """The result for some rows of a stack: now for a NumPy array, and lazily for a dask array."""
-    depth, views = _depth(stack), stack.shape[1:]
+    depth, views = min(_depth(stack), work.most_rows), stack.shape[1:]
     grid = Grid.regular(
         stack.shape,
         steps=(depth, *views),

@@ -8,7 +8,7 @@ from burnish.core.arrays import Doubles, Floats
 _DECIMALS = 4  # Angles that agree to this many decimals are one direction.
 # A gap in the angles is a missing wedge if it exceeds both of these. They were chosen by trial.
 _WEDGE_RATIO = 3  # times the next widest gap
-_MIN_WEDGE = 2  # degrees
+_MIN_WEDGE = 10  # degrees. The views on either side stand in for a narrower gap.
 
 
 def _gaps(angles: Doubles, turn: float) -> tuple[Doubles, Doubles, NDArray[np.intp]]:
@@ -22,6 +22,11 @@ def missing_wedge(angles: Doubles, turn: float = 180) -> float:
     *steps, widest = np.sort(_gaps(angles, turn)[1])
     is_wedge = not steps or widest > max(_WEDGE_RATIO * steps[-1], _MIN_WEDGE)
     return float(widest) if is_wedge else 0.0
+
+
+def directions_in(angles: Doubles) -> int:
+    """How many different directions the views have. Opposite views have the same."""
+    return len(np.unique((angles % 180).round(2) % 180))
 
 
 def is_full_turn(angles: Doubles) -> bool:

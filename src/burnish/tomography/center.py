@@ -2,16 +2,24 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from burnish.core.arrays import Doubles, Floats
+from burnish.tomography.angles import directions_in, is_full_turn, missing_wedge
 from burnish.tomography.faults import without_faults
 from burnish.tomography.geometry import Geometry
 from burnish.tomography.mirrors import best_mirror, even_angles, opposite_pairs
 
+UNSURE = 0.4
+"""The standard error of a centre, in columns, from which it may be far enough off to blur edges."""
+
 # All were chosen by trial.
+_CLEAR_TILT = 4  # standard errors
+_MAX_MIRROR_WEDGE = 30  # degrees. Across a wider wedge, no two views mirror each other.
 _MAX_HARMONICS = 200  # of the angle, that are fitted
 _HARMONICS_PER_VIEW = 0.8  # Fewer harmonics than views leave a residual to test a centre by.
 _UPSAMPLING = 64  # Candidate centres lie half a column apart, divided by this.
@@ -21,58 +29,137 @@ _MAX_MIRROR_MISFIT = 0.5  # Above it, opposite views do not mirror each other.
 _OBJECT_LEVEL = 0.1  # the share of the peak attenuation from which a column shows the object
 
 
+class Axis(NamedTuple):
+    """A column, and its standard error."""
+
+    center: float
+    error: float
+
+
+def find_angles(sinograms: Floats, source: float) -> Doubles:
+    """Even steps over a half or a full turn, for line integrals `(row, angle, column)`."""
+    return even_angles(_without_faults(sinograms, None), None if math.isinf(source) else 360)
+
+
 def find_geometry(
-    sinograms: Floats, angles: Doubles | None, center: float | None, source: float
-) -> Geometry:
-    """Complete a geometry from line integrals `(row, angle, column)`."""
+    sinograms: Floats, heights: Doubles, angles: Doubles, center: float | None, source: float
+) -> tuple[Geometry, float]:
+    """The geometry of rows at these heights above the middle, and its centre's standard error."""
     # A stripe is its own mirror image, and so passes for the axis.
-    repaired = np.array([without_faults(views, None)[0] for views in sinograms])
-    if angles is None:
-        angles = even_angles(repaired, None if math.isinf(source) else 360)
+    repaired = _without_faults(sinograms, None)
     if math.isfinite(source):
-        return _fan_geometry(repaired, angles, source, center)
-    if center is None:
-        # If nothing is left that mirrors, the stripe was the object, such as a centred wire.
-        only_stripes = best_mirror(*opposite_pairs(repaired, angles))[1] > _MAX_MIRROR_MISFIT
-        center = find_center(sinograms if only_stripes else repaired, angles)
-        repaired = np.array([without_faults(views, center)[0] for views in sinograms])
-        center = find_center(repaired, angles, center)
-    return Geometry(angles, center)
+        source = _side_of_source(repaired, Geometry(angles, center or 0, source), center is None)
+    if center is not None:
+        return Geometry(angles, center, source), 0
+    whole = _axis(sinograms, repaired, angles, source)
+    if len(sinograms) > 1:
+        rows = zip(sinograms[:, None], repaired[:, None], strict=True)
+        if tilted := _tilted_axis([_axis(*row, angles, source) for row in rows], heights):
+            return Geometry(angles, tilted[0].center, source, tilted[1]), tilted[0].error
+    if missing_wedge(angles) and whole.error > UNSURE:
+        # Over a short arc, moving the axis is nearly the same as moving the object.
+        return Geometry(angles, (sinograms.shape[2] - 1) / 2, source), math.inf
+    return Geometry(angles, whole.center, source), whole.error
 
 
-def find_center(sinograms: Floats, angles: Doubles, start: float | None = None) -> float:
-    """The axis's column, from parallel views `(row, angle, column)`."""
-    bases, width = _harmonics(angles), sinograms.shape[-1]
-    center = best_mirror(*opposite_pairs(sinograms, angles))[0] if start is None else start
+def _without_faults(sinograms: Floats, center: float | None) -> Floats:
+    return np.array([without_faults(views, center)[0] for views in sinograms])
+
+
+def _axis(sinograms: Floats, repaired: Floats, angles: Doubles, source: float) -> Axis:
+    """The axis that some rows share, given them with and without their faulty columns."""
+    if math.isfinite(source):
+        return _fan_axis(repaired, Geometry(angles, _rough_center(repaired, angles), source))
+    # If nothing is left that mirrors, the stripe was the object, such as a centred wire.
+    only_stripes = best_mirror(*opposite_pairs(repaired, angles))[1] > _MAX_MIRROR_MISFIT
+    first = sinograms if only_stripes and not missing_wedge(angles) else repaired
+    center = _parallel_axis(first, angles, _rough_center(first, angles)).center
+    return _parallel_axis(_without_faults(sinograms, center), angles, center)
+
+
+def _tilted_axis(axes: list[Axis], heights: Doubles) -> tuple[Axis, float] | None:
+    """The axis at height 0 and its tilt, if the rows' own axes clearly lie on a slope."""
+    centers, errors = np.transpose(axes)
+    if (sure := errors < UNSURE).sum() < 2:
+        return None
+    weights = 1 / np.maximum(errors[sure], _TOLERANCE)
+    (tilt, center), spread = np.polyfit(heights[sure], centers[sure], 1, w=weights, cov="unscaled")
+    tilt_error, error = np.sqrt(np.diag(spread))
+    misfit = abs(centers - center - tilt * heights)[sure].max()
+    if abs(tilt) < max(_CLEAR_TILT * tilt_error, _CLEAR_TILT * misfit / np.ptp(heights[sure])):
+        return None
+    return Axis(float(center), float(max(error, misfit))), float(tilt)
+
+
+def _rough_center(sinograms: Floats, angles: Doubles) -> float:
+    """To a few columns. Without views that nearly face each other, it is the middle."""
+    if missing_wedge(angles) > _MAX_MIRROR_WEDGE:
+        return float((sinograms.shape[-1] - 1) / 2)
+    return best_mirror(*opposite_pairs(sinograms, angles))[0]
+
+
+def _parallel_axis(sinograms: Floats, angles: Doubles, start: float) -> Axis:
+    bases, axis = _harmonics(angles), Axis(start, math.inf)
     for _ in range(_MAX_REFINEMENTS):  # The window moves with the estimate.
-        previous, center = center, _refined_center(sinograms, bases, center)
-        if abs(center - previous) < _TOLERANCE:
+        previous, axis = axis, _refined_center(sinograms, bases, axis.center)
+        if abs(axis.center - previous.center) < _TOLERANCE:
             break
-    return float(np.clip(center, 0, width - 1))
+    center = float(np.clip(axis.center, 0, sinograms.shape[-1] - 1))
+    return Axis(center, max(axis.error, abs(center - previous.center)))
 
 
-def _fan_geometry(
-    sinograms: Floats, angles: Doubles, source: float, center: float | None
-) -> Geometry:
-    """The axis of a fan beam, and the side that its source is on, which files do not state."""
-    fits = []
-    for side in (source, -source):
-        start = best_mirror(*opposite_pairs(sinograms, angles))[0] if center is None else center
-        geometry = Geometry(angles, start, side)
-        for _ in range(3 if center is None else 1):
-            rebinned, (parallel, *_) = zip(*map(geometry.rebinned, sinograms), strict=True)
-            if center is None:
-                geometry = replace(
-                    geometry, center=find_center(np.array(rebinned), parallel.angles)
-                )
-        misfit = best_mirror(*opposite_pairs(np.array(rebinned), parallel.angles))[1]
-        fits.append((misfit, geometry))
-    return min(fits, key=lambda fit: fit[0])[1]
+def _fan_axis(sinograms: Floats, geometry: Geometry) -> Axis:
+    for _ in range(3):  # Rebinning needs the centre.
+        axis = _parallel_axis(*_rebinned(sinograms, geometry), geometry.center)
+        geometry = replace(geometry, center=axis.center)
+    return axis
+
+
+def _rebinned(sinograms: Floats, geometry: Geometry) -> tuple[Floats, Doubles]:
+    views, (parallel, *_) = zip(*map(geometry.rebinned, sinograms), strict=True)
+    return np.array(views), parallel.angles
+
+
+def _side_of_source(sinograms: Floats, geometry: Geometry, find_axis: bool) -> float:
+    """The source's distance with the sign for its side, which files do not state.
+
+    On the wrong side, rebinning doubles the fan's distortion where it should remove it.
+    """
+    angles, misfits = geometry.angles, {}
+    start = _rough_center(sinograms, angles) if find_axis else geometry.center
+    for side in (geometry.source, -geometry.source):
+        trial = Geometry(angles, start, side)
+        if find_axis and (axis := _fan_axis(sinograms, trial)).error < UNSURE:
+            trial = replace(trial, center=axis.center)
+        views, directions = _rebinned(sinograms, trial)
+        if is_full_turn(angles):
+            misfits[side] = best_mirror(*opposite_pairs(views, directions))[1]
+        else:
+            misfits[side] = _moment_misfit(sinograms, trial)
+    return min(misfits, key=misfits.__getitem__)
+
+
+def _moment_misfit(sinograms: Floats, geometry: Geometry) -> float:
+    """How far a fan's views are from showing one mass at one place.
+
+    A mass at the distance d from the source adds 1 / d to a view's sum over the fan's angles.
+    """
+    slants = np.arctan((np.arange(sinograms.shape[2]) - geometry.center) / geometry.source)
+    views = sinograms.mean(axis=0, dtype=float) * np.cos(slants) ** 2
+    radians, sums = np.radians(geometry.angles), views.sum(axis=1)
+    if not (sums > 0).all():
+        return 0
+    across = views @ np.tan(slants) / sums
+    cos, sin = np.cos(radians), np.sin(radians)
+    # The centre of mass (x, y), over the source's distance, is seen at `across` in each view.
+    (x, y), *_ = np.linalg.lstsq(np.column_stack([cos + across * sin, sin - across * cos]), across)
+    depth = 1 - x * sin + y * cos
+    return float(np.var(np.log(abs(sums * depth))) + np.var(across * depth - x * cos - y * sin))
 
 
 def _harmonics(angles: Doubles) -> tuple[Floats, Floats]:
     """Orthonormal rows that span the even harmonics of the angle in order, and the odd ones."""
-    directions = len(np.unique((angles % 180).round(2) % 180))
+    directions = directions_in(angles)
     orders = np.arange(1, int(np.clip(_HARMONICS_PER_VIEW * directions, 2, _MAX_HARMONICS)))
     waves = np.exp(1j * np.radians(angles)[:, None] * orders)
     odd, even = (np.ascontiguousarray(waves[:, start::2]).view(float) for start in (0, 1))
@@ -80,7 +167,7 @@ def _harmonics(angles: Doubles) -> tuple[Floats, Floats]:
     return np.linalg.qr(even)[0].T.astype(np.float32), np.linalg.qr(odd)[0].T.astype(np.float32)
 
 
-def _refined_center(sinograms: Floats, bases: tuple[Floats, Floats], center: float) -> float:
+def _refined_center(sinograms: Floats, bases: tuple[Floats, Floats], center: float) -> Axis:
     """The centre that best meets Helgason and Ludwig's conditions.
 
     About the true axis, a view's spectrum at frequency w has a real part made of even harmonics of
@@ -95,14 +182,30 @@ def _refined_center(sinograms: Floats, bases: tuple[Floats, Floats], center: flo
     orders = np.ceil(highest + extra_orders + highest ** (1 / 3)).astype(int)
     usable = np.flatnonzero(orders < min(map(len, fits)) - 1)[1:]
     if not usable.size:  # There are too few views to test any frequency.
-        return center
+        return Axis(center, math.inf)
     gain = np.zeros(width + 1, complex)
     gain[usable] = fits[0][orders[usable] // 2 * 2, usable]
     gain[usable] -= fits[1][(orders[usable] - 1) // 2 * 2 + 1, usable]
     scores = fft.irfft(gain, 2 * width * _UPSAMPLING)
     centers = np.arange(len(scores)) / (2 * _UPSAMPLING)
     scores[abs(centers - center) > radius / 2] = -np.inf
-    return float(centers[scores.argmax()]) if gain.any() else center
+    if not gain.any():
+        return Axis(center, math.inf)
+    best = float(centers[scores.argmax()])
+    return Axis(best, _standard_error(gain, best, width / radius))
+
+
+def _standard_error(gain: NDArray[np.complex128], center: float, run: float) -> float:
+    """How much the frequencies disagree about the centre, by the jackknife.
+
+    Each `run` of neighbours says the same, because the object is narrower than the padded view.
+    """
+    turns = 2 * np.pi * np.arange(len(gain)) / (len(gain) - 1)
+    terms, starts = gain * np.exp(1j * turns * center), np.arange(0, len(gain), math.ceil(run))
+    slopes = np.add.reduceat(turns * terms.imag, starts)
+    curvatures = np.add.reduceat(turns**2 * terms.real, starts)
+    others = curvatures.sum() - curvatures
+    return float(np.sqrt(np.sum((slopes / others) ** 2))) if (others > 0).all() else math.inf
 
 
 def _tapered(sinograms: Floats, center: float) -> tuple[Floats, float, float]:

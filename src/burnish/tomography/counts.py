@@ -20,9 +20,6 @@ _TRANSMISSION_TOLERANCE = 0.1  # Air within this of 1 means counts that were div
 # For the open beam:
 _AIR_LEVEL = 0.9  # the share of the brightest column from which a column may see only air
 _AIR_SIGMAS = 2.5  # Columns this close to the estimate are averaged into it.
-# For stuck columns:
-_MAX_STUCK_WIDTH = 8  # A wider run of constant columns is taken for air or padding.
-_MAX_STUCK_SHARE = 0.1  # If more of the columns are constant, none is taken for stuck.
 # For zingers:
 _ZINGER_RATIO = 1.2  # A pixel is tested only above this multiple of the views on either side.
 _ZINGER_RANGES = 3  # It must exceed its neighbours by this many times their range,
@@ -84,17 +81,6 @@ def _has_air(sinograms: Floats) -> bool:
     edge = np.median(smooth[..., [0, -1]], axis=1).max()
     brightest = np.median(ndimage.median_filter(smooth[:, ::9], (1, 1, 3)).max(axis=2))
     return bool(edge > _AIR_LEVEL * brightest)
-
-
-def dead_columns(counts: Floats) -> Mask:
-    """Columns that never count, and short runs that are stuck among columns that change."""
-    highest = counts.max(axis=0)
-    constant = highest == counts.min(axis=0)
-    broad = ndimage.binary_opening(
-        np.pad(constant, _MAX_STUCK_WIDTH, "edge"), np.ones(_MAX_STUCK_WIDTH + 1)
-    )
-    stuck = constant & ~broad[_MAX_STUCK_WIDTH:-_MAX_STUCK_WIDTH]
-    return np.asarray((highest <= 0) | (stuck & (constant.mean() < _MAX_STUCK_SHARE)))
 
 
 def without_zingers(counts: Floats, count: float) -> Floats:

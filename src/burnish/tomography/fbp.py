@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from burnish.core.arrays import Doubles, Floats, Mask
+from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.angles import view_weights
 from burnish.tomography.projector import Projector
+from burnish.tomography.support import disc, overhang
 
 _WINDOWS: dict[str, Callable[[Doubles], Any]] = {
     "ramp": np.ones_like,
@@ -33,22 +34,6 @@ def fbp(views: Floats, angles: Doubles, center: float, size: int, window: str) -
     image = projector.back_project_spectra(spectra)
     image *= disc(size)
     return image
-
-
-def disc(size: int) -> Mask:
-    """The pixels whose centres lie in the circle that fits the image."""
-    squares = (np.arange(size, dtype=np.float32) - (size - 1) / 2) ** 2
-    return np.asarray(squares <= (size / 2) ** 2 - squares[:, None])
-
-
-def overhang(profile: Floats, most: int) -> int:
-    """How many columns the object goes on for before `profile[0]`, if it ends like a cylinder.
-
-    The square of a cylinder's projection falls about linearly to its edge.
-    """
-    inner = min(max(len(profile) // 64, 1), len(profile) - 1)
-    edge, inside = float(profile[0]) ** 2, float(profile[inner]) ** 2
-    return int(min(edge * inner / (inside - edge), most)) if inside > edge else most
 
 
 def _ramp(period: int) -> Doubles:

@@ -1,15 +1,29 @@
-"""Where the rays of a scan run, and how they become parallel views that FBP and POCS can use."""
+"""Where the rays of a scan run, and how they become the parallel views that FBP needs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from burnish.core.arrays import Doubles, Floats
-from burnish.tomography.angles import is_full_turn, opposite_views, view_positions
+from burnish.tomography.angles import (
+    directions_in,
+    is_full_turn,
+    missing_wedge,
+    opposite_views,
+    view_positions,
+)
+from burnish.tomography.fan import FanProjector
+from burnish.tomography.projector import Projector
+
+Projecting = Projector | FanProjector
 
 _SEAM = 16  # columns over which a view fades into the mirror of its opposite
+# With fewer views than this for each column, FBP's streaks are worse than ordinary noise. The
+# sampling theorem asks for pi / 2, and synchrotrons usually take 0.4 to 1.
+_VIEWS_PER_COLUMN = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +36,33 @@ class Geometry:
     """The column that the axis of rotation falls on."""
     source: float = math.inf
     """How far the source is from the axis: below it at angle 0, or above it if negative."""
+    tilt: float = 0.0
+    """How many columns the axis moves from one detector row to the next."""
+
+    def at_height(self, rows: float) -> "Geometry":
+        """The geometry this many rows past the one that `center` is for."""
+        return replace(self, center=self.center + self.tilt * rows) if self.tilt else self
+
+    def projector(self, width: int, size: int) -> Projecting:
+        """Between an image of `size` pixels a side and views of `width` columns."""
+        if math.isinf(self.source):
+            return Projector(self.angles, width, self.center, size)
+        return FanProjector(self.angles, width, self.center, size, self.source)
+
+    def wedge(self, width: int) -> float:
+        """The range of directions, in degrees, in which some column has no ray."""
+        gap = missing_wedge(self.angles, 360)
+        if math.isinf(self.source) or not gap:
+            return missing_wedge(self.angles)
+        fan = np.ptp(np.arctan((np.array([0, width - 1]) - self.center) / self.source))
+        short_by = gap - 180 + math.degrees(fan) - 2 * (360 - gap) / len(self.angles)
+        return max(missing_wedge(self.angles), min(short_by, 180), 0)
+
+    def suits_fbp(self, width: int) -> bool:
+        """Whether the views are close enough, and go far enough round."""
+        # Opposite views of a fan hold different rays.
+        count = directions_in(self.angles if math.isinf(self.source) else self.angles / 2)
+        return count >= _VIEWS_PER_COLUMN * width and not self.wedge(width)
 
     def parallel(self, views: Floats) -> tuple[Floats, "Geometry"]:
         """Parallel views, as complete as the scan allows, and their geometry."""
@@ -45,19 +86,26 @@ class Geometry:
         return rays, Geometry(angles, self.center)
 
     def _complete_angles(self, fan_angles: Doubles) -> Doubles:
-        """The directions in which every column has a ray."""
+        """The directions in which every column has a ray, or else the nearest to that."""
         if is_full_turn(self.angles):
             return self.angles
         taken = np.unwrap(self.angles, period=360)
         first, last = taken.min() - fan_angles.min(), taken.max() - fan_angles.max()
         step = np.ptp(taken) / max(len(taken) - 1, 1)
-        if last - first + 2 * step < 180:
-            raise ValueError(
-                f"A fan {np.ptp(fan_angles):.1f} degrees wide needs a scan over "
-                f"{180 + np.ptp(fan_angles):.1f} degrees or more, and this one covers "
-                f"{np.ptp(taken):.1f}. Check the angles and the distances."
-            )
-        return np.linspace(first, last, round((last - first) / step) + 1)
+        if last - first + 2 * step < 180:  # A ray that is missing comes from the nearest view.
+            middle, span = (taken.min() + taken.max()) / 2, min(np.ptp(taken), 180 - step)
+            first, last = middle - span / 2, middle + span / 2
+        return np.linspace(first, last, round((last - first) / (step or 1)) + 1)
+
+
+class Rays(NamedTuple):
+    """The line integrals of some neighbouring detector rows, as `(row, angle, column)`."""
+
+    views: Floats
+    geometries: list[Geometry]
+    """One for each row."""
+    variance: Floats | None = None
+    """Of each line integral, for the methods that weigh them."""
 
 
 def _widened(views: Floats, angles: Doubles, center: float) -> tuple[Floats, float]:

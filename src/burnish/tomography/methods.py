@@ -1,11 +1,26 @@
 """The ways to reconstruct. The docstring's first line says when to choose each."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from burnish.core.arrays import Doubles, Floats
+import numpy as np
+
+from burnish.core.arrays import Floats
 from burnish.core.parameters import Control, check_fields
 from burnish.core.progress import Progress
+
+if TYPE_CHECKING:
+    from burnish.tomography.geometry import Geometry, Rays
+
+# Twice as many rounds gain under 0.3 dB on the scans that the iteration was tuned on.
+_DENOISING_ROUNDS = 6
+_ROUNDS = 24
+_ROUNDS_PER_DEGREE = 0.5  # of a missing wedge
+
+Filter = Annotated[
+    Literal["ramp", "shepp-logan", "hann"],
+    Control("The filter of FBP. Ramp is the sharpest, and Hann the least noisy."),
+]
 
 
 @dataclass(frozen=True)
@@ -25,21 +40,21 @@ class FBP:
 
     name: ClassVar[str] = "fbp"
 
-    filter: Annotated[
-        Literal["ramp", "shepp-logan", "hann"],
-        Control("The reconstruction filter. Ramp is the sharpest, and Hann the least noisy."),
-    ] = "ramp"
+    filter: Filter = "ramp"
 
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(
-        self, views: Floats, angles: Doubles, axis: float, size: int, progress: Progress
-    ) -> Floats:
-        """The attenuation per pixel."""
+    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+        """The attenuation per pixel, for each row."""
         from burnish.tomography.fbp import fbp  # scipy is slow to import.
 
-        return fbp(views, angles, axis, size, self.filter)
+        slices = []
+        for done, (views, geometry) in enumerate(zip(rays.views, rays.geometries, strict=True)):
+            progress(done / len(rays.views))
+            parallel, rebinned = geometry.parallel(views)
+            slices.append(fbp(parallel, rebinned.angles, rebinned.center, size, self.filter))
+        return np.array(slices) if len(slices) > 1 else slices[0][None]
 
 
 @dataclass(frozen=True)
@@ -68,13 +83,90 @@ class POCS:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(
-        self, views: Floats, angles: Doubles, axis: float, size: int, progress: Progress
-    ) -> Floats:
-        """The attenuation per pixel."""
+    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+        """The attenuation per pixel, for each row."""
         from burnish.tomography.pocs import pocs
 
-        return pocs(views, angles, axis, size, self.iterations, progress)
+        rows = enumerate(zip(rays.views, rays.geometries, strict=True))
+        count = len(rays.views)
+        return np.array(
+            [pocs(*row, size, self.iterations, progress.step(done, count)) for done, row in rows]
+        )
 
 
-METHODS: dict[str, type] = {method.name: method for method in (FBP, POCS)}
+@dataclass(frozen=True)
+class LowRankReconstruction:
+    """The best for few views or a limited angle. Finds the likeliest slice that gives the rays.
+
+    Each ray counts by its own noise. The iteration follows [1]_, with the low-rank filter of [2]_
+    as its denoiser.
+
+    References
+    ----------
+    .. [1] Tirer, T. and Giryes, R. (2019). Image restoration by iterative denoising and backward
+       projections. IEEE Transactions on Image Processing 28, 1220-1234.
+    .. [2] Kushwaha, S. and Singh, R. K. (2018). Robust denoising technique for ultrasound images by
+       splicing of low rank filter and principal component analysis. Biomedical Research 29(18).
+    """
+
+    name: ClassVar[str] = "lowrank"
+
+    rounds: Annotated[
+        int | None,
+        Control(
+            "More rounds fill in more of what the views miss. Left out, it depends on the angles.",
+            (2, 10_000),
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    def rounds_for(self, geometry: "Geometry", width: int) -> int:
+        """A wedge fills in more slowly than the gaps between views."""
+        return self.rounds or _ROUNDS + round(_ROUNDS_PER_DEGREE * geometry.wedge(width))
+
+    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+        """The attenuation per pixel, for each row."""
+        from burnish.tomography.lowrank import solved
+
+        rounds = self.rounds_for(rays.geometries[0], size)
+        return solved(rays, FBP().invert, rounds, progress, streaky=True)
+
+
+@dataclass(frozen=True)
+class Denoised:
+    """Another method's slices, after a few rounds of the low-rank iteration.
+
+    Filtering the views would smear small things into arcs, and a filter that saw only the slice
+    could not know its noise.
+    """
+
+    method: FBP | POCS
+
+    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+        """The attenuation per pixel, for each row."""
+        from burnish.tomography.lowrank import solved
+
+        return solved(rays, self.method.invert, _DENOISING_ROUNDS, progress, streaky=False)
+
+
+@dataclass(frozen=True)
+class AutoReconstruction:
+    """FBP where the views suffice, and lowrank where they are few or leave out a wedge."""
+
+    name: ClassVar[str] = "auto"
+
+    filter: Filter = "ramp"
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    def choice(self, geometry: "Geometry", width: int) -> FBP | LowRankReconstruction:
+        """The method for a scan."""
+        return FBP(self.filter) if geometry.suits_fbp(width) else LowRankReconstruction()
+
+
+METHODS: dict[str, type] = {
+    method.name: method for method in (AutoReconstruction, FBP, LowRankReconstruction, POCS)
+}

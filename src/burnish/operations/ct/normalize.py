@@ -1,11 +1,12 @@
 """`burnish.ct.normalize`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from burnish.core.arrays import Array, Floats, float_type, sliceable
+from burnish.core.arrays import Array, Doubles, Floats, float_type, sliceable
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import Control, Quality, with_quality
@@ -15,7 +16,8 @@ from burnish.denoising.pipeline import Denoising
 from burnish.execution.grid import Block
 from burnish.execution.methods import run
 from burnish.execution.slabs import SlabWork, run_slabs, threads_in_slab
-from burnish.operations.ct.sinograms import Angles, Rows, Sinograms, geometry_of
+from burnish.operations.ct.sinograms import Angles, Rows, Sinograms
+from burnish.operations.ct.survey import Survey, measured_faults, report_bad_views
 from burnish.operations.denoise import DenoiserChoice
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike, as_image
@@ -24,6 +26,7 @@ from burnish.operations.shared.parameters import Axes, Input, QualityChoice, Rep
 from burnish.operations.shared.placing import placed
 from burnish.tomography.counts import finite, open_beam
 from burnish.tomography.normalising import Normalising
+from burnish.tomography.screening import screen_counts
 
 Flats = Annotated[
     Any,
@@ -48,6 +51,7 @@ Stripes = Annotated[
 ]
 
 _MOST_FRAMES = 64  # flats or darks that are averaged
+_BRIGHT_SHARE = 0.98  # the quantile of a view that is about as bright as air
 NEIGHBOUR_ROWS = 2  # on either side of a detector row, which the denoiser uses too
 
 
@@ -71,7 +75,8 @@ def normalize(
 ) -> ImageLike:
     """Turn counts into line integrals.
 
-    The steps are darks, zingers, denoising, flats, the logarithm and stripes.
+    The steps are darks, bad views and columns, the beam's drift, zingers, denoising, flats, the
+    logarithm and stripes. Bad views are interpolated from their neighbours.
 
     Examples
     --------
@@ -81,73 +86,78 @@ def normalize(
     1.0
     """
     scan = Sinograms.of(counts, rows)
-    work, measured = detector_of(scan, flats, darks, zingers)
+    stated = scan.stated_angles(angles)
+    work, measured = detector_of(scan, flats, darks, zingers, stated)
+    report_bad_views(work.screening, "interpolated")
     if denoise:
-        work, found = denoising(work, scan, method, noise, quality, workers)
-        measured |= found
+        sample = work.counts(scan.sample, scan.sampled_rows).values
+        denoised, found = filtering(sample, scan, method, noise, quality, workers)
+        work, measured = replace(work, denoise=denoised), measured | found
     if stripes == "faults":
-        center = geometry_of(sample_integrals(work, scan), scan.stated_angles(angles), None).center
-        work = replace(work, spared_center=center)
-    slabs = integrating(replace(work, stripes=stripes != "none"), scan)
-    slabs = replace(slabs, dtype=float_type(scan.stack))
+        survey = Survey.of(scan, sample_integrals(work, scan), work.screening, stated)
+        work = replace(work, spared_centers=survey.centers(scan))
+    work = replace(work, stripes=stripes != "none")
+
+    def apply(block: Block, progress: Progress, slab: Any) -> Floats:
+        return work(slab, block.region[0], block.inner[0], progress)
+
+    halo = NEIGHBOUR_ROWS if denoise else 0
+    slabs = SlabWork(apply, scan.stack.shape[1:], float_type(scan.stack), halo)
     result = _like_scan(run_slabs(slabs, scan.stack, scan.rows, progress, workers), scan)
-    return Outcome(result, measured)
+    return Outcome(result, measured | measured_faults(work.screening))
 
 
 def detector_of(
-    scan: Sinograms, flats: Any, darks: Any, zingers: bool
+    scan: Sinograms, flats: Any, darks: Any, zingers: bool, angles: Doubles | None
 ) -> tuple[Normalising, dict[str, Any]]:
-    """The dark level and the open beam of each pixel, and a record of where they came from."""
+    """Each pixel's dark level and open beam, the scan's faults, and a record of the beam."""
     flats = scan.scan.flats if flats is None else flats
     darks = scan.scan.darks if darks is None else darks
     dark = _typical_frame("darks", 0 if darks is None else darks, scan)
-    if flats is not None:
-        beam = _typical_frame("flats", flats, scan) - dark
+    counts = scan.sample - dark[scan.sampled_rows, None]
+    if flats is None:  # Until the bad views are known, the level of a typical view will do.
+        beam = np.full_like(dark, np.median(np.quantile(finite(counts), _BRIGHT_SHARE, (0, 2))))
+        beam = beam if beam.max() > 0 else np.full_like(dark, finite(counts).max())
     else:
-        level, has_air = open_beam(finite(scan.sample - dark[scan.sampled_rows, None]))
-        beam = np.full_like(dark, level)
-        if not has_air:
-            warn("No column sees only air, so the open beam is a guess. Give `flats`.")
+        beam = _typical_frame("flats", flats, scan) - dark
     if not (beam > 0).any():
         raise ValueError(
             "The open beam is no brighter than the dark level anywhere. Check that these are "
             "counts, and that flats and darks are not swapped."
         )
+    screening = screen_counts(counts, beam[scan.sampled_rows, None], angles)
+    if flats is None:
+        level, has_air = open_beam(finite(screening.mended_counts(counts))[:, ~screening.bad])
+        beam = np.full_like(dark, level if level > 0 else beam.max())
+        if not has_air:
+            warn("No column sees only air, so the open beam is a guess. Give `flats`.")
     source = "air columns" if flats is None else "flats"
     measured = {"open_beam": float(np.median(beam[beam > 0])), "open_beam_from": source}
-    return Normalising(dark, beam, zingers), measured
+    work = Normalising(dark, beam, screening, zingers)
+    bridged = work.counts(scan.sample, scan.sampled_rows).missing.all(axis=1).any(axis=0)
+    return work, measured | ({"bad_columns": np.flatnonzero(bridged)} if bridged.any() else {})
 
 
-def denoising(
-    work: Normalising, scan: Sinograms, method: Any, noise: Any, quality: Quality, workers: Any
-) -> tuple[Normalising, dict[str, Any]]:
-    """The work with a denoiser in it, and what was measured for that."""
-    found = fit_noise(Image(work.counts(scan.sample, scan.sampled_rows).values, "QYX"), None, noise)
+def filtering(
+    sample: Floats, scan: Sinograms, method: Any, noise: Any, quality: Quality, workers: Any
+) -> tuple[Callable[[Floats, Progress], Floats], dict[str, Any]]:
+    """A denoiser for slabs of views like the sample, and what was measured for it."""
+    found = fit_noise(Image(sample, "QYX"), None, noise)
     denoiser = with_quality(method, METHODS, quality)
     in_3d = denoiser.uses_neighbour_frames and len(scan.stack) > 1
-    filtering = Denoising(denoiser, "ZYX" if in_3d else "YX")
+    work = Denoising(denoiser, "ZYX" if in_3d else "YX")
     threads = threads_in_slab(scan.stack, scan.rows, workers)
 
     def denoised(values: Floats, progress: Progress) -> Any:
-        slab = Image(values, "ZYX")
-        return run(filtering, found, slab, None, progress, threads)
+        return run(work, found, Image(values, "ZYX"), None, progress, threads)
 
-    return replace(work, denoise=denoised), measured_noise(noise, [found[0].noise])
+    return denoised, measured_noise(noise, [found[0].noise])
 
 
 def sample_integrals(work: Normalising, scan: Sinograms) -> Floats:
     """The sampled rows as line integrals, with their noise and their stripes."""
     plain = replace(work, denoise=None, stripes=False)
     return plain(scan.sample, scan.sampled_rows, slice(None), Progress())
-
-
-def integrating(work: Normalising, scan: Sinograms) -> SlabWork:
-    """The work, for any slab."""
-
-    def apply(block: Block, progress: Progress, slab: Any) -> Floats:
-        return work(slab, block.region[0], block.inner[0], progress)
-
-    return SlabWork(apply, scan.stack.shape[1:], halo=NEIGHBOUR_ROWS if work.denoise else 0)
 
 
 def _typical_frame(name: str, frames: Any, scan: Sinograms) -> Floats:

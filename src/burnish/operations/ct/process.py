@@ -1,34 +1,55 @@
 """`burnish.ct.process`: the whole chain, which the widget and the command run."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from burnish.core.parameters import Control, build_method
+from burnish.core.arrays import Floats
+from burnish.core.parameters import Control
 from burnish.core.progress import Progress
 from burnish.core.provenance import Step
-from burnish.execution.grid import Block
-from burnish.execution.slabs import SlabWork, run_slabs
+from burnish.noise.model import NoiseModel
 from burnish.operations.ct import normalize as counting
-from burnish.operations.ct.reconstruct import Method, as_slices, inverting, measured_geometry
-from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, geometry_of
+from burnish.operations.ct.reconstruct import Method, screened
+from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, Tilt
+from burnish.operations.ct.slicing import (
+    Integrate,
+    Slicing,
+    Weigh,
+    as_they_are,
+    chosen_method,
+    noise_of,
+    weighing_integrals,
+)
+from burnish.operations.ct.survey import Survey, bridged, in_runs
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike
-from burnish.operations.shared.noise import Noise
+from burnish.operations.shared.noise import Noise, measured_noise
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
 from burnish.tomography.counts import are_counts
-from burnish.tomography.methods import METHODS
+from burnish.tomography.methods import Denoised, LowRankReconstruction
+from burnish.tomography.normalising import Normalising
+from burnish.tomography.weighting import weighed_counts
 
-_FOR_COUNTS = ("auto", "geodesic", "nlm", "poisson-nlm", "stochastic-nlm", "gsm")
+_FOR_VIEWS = ("lowrank", "geodesic", "nlm", "poisson-nlm", "stochastic-nlm", "gsm")
 
 
 def describe_assumptions(step: Step) -> str:
-    """What a run took the scan to be."""
+    """What a run took the scan to be, and what it did about it."""
     measured = step["measured"]
     first, last = measured["angle_range"]
     words = f"Angles {first:.5g} to {last:.5g} degrees, centre at column {measured['center']:.2f}"
-    if "open_beam" not in measured:
-        return f"{words}. The values were taken for line integrals."
-    return f"{words}, open beam {measured['open_beam']:.5g} from the {measured['open_beam_from']}."
+    if tilt := measured.get("tilt"):
+        words += f" and moving by {tilt:.3g} a row"
+    if "open_beam" in measured:
+        words += f", open beam {measured['open_beam']:.5g} from the {measured['open_beam_from']}."
+    else:
+        words += ". The values were taken for line integrals."
+    if "bad_columns" in measured:
+        words += f" Dead columns were bridged: {in_runs(measured['bad_columns'])}."
+    if "beam_drift" in measured:
+        words += f" The beam drifted by {measured['beam_drift']:.0%}, which was corrected."
+    return f"{words} Method: {measured['method']}." if "method" in measured else words
 
 
 @operation(
@@ -37,25 +58,30 @@ def describe_assumptions(step: Step) -> str:
 def process(
     projections: Input,
     *,
-    denoise: counting.Denoise = True,
+    denoise: Annotated[bool, Control("Remove the noise of the photons.")] = True,
     center: Center = None,
     angles: Angles = None,
     rows: Rows = None,
-    method: Method = "fbp",
+    method: Method = "auto",
+    tilt: Tilt = None,
     flats: counting.Flats = None,
     darks: counting.Darks = None,
     zingers: counting.Zingers = True,
     stripes: counting.Stripes = "faults",
     denoiser: Annotated[
-        Literal[_FOR_COUNTS],  # type: ignore[valid-type]
-        Control("auto is the best, and geodesic is faster.", advanced=True),
+        Literal["auto", *_FOR_VIEWS],  # type: ignore[valid-type]
+        Control(
+            "auto denoises the slices, and keeps shapes. The others filter the views, which can "
+            "smear small things into arcs. geodesic is the fastest.",
+            advanced=True,
+        ),
     ] = "auto",
     noise: Annotated[Any, replace(Noise.__metadata__[0], advanced=True)] = None,
     source_distance: Distance = None,
     detector_distance: Distance = None,
     values: Annotated[
         Literal["auto", "counts", "line integrals"],
-        Control("Line integrals are reconstructed as they are.", advanced=True),
+        Control("Line integrals need no flats, darks, zingers or stripes removed.", advanced=True),
     ] = "auto",
     axes: Axes = None,
     workers: Workers = None,
@@ -63,7 +89,7 @@ def process(
 ) -> ImageLike:
     """Go from raw projections to slices. Parallel and fan beam are covered, and cone beam is not.
 
-    This is `normalize` and then `reconstruct`, in one pass over the scan.
+    This is `normalize`, `reconstruct` and denoising, in one pass over the scan.
 
     Examples
     --------
@@ -76,33 +102,48 @@ def process(
     """
     scan = Sinograms.of(projections, rows)
     source, magnification = scan.fan(source_distance, detector_distance)
-    stated, sample, work = scan.stated_angles(angles), scan.sample, None
+    stated, work = scan.stated_angles(angles), None
     has_flats = flats is not None or scan.scan.flats is not None
     measured: dict[str, Any] = {}
-    if values == "counts" or (values == "auto" and (has_flats or are_counts(sample))):
-        work, measured = counting.detector_of(scan, flats, darks, zingers)
-        sample = counting.sample_integrals(work, scan)
-    geometry = geometry_of(sample, stated, center, source)
-    inverse = build_method(method, METHODS)
-    slabs = inverting(inverse, geometry, scan, magnification, workers, assumed=stated is None)
-    if work is not None:
-        if denoise:
-            work, found = counting.denoising(work, scan, denoiser, noise, "balanced", workers)
-            measured |= found
-        spared = geometry.center if stripes == "faults" else None
-        work = replace(work, stripes=stripes != "none", spared_center=spared)
-        slabs = _chained(counting.integrating(work, scan), slabs, 0.9 if denoise else 0.5)
-    result = as_slices(
-        run_slabs(slabs, scan.stack, scan.rows, progress, workers), scan, magnification
-    )
-    return Outcome(result, measured | measured_geometry(geometry))
+    if values == "counts" or (values == "auto" and (has_flats or are_counts(scan.sample))):
+        work, measured = counting.detector_of(scan, flats, darks, zingers, stated)
+        integrals, screening = counting.sample_integrals(work, scan), work.screening
+        sample = work.counts(scan.sample, scan.sampled_rows).values
+    else:
+        integrals, screening = screened(scan, stated)
+        sample = bridged(integrals)
+    survey = Survey.of(scan, integrals, screening, stated, center, tilt, source)
+    survey.report()
+    inverse = chosen_method(method, scan, survey, workers)
+    measured |= survey.measured() | {"method": inverse.name}
+    if work:
+        spared = survey.centers(scan) if stripes == "faults" else None
+        work = replace(work, stripes=stripes != "none", spared_centers=spared)
+    slicing = Slicing(scan, survey, magnification, inverse, work or as_they_are(screening), 0.5)
+
+    if denoise and denoiser != "auto":
+        denoised, found = counting.filtering(sample, scan, denoiser, noise, "balanced", workers)
+        integrate = replace(work, denoise=denoised) if work else _after(slicing.integrate, denoised)
+        halo, measured = counting.NEIGHBOUR_ROWS, measured | found
+        slicing = replace(
+            slicing, integrate=integrate, integrating_share=0.9, integrating_halo=halo
+        )
+    elif denoise and not isinstance(inverse, LowRankReconstruction):
+        slicing = replace(slicing, method=Denoised(inverse))
+    if isinstance(slicing.method, Denoised | LowRankReconstruction):
+        model = noise_of(sample, noise, are_counts=bool(work))
+        weigh = _weighing_counts(work, model) if work else weighing_integrals(model)
+        slicing = replace(slicing, weigh=weigh, integrating_share=0.1)
+        measured |= measured_noise(noise, [model])
+    return Outcome(slicing.run(progress, workers), measured)
 
 
-def _chained(first: SlabWork, second: SlabWork, share: float) -> SlabWork:
-    """One work after another, where the first takes this share of the time."""
+def _after(integrate: Integrate, denoised: Callable[[Floats, Progress], Floats]) -> Integrate:
+    """Line integrals that are filtered with the rows around them."""
+    return lambda slab, held, wanted, progress: denoised(
+        integrate(slab, held, slice(None), progress), progress
+    )[wanted]
 
-    def apply(block: Block, progress: Progress, slab: Any) -> Any:
-        between = first.function(block, progress.part(0, share), slab)
-        return second.function(block._replace(region=block.core), progress.part(share, 1), between)
 
-    return replace(second, function=apply, halo=first.halo)
+def _weighing_counts(work: Normalising, model: NoiseModel) -> Weigh:
+    return lambda views, rows: weighed_counts(views, *work.even_beam(rows), model)

@@ -11,12 +11,8 @@ from numpy.typing import ArrayLike
 from burnish.core import units
 from burnish.core.acquisition import Scan
 from burnish.core.arrays import Array, Doubles, Floats, sliceable
-from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import Control
-from burnish.tomography.center import find_geometry
-from burnish.tomography.counts import finite
-from burnish.tomography.geometry import Geometry
 
 _SAMPLED_ROWS = 3  # that estimates are made from, in case one misses the object
 _WIDEST = 16384  # columns. A slice of that side is 1 GB.
@@ -66,6 +62,16 @@ Rows = Annotated[
 Center = Annotated[
     float | None,
     Control("The column of the axis of rotation, from 0. It is found if left out.", estimated=True),
+]
+Tilt = Annotated[
+    float | None,
+    Control(
+        "The columns that the axis moves from one row to the next. `center` is then that of the "
+        "middle row. Left out, it is found with the centre, or is 0 if that is given.",
+        (-1, 1),
+        advanced=True,
+        estimated=True,
+    ),
 ]
 Distance = Annotated[
     float | None,
@@ -121,6 +127,11 @@ class Sinograms:
         places = (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS * len(self.stack)
         return sorted(set(places.astype(int).tolist()))
 
+    @property
+    def heights(self) -> Doubles:
+        """How many rows each lies past the detector's middle."""
+        return np.arange(len(self.stack)) - (len(self.stack) - 1) / 2
+
     @cached_property
     def sample(self) -> Floats:
         """The pixels of the sampled rows."""
@@ -137,6 +148,8 @@ class Sinograms:
         count, given = self.stack.shape[1], self.scan.angles if angles is None else angles
         if given is None:
             return None
+        if isinstance(given, str) or (np.isscalar(given) and count > 1):
+            given = parse_angles(str(given))
         if isinstance(given, dict):
             end = given.get("last", given.get("stop", 180))
             given = np.linspace(given.get("start", 0), end, count, endpoint="last" in given)
@@ -171,20 +184,3 @@ class Sinograms:
         if not source or detector is None:
             raise ValueError("A fan beam needs both `source_distance` and `detector_distance`.")
         return (source + detector) / pitch, (source + detector) / source
-
-
-def geometry_of(
-    sample: Floats, angles: Doubles | None, center: float | None, source: float = math.inf
-) -> Geometry:
-    """The geometry, with whatever is not given found from some rows of line integrals."""
-    width = sample.shape[2]
-    if center is not None and not 0 <= center <= width - 1:
-        raise ValueError(f"`center` must be a column from 0 to {width - 1}, not {center}.")
-    if angles is not None and center is not None and math.isinf(source):
-        return Geometry(angles, center)
-    return find_geometry(finite(sample), angles, center, source)
-
-
-def report_assumed(angles: Doubles) -> None:
-    """Angles that nobody stated are a guess, however well founded."""
-    warn(f"No angles were given, so they are taken as even from {angles[0]:g} to {angles[-1]:.5g}.")
