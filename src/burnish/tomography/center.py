@@ -19,6 +19,8 @@ UNSURE = 0.4
 
 # All were chosen by trial.
 _CLEAR_TILT = 4  # standard errors
+_CLEAR_SIDE = 2  # Without opposite views, a source is put above the axis if that fits so much better.
+_LEAST_ERROR = 0.03  # columns: how far hardening of the beam and scatter move a view
 _MAX_MIRROR_WEDGE = 30  # degrees. Across a wider wedge, no two views mirror each other.
 _MAX_HARMONICS = 200  # of the angle, that are fitted
 _HARMONICS_PER_VIEW = 0.8  # Fewer harmonics than views leave a residual to test a centre by.
@@ -57,7 +59,6 @@ def find_geometry(
         if tilted := _tilted_axis([_axis(*row, angles, source) for row in rows], heights):
             return Geometry(angles, tilted[0].center, source, tilted[1]), tilted[0].error
     if missing_wedge(angles) and whole.error > UNSURE:
-        # Over a short arc, moving the axis is nearly the same as moving the object.
         return Geometry(angles, (sinograms.shape[2] - 1) / 2, source), math.inf
     return Geometry(angles, whole.center, source), whole.error
 
@@ -105,7 +106,15 @@ def _parallel_axis(sinograms: Floats, angles: Doubles, start: float) -> Axis:
         if abs(axis.center - previous.center) < _TOLERANCE:
             break
     center = float(np.clip(axis.center, 0, sinograms.shape[-1] - 1))
-    return Axis(center, max(axis.error, abs(center - previous.center)))
+    errors = axis.error, abs(center - previous.center), _LEAST_ERROR * _leverage(angles)
+    return Axis(center, max(errors))
+
+
+def _leverage(angles: Doubles) -> float:
+    """How far the axis can move, if the object moves too, for the views to move by one column."""
+    shifts = np.column_stack([np.cos(np.radians(angles)), np.sin(np.radians(angles))])
+    left = 1 - shifts @ np.linalg.lstsq(shifts, np.ones(len(angles)))[0]
+    return float(1 / max(np.sqrt(np.mean(left**2)), 1e-9))
 
 
 def _fan_axis(sinograms: Floats, geometry: Geometry) -> Axis:
@@ -136,7 +145,9 @@ def _side_of_source(sinograms: Floats, geometry: Geometry, find_axis: bool) -> f
             misfits[side] = best_mirror(*opposite_pairs(views, directions))[1]
         else:
             misfits[side] = _moment_misfit(sinograms, trial)
-    return min(misfits, key=misfits.__getitem__)
+    usual, other = misfits
+    margin = 1 if is_full_turn(angles) else _CLEAR_SIDE
+    return other if margin * misfits[other] < misfits[usual] else usual
 
 
 def _moment_misfit(sinograms: Floats, geometry: Geometry) -> float:

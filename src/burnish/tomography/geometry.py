@@ -107,6 +107,19 @@ class Rays(NamedTuple):
     variance: Floats | None = None
     """Of each line integral, for the methods that weigh them."""
 
+    def binned(self) -> "Rays":
+        """What a detector with columns of twice the width would have measured."""
+
+        def pairs(values: Floats) -> Floats:
+            return (values[..., :-1:2] + values[..., 1::2]) / 2
+
+        geometries = [
+            replace(each, center=(each.center - 0.5) / 2, source=each.source / 2)
+            for each in self.geometries
+        ]
+        variance = None if self.variance is None else pairs(self.variance) / 2
+        return Rays(pairs(self.views), geometries, variance)
+
 
 def _widened(views: Floats, angles: Doubles, center: float) -> tuple[Floats, float]:
     """A full turn with an offset axis, its short side completed from the opposite views."""

@@ -13,6 +13,7 @@ descent with that filter is enough in a round, because u carries over to the nex
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
@@ -21,53 +22,87 @@ from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
 from burnish.patches.matching import Search
 from burnish.resolution.prior import LowRankPrior, Schedule
-from burnish.tomography.angles import view_weights
+from burnish.tomography.angles import missing_wedge, view_weights
 from burnish.tomography.geometry import Geometry, Projecting, Rays
 from burnish.tomography.support import disc, middle_disc, side_for_object
 
+Direct = Callable[[Rays, int, Progress], Floats]
+
+
+class Plan(NamedTuple):
+    """The settings of the iteration. Sigmas and errors are shares of the slice's contrast."""
+
+    search: Search
+    sigmas: tuple[float, float]
+    """The filter's first and last, over the slice's noise."""
+    error: float
+    """That of a filtered slice, over the filter's sigma."""
+    streaks: float = 0.0
+    """The least first sigma: what missing views leave in the start."""
+    momentum: float = 0.0
+    least_noise: float = 0.012
+    """Pixels describe no object more exactly, and fitting the rays beyond that draws moire."""
+
+
 # All were chosen on simulated scans of an abdomen, a head and Shepp and Logan's phantom, with 40 to
-# 360 views and 1,000 to 1,000,000 photons a ray.
-_IN_PLANE = Search(patch=5, group=20, window=16, stride=5, distance_penalty=0.003)
-_IN_STACK = replace(_IN_PLANE, patch=3, stride=3, window=12, depth=3, reach=1)
-_START_BLUR = 0.9  # pixels. The first step restores as much of this as the rays support.
-_START_ERROR = 0.12  # of the contrast
-_STREAKS = 0.12  # of the contrast: the filter's first sigma where views are missing
-_SIGMAS = (1.5, 0.28)  # the filter's first and last, over the slice's noise
-_FILTERED_ERROR = 0.5  # the error of a filtered slice, over the filter's sigma
+# 360 views and 1,000 to 1,000,000 photons a ray. Against noise alone, patches are sought close by,
+# since distant ones match by their noise and draw wrinkles.
+FOR_NOISE = Plan(Search(4, group=32, window=12, stride=4, distance_penalty=0.03), (1, 0.22), 0.7)
+FOR_STREAKS = Plan(
+    Search(5, group=20, window=16, stride=5, distance_penalty=0.003), (1, 0.15), 0.9, streaks=0.1
+)
+# At coarse scales. With a momentum of 0.9 the iteration diverges on real scans.
+_FOR_WEDGE = FOR_STREAKS._replace(streaks=0.2, momentum=0.6, least_noise=0.03)
+_COARSEST = 30  # columns
+_COARSE_ROUNDS = 2  # times those of the next finer scale
+_IN_STACK = {"patch": 3, "stride": 3, "window": 8, "depth": 3, "reach": 1}
+_START_BLUR = 0.7  # pixels. The first step restores as much of this as the rays support.
+_START_ERROR = 0.12
 # The best sigma grows more slowly than the noise: as its power of 3/4, about this share of the
 # contrast.
 _PIVOT_NOISE = 0.06
-_LEAST_NOISE = 0.004  # of the contrast. Pixels describe no object more exactly.
 _VARIANCE_LEVELS = 3  # that each get a ramp filter of their own
 _LOWEST_FREQUENCY = 0.4  # cycles across the slice, below which A A' grows no more
 _VIEW_OVERLAP = 0.3  # of a view's own response, which its neighbours add at any frequency
 
 
-def solved(
-    rays: Rays,
-    direct: Callable[[Rays, int, Progress], Floats],
-    rounds: int,
-    progress: Progress,
-    *,
-    streaky: bool,
+def solved(rays: Rays, direct: Direct, plan: Plan, rounds: int, progress: Progress) -> Floats:
+    """The slices that the iteration makes of a `direct` method's, as wide as the detector."""
+    return middle_disc(_whole_object(rays, direct, plan, rounds, progress), rays.views.shape[2])
+
+
+def _whole_object(
+    rays: Rays, direct: Direct, plan: Plan, rounds: int, progress: Progress
 ) -> Floats:
-    """A `direct` method's slices without their noise, and if they are `streaky`, their streaks."""
-    side = side_for_object(rays.views, rays.geometries[0].center)
-    start = direct(rays, side, progress.part(0, 1 / rounds))
-    slices = _iterated(rays, start, rounds, streaky, progress.part(1 / rounds, 1))
-    return middle_disc(slices, rays.views.shape[2])
+    """A wedge spoils shapes far larger than a patch, so it is filled at coarser scales first."""
+    width, geometry = rays.views.shape[2], rays.geometries[0]
+    side = side_for_object(rays.views, geometry.center)
+    if plan.streaks and missing_wedge(geometry.angles) and width >= 2 * _COARSEST:
+        more = _COARSE_ROUNDS * rounds
+        coarse = _whole_object(rays.binned(), direct, _FOR_WEDGE, more, progress.part(0, 0.5))
+        start, progress = _doubled(coarse, side), progress.part(0.5, 1)
+    else:
+        start = direct(rays, side, progress.part(0, 1 / rounds))
+        progress = progress.part(1 / rounds, 1)
+    return _iterated(rays, start, plan, rounds, progress)
 
 
-def _iterated(rays: Rays, start: Floats, rounds: int, streaky: bool, progress: Progress) -> Floats:
+def _doubled(slices: Floats, side: int) -> Floats:
+    """The attenuation per pixel, for pixels of half the size about the same middle."""
+    places = (np.indices((side, side)) - (side - 1) / 2) / 2 + (slices.shape[1] - 1) / 2
+    return np.array([ndimage.map_coordinates(each, places, order=1) / 2 for each in slices])
+
+
+def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Progress) -> Floats:
     start = ndimage.gaussian_filter(start, _START_BLUR, axes=(1, 2))
     if rays.variance is None or not (contrast := _contrast(start)) > 0:
         return start
     # In units of the contrast, no product leaves the range of float32.
     views, count = rays.views / contrast, rays.views.shape[1]
-    variance = rays.variance / contrast**2 + _LEAST_NOISE**2 * count
+    variance = rays.variance / contrast**2 + plan.least_noise**2 * count
     through_object = np.maximum(views, np.finfo(np.float32).eps)
     noise = float(np.sqrt(np.average(variance, weights=through_object) / count))  # that of FBP
-    first, last = np.multiply(_SIGMAS, noise**0.75 * _PIVOT_NOISE**0.25).tolist()
+    first, last = np.multiply(plan.sigmas, noise**0.75 * _PIVOT_NOISE**0.25).tolist()
     projector_for = cache(lambda geometry: geometry.projector(views.shape[2], start.shape[1]))
     fits = [
         _RayFit(*row, geometry, projector_for(geometry), start.shape[1])
@@ -76,18 +111,19 @@ def _iterated(rays: Rays, start: Floats, rounds: int, streaky: bool, progress: P
 
     def towards_rays(slices: Floats, sigma: float) -> Floats:
         # Attenuation is never negative, which says much about the views that are missing.
-        slices = np.maximum(slices[0], 0) if streaky else slices[0]
+        slices = np.maximum(slices[0], 0) if plan.streaks else slices[0]
         fitted = np.empty_like(slices)
         for row, fit in enumerate(fits):
             progress(0)
-            fitted[row] = fit(slices[row], _FILTERED_ERROR * sigma)
+            fitted[row] = fit(slices[row], plan.error * sigma)
         return fitted[None]
 
-    begun = towards_rays(start[None] / contrast, _START_ERROR / _FILTERED_ERROR)
+    begun = towards_rays(start[None] / contrast, _START_ERROR / plan.error)
     for fit in fits:
         fit.forget()
-    schedule = Schedule(rounds, (max(first, _STREAKS) if streaky else first, last))
-    prior = LowRankPrior(_IN_STACK if len(start) >= _IN_STACK.depth else _IN_PLANE, blur=0)
+    schedule = Schedule(rounds, (max(first, plan.streaks), last), momentum=plan.momentum)
+    search = replace(plan.search, **_IN_STACK) if len(start) >= _IN_STACK["depth"] else plan.search
+    prior = LowRankPrior(search, blur=0)
     return np.asarray(schedule.solve(begun, towards_rays, prior, progress)[0] * contrast)
 
 

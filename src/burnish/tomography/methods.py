@@ -12,10 +12,7 @@ from burnish.core.progress import Progress
 if TYPE_CHECKING:
     from burnish.tomography.geometry import Geometry, Rays
 
-# Twice as many rounds gain under 0.3 dB on the scans that the iteration was tuned on.
-_DENOISING_ROUNDS = 6
-_ROUNDS = 24
-_ROUNDS_PER_DEGREE = 0.5  # of a missing wedge
+_DENOISING_ROUNDS = 6  # Twice as many gain about 0.2 dB.
 
 Filter = Annotated[
     Literal["ramp", "shepp-logan", "hann"],
@@ -112,26 +109,17 @@ class LowRankReconstruction:
     name: ClassVar[str] = "lowrank"
 
     rounds: Annotated[
-        int | None,
-        Control(
-            "More rounds fill in more of what the views miss. Left out, it depends on the angles.",
-            (2, 10_000),
-        ),
-    ] = None
+        int, Control("More rounds fill in more of what the views miss.", (2, 10_000))
+    ] = 24
 
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def rounds_for(self, geometry: "Geometry", width: int) -> int:
-        """A wedge fills in more slowly than the gaps between views."""
-        return self.rounds or _ROUNDS + round(_ROUNDS_PER_DEGREE * geometry.wedge(width))
-
     def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
-        from burnish.tomography.lowrank import solved
+        from burnish.tomography.lowrank import FOR_STREAKS, solved
 
-        rounds = self.rounds_for(rays.geometries[0], size)
-        return solved(rays, FBP().invert, rounds, progress, streaky=True)
+        return solved(rays, FBP().invert, FOR_STREAKS, self.rounds, progress)
 
 
 @dataclass(frozen=True)
@@ -146,9 +134,9 @@ class Denoised:
 
     def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
-        from burnish.tomography.lowrank import solved
+        from burnish.tomography.lowrank import FOR_NOISE, solved
 
-        return solved(rays, self.method.invert, _DENOISING_ROUNDS, progress, streaky=False)
+        return solved(rays, self.method.invert, FOR_NOISE, _DENOISING_ROUNDS, progress)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from burnish.core.arrays import Doubles, Floats
 from burnish.noise.curves import VarianceTable
 from burnish.noise.model import NoiseModel
 
-_LEVELS = 8  # of brightness, at which views are compared with their neighbours
+_MOST_LEVELS = 64  # of brightness, at which views are compared with their neighbours
+_LEAST_RAYS = 200  # at a level, which gives its variance to a sixth
 _KNOTS = 33  # of the bounded curve
 _READ_NOISE_ALLOWANCE = 2  # Dark rays may have this many times the variance of photons alone.
 _MEDIAN_SQUARED_CURVATURE = 6 * 0.455  # of white noise of unit variance
@@ -24,10 +25,10 @@ def bounded_by_photons(model: NoiseModel, values: Floats, are_counts: bool) -> N
     """
     curvature = np.diff(values, 2, axis=1)
     varies = curvature != 0  # Padding and saturated pixels say nothing of the noise.
-    if varies.sum() < _LEVELS:
+    if varies.sum() < _LEAST_RAYS:
         return model
     levels = ndimage.uniform_filter1d(values, 3, axis=1)[:, 1:-1][varies]
-    order = np.array_split(np.argsort(levels), _LEVELS)
+    order = np.array_split(np.argsort(levels), min(len(levels) // _LEAST_RAYS, _MOST_LEVELS))
     squares = np.square(curvature[varies], dtype=float)
     measured_at = np.array([np.median(levels[part]) for part in order], float)
     measured = np.array([np.median(squares[part]) for part in order]) / _MEDIAN_SQUARED_CURVATURE

@@ -104,7 +104,7 @@ def chosen_method(method: Any, scan: Sinograms, survey: Survey, workers: int | N
     chosen = built.choice(geometry, width)
     if isinstance(chosen, LowRankReconstruction):
         few = f"{directions_in(geometry.angles)} directions for {width} columns"
-        pixels = len(scan.rows) * width**2 * chosen.rounds_for(geometry, width)
+        pixels = len(scan.rows) * width**2 * chosen.rounds * (2 if wedge else 1)
         threads = (workers or available_cores()) / threads_in_slab(scan.stack, scan.rows, workers)
         warn(
             f"FBP would leave streaks with {'this wedge' if wedge else few}, so the method is "
