@@ -48,7 +48,7 @@ class ReconstructWidget(OperationWidget):
         self.cost.setText("For parallel and fan beams. Cone beam is not covered.")
         self._sweep: tuple[Layer, list[float]] | None = None
         self.viewer.dims.events.point.connect(self._follow_sweep)
-        self.source.changed.connect(lambda: setattr(self.control("center"), "value", ""))
+        self.source.changed.connect(self._forget_axis)
 
     def prepare(self) -> Task:
         """The trials make way for the result."""
@@ -61,6 +61,9 @@ class ReconstructWidget(OperationWidget):
             return report
 
         return task._replace(deliver=deliver)
+
+    def _forget_axis(self) -> None:
+        self.control("center").value = self.control("tilt").value = ""
 
     def _frozen(self) -> tuple[Layer, RowTrials]:
         source, values = self.chosen()
@@ -82,7 +85,7 @@ class ReconstructWidget(OperationWidget):
             left, right = self._show(source, dict(zip(slices, (plain, moved), strict=True)))
             right.contrast_limits = left.contrast_limits
             self.cost.setText(f"{cost_text(*cost)} for all rows.")
-            return f"Without denoising on the left. {self.operation.report(plain)}"
+            return f"Without denoising on the left. {self.operation.report(denoised)}"
 
         return Task(trials.with_and_without_denoising, deliver)
 
@@ -96,6 +99,8 @@ class ReconstructWidget(OperationWidget):
             self._sweep = layer, centres.tolist()
             self.viewer.dims.set_point(-3, len(centres) // 2)
             self._follow_sweep()
+            if trials.tilt:  # A centre that is given holds for all rows, unless the tilt is too.
+                self.control("tilt").value = f"{trials.tilt:.5g}"
             return "Move the slider under the image to the sharpest slice. Center follows it."
 
         return Task(trials.sweep, deliver)

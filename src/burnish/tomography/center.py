@@ -9,19 +9,30 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from burnish.core.arrays import Doubles, Floats
+from burnish.core.progress import Progress
+from burnish.core.solvers import conjugate_gradients
 from burnish.tomography.angles import directions_in, is_full_turn, missing_wedge
 from burnish.tomography.faults import without_faults
-from burnish.tomography.geometry import Geometry
+from burnish.tomography.geometry import Geometry, Rays
 from burnish.tomography.mirrors import best_mirror, even_angles, opposite_pairs
+from burnish.tomography.support import side_for_object
 
-UNSURE = 0.4
+Spectra = NDArray[np.complex128]
+
+UNSURE = 0.3
 """The standard error of a centre, in columns, from which it may be far enough off to blur edges."""
 
 # All were chosen by trial.
 _CLEAR_TILT = 4  # standard errors
-_CLEAR_SIDE = 2  # Without opposite views, a source is put above the axis if that fits so much better.
+_CLEAR_SIDE = 2  # Over a short arc, the source is put above the axis if that fits so much better.
+_COARSE_WIDTH = 32  # columns, at least, on which the two sides are compared
+_FITTING_STEPS = 20
+_NOISE_MARGIN = 1.5  # A frequency counts once its power is this many times the noise's median.
+_NEAR_EDGE = 0.3  # of the width, from the middle
+_CLEAR_MISFIT = 0.3  # below which an axis near the edge is believed
+_MOST_LEVERAGE = 14  # that of a scan over 80 degrees
 _LEAST_ERROR = 0.03  # columns: how far hardening of the beam and scatter move a view
-_MAX_MIRROR_WEDGE = 30  # degrees. Across a wider wedge, no two views mirror each other.
+_LEAST_MIRROR_ARC = 150  # degrees. In a shorter scan, no two views mirror each other.
 _MAX_HARMONICS = 200  # of the angle, that are fitted
 _HARMONICS_PER_VIEW = 0.8  # Fewer harmonics than views leave a residual to test a centre by.
 _UPSAMPLING = 64  # Candidate centres lie half a column apart, divided by this.
@@ -58,8 +69,10 @@ def find_geometry(
         rows = zip(sinograms[:, None], repaired[:, None], strict=True)
         if tilted := _tilted_axis([_axis(*row, angles, source) for row in rows], heights):
             return Geometry(angles, tilted[0].center, source, tilted[1]), tilted[0].error
-    if missing_wedge(angles) and whole.error > UNSURE:
-        return Geometry(angles, (sinograms.shape[2] - 1) / 2, source), math.inf
+    middle = (sinograms.shape[2] - 1) / 2
+    is_no_better = whole.error > max(abs(whole.center - middle), UNSURE)
+    if _is_short_arc(angles) or (is_no_better and missing_wedge(angles)):
+        return Geometry(angles, middle, source), math.inf
     return Geometry(angles, whole.center, source), whole.error
 
 
@@ -93,10 +106,18 @@ def _tilted_axis(axes: list[Axis], heights: Doubles) -> tuple[Axis, float] | Non
 
 
 def _rough_center(sinograms: Floats, angles: Doubles) -> float:
-    """To a few columns. Without views that nearly face each other, it is the middle."""
-    if missing_wedge(angles) > _MAX_MIRROR_WEDGE:
-        return float((sinograms.shape[-1] - 1) / 2)
-    return best_mirror(*opposite_pairs(sinograms, angles))[0]
+    """To a few columns. Unless opposite views show where, it is the middle."""
+    width = sinograms.shape[-1]
+    if np.ptp(angles) >= _LEAST_MIRROR_ARC:
+        center, misfit = best_mirror(*opposite_pairs(sinograms, angles))
+        if not _is_near_edge(center, width) or (is_full_turn(angles) and misfit < _CLEAR_MISFIT):
+            return center
+    return float((width - 1) / 2)
+
+
+def _is_near_edge(center: float, width: int) -> bool:
+    """There, few columns face each other, and they mirror by chance."""
+    return abs(center - (width - 1) / 2) > _NEAR_EDGE * width
 
 
 def _parallel_axis(sinograms: Floats, angles: Doubles, start: float) -> Axis:
@@ -106,8 +127,15 @@ def _parallel_axis(sinograms: Floats, angles: Doubles, start: float) -> Axis:
         if abs(axis.center - previous.center) < _TOLERANCE:
             break
     center = float(np.clip(axis.center, 0, sinograms.shape[-1] - 1))
+    if _is_near_edge(center, sinograms.shape[-1]) and not is_full_turn(angles):
+        return Axis(center, math.inf)
     errors = axis.error, abs(center - previous.center), _LEAST_ERROR * _leverage(angles)
     return Axis(center, max(errors))
+
+
+def _is_short_arc(angles: Doubles) -> bool:
+    """Whether the views cannot tell a move of the axis from a move of the object."""
+    return _leverage(angles) > _MOST_LEVERAGE
 
 
 def _leverage(angles: Doubles) -> float:
@@ -138,34 +166,29 @@ def _side_of_source(sinograms: Floats, geometry: Geometry, find_axis: bool) -> f
     start = _rough_center(sinograms, angles) if find_axis else geometry.center
     for side in (geometry.source, -geometry.source):
         trial = Geometry(angles, start, side)
-        if find_axis and (axis := _fan_axis(sinograms, trial)).error < UNSURE:
-            trial = replace(trial, center=axis.center)
-        views, directions = _rebinned(sinograms, trial)
-        if is_full_turn(angles):
-            misfits[side] = best_mirror(*opposite_pairs(views, directions))[1]
-        else:
-            misfits[side] = _moment_misfit(sinograms, trial)
+        if find_axis and not _is_short_arc(angles):
+            trial = replace(trial, center=_fan_axis(sinograms, trial).center)
+        misfits[side] = _misfit(Rays(sinograms.mean(axis=0, keepdims=True), [trial]))
     usual, other = misfits
-    margin = 1 if is_full_turn(angles) else _CLEAR_SIDE
+    margin = _CLEAR_SIDE if _is_short_arc(angles) else 1
     return other if margin * misfits[other] < misfits[usual] else usual
 
 
-def _moment_misfit(sinograms: Floats, geometry: Geometry) -> float:
-    """How far a fan's views are from showing one mass at one place.
-
-    A mass at the distance d from the source adds 1 / d to a view's sum over the fan's angles.
-    """
-    slants = np.arctan((np.arange(sinograms.shape[2]) - geometry.center) / geometry.source)
-    views = sinograms.mean(axis=0, dtype=float) * np.cos(slants) ** 2
-    radians, sums = np.radians(geometry.angles), views.sum(axis=1)
-    if not (sums > 0).all():
-        return 0
-    across = views @ np.tan(slants) / sums
-    cos, sin = np.cos(radians), np.sin(radians)
-    # The centre of mass (x, y), over the source's distance, is seen at `across` in each view.
-    (x, y), *_ = np.linalg.lstsq(np.column_stack([cos + across * sin, sin - across * cos]), across)
-    depth = 1 - x * sin + y * cos
-    return float(np.var(np.log(abs(sums * depth))) + np.var(across * depth - x * cos - y * sin))
+def _misfit(rays: Rays) -> float:
+    """How much of one row's rays no slice explains, at a coarse scale."""
+    while rays.views.shape[2] >= 2 * _COARSE_WIDTH:
+        rays = rays.binned()
+    (views,), (geometry,) = ndimage.gaussian_filter1d(rays.views, 1), rays.geometries
+    side = side_for_object(views, geometry.center)
+    projector = geometry.projector(views.shape[1], side)
+    image = conjugate_gradients(
+        lambda image: projector.back_project(projector.project(image)),
+        projector.back_project(views),
+        np.zeros((side, side), np.float32),
+        _FITTING_STEPS,
+        Progress(),
+    )
+    return float(np.mean((projector.project(image) - views) ** 2))
 
 
 def _harmonics(angles: Doubles) -> tuple[Floats, Floats]:
@@ -197,6 +220,7 @@ def _refined_center(sinograms: Floats, bases: tuple[Floats, Floats], center: flo
     gain = np.zeros(width + 1, complex)
     gain[usable] = fits[0][orders[usable] // 2 * 2, usable]
     gain[usable] -= fits[1][(orders[usable] - 1) // 2 * 2 + 1, usable]
+    gain[usable] *= _signal_shares(even, odd, orders)[usable]
     scores = fft.irfft(gain, 2 * width * _UPSAMPLING)
     centers = np.arange(len(scores)) / (2 * _UPSAMPLING)
     scores[abs(centers - center) > radius / 2] = -np.inf
@@ -206,7 +230,19 @@ def _refined_center(sinograms: Floats, bases: tuple[Floats, Floats], center: flo
     return Axis(best, _standard_error(gain, best, width / radius))
 
 
-def _standard_error(gain: NDArray[np.complex128], center: float, run: float) -> float:
+def _signal_shares(even: Spectra, odd: Spectra, orders: NDArray[np.intp]) -> Doubles:
+    """Wiener's weight for each frequency. Those of noise alone would add false peaks."""
+    count = min(even.shape[1], odd.shape[1])
+    power = (abs(even[:, :count]) ** 2 + abs(odd[:, :count]) ** 2).mean(axis=0)
+    is_fitted = np.arange(count)[:, None] <= orders
+    if is_fitted.all():
+        return np.ones(len(orders))
+    noise = np.median(power[~is_fitted])  # The object has no harmonics beyond its orders.
+    fitted = ndimage.gaussian_filter1d((power * is_fitted).sum(axis=0) / is_fitted.sum(axis=0), 2)
+    return np.asarray(np.clip(1 - _NOISE_MARGIN * noise / np.maximum(fitted, 1e-300), 0, 1))
+
+
+def _standard_error(gain: Spectra, center: float, run: float) -> float:
     """How much the frequencies disagree about the centre, by the jackknife.
 
     Each `run` of neighbours says the same, because the object is narrower than the padded view.

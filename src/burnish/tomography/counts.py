@@ -39,7 +39,7 @@ def finite(sinograms: Floats) -> Floats:
 def are_counts(sinograms: Floats) -> bool:
     """Whether the object is darker than the air, in `(row, angle, column)`."""
     sinograms = finite(sinograms[:, :: max(sinograms.shape[1] // _SAMPLED_VIEWS, 1)])
-    profile = np.median(sinograms, axis=(0, 1))
+    profile = ndimage.median_filter(np.median(sinograms, axis=(0, 1)), 3, mode="mirror")
     rim, peak = max(len(profile) // 50, 1), float(np.quantile(sinograms, 0.999))
     ends = float(np.median(profile[:rim])), float(np.median(profile[-rim:]))
     # Line integrals that were simulated in pixels can be as large as counts, so the edges decide.

@@ -20,13 +20,14 @@ from burnish.tomography.gaps import interpolate_missing
 # For views:
 _MIN_VIEWS = 8
 _BLANK = 0.01  # of a bright view's counts, below which the shutter was closed
-_JUMP = 12  # times the median change from view to view, which is eight standard deviations
+_JUMP = 9  # times the median change from view to view, which is six standard deviations
 _LEAST_JUMP = 0.1  # of the object's shadow
 _TOO_DIM = 1.5  # in the line integral of air. With under a quarter of the beam, a view is left out.
 # For the beam:
 _RIM = 64  # The edge of the detector is two strips, each of the width over this.
 _FLAT_RIM = 0.02  # of the shadow's depth. In air the two strips differ by less.
 _NEAR_FLATS = 0.1  # At some time, air must have a line integral below this.
+_SAME_SHAPE = 1.5  # times the usual change of shape from one view to the next
 _LEAST_DRIFT = 0.01  # from the brightest view to the dimmest
 _STEADIER = 0.8  # Removing a true drift leaves less than this of the variance of the views' sums.
 # For columns:
@@ -93,17 +94,23 @@ def screen(integrals: Floats, angles: Doubles | None) -> Screening:
     if (~bad).sum() < _MIN_VIEWS or not sums.any():
         return Screening(order, bad)
     level, kept = sums / integrals[:, 0].size, order[~bad[order]]
-    air, air_variance = _air(integrals, kept[sums[kept] != 0])
-    shadow = (level - air)[kept]
-    bad[kept] = _departures(shadow, _LEAST_JUMP * abs(np.median(shadow[sums[kept] != 0])))
-    bad[kept] |= _departures(air[kept], _TOO_DIM)
+    air, air_variance = _air(integrals, kept[sums[kept] != 0]) or (
+        _steps(integrals, level, kept),
+        0,
+    )
+    bad[kept] = _departures(air[kept], _TOO_DIM)
+    kept = kept[~bad[kept]]
+    # The air's own noise may be larger than the flicker that it would take out.
+    shadows = level[kept] - air[kept], level[kept] - ndimage.median_filter(air[kept], 7)
+    shadow = min(shadows, key=_usual_change)
+    bad[kept] = _departures(shadow, _LEAST_JUMP * float(np.quantile(abs(shadow), 0.9)))
     drift = np.zeros(count, np.float32)
     drift[~bad] = _drift(air[~bad], air_variance, level[~bad])
     return Screening(order, bad, drift if drift.any() else None)
 
 
-def _air(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, float]:
-    """Each view's line integral beside the object, and its noise's variance. Zero without air."""
+def _air(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, float] | None:
+    """Each view's line integral beside the object, and its noise's variance, if there is air."""
     rim = max(integrals.shape[2] // _RIM, 1)
     profile = np.median(integrals[:, views[:: max(len(views) // 16, 1)]].mean(axis=0), axis=0)
     tolerance = _FLAT_RIM * np.ptp(profile)
@@ -114,18 +121,35 @@ def _air(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, float]:
         variance = float(np.median(np.diff(slope) ** 2)) if len(slope) > 1 else 0
         steepest = np.quantile(abs(ndimage.uniform_filter1d(slope, run)), 0.9)
         is_flat = steepest <= tolerance + 3 * np.sqrt(variance / run)
-        if is_flat and abs(outer[views]).min() < max(_NEAR_FLATS, tolerance):
+        if is_flat and np.quantile(outer[views], 0.1) < max(_NEAR_FLATS, tolerance):
             levels.append((outer + inner) / 2)
             variances.append(variance / 4)
     if not levels:
-        return np.zeros(integrals.shape[1], np.float32), 0
+        return None
     return np.mean(levels, axis=0), sum(variances) / len(variances) ** 2
+
+
+def _steps(integrals: Floats, level: Floats, views: NDArray[np.intp]) -> Floats:
+    """What shows of the beam without air: sudden steps, which leave the view's shape as it was."""
+    changes, beam = np.diff(level[views]), np.zeros_like(level)
+    if (is_step := abs(changes) > max(_JUMP * _usual_change(level[views]), _LEAST_DRIFT)).any():
+        reshaping = np.diff(integrals[:, views], axis=1).std(axis=(0, 2))
+        is_step &= reshaping <= _SAME_SHAPE * np.median(reshaping)
+        beam[views[1:]] = np.cumsum(changes * is_step)
+        beam -= np.quantile(beam[views], 0.1)
+    return beam
+
+
+def _usual_change(series: Floats) -> float:
+    """From one view to the next. Blank views do not change at all, and are not counted."""
+    changes = abs(np.diff(series))
+    changing = changes[changes > 0]
+    return float(np.median(changing)) if len(changing) > len(changes) / 4 else 0
 
 
 def _departures(series: Floats, least: float) -> Mask:
     """The runs that jump away from the course of the others, by more than `least`."""
-    changes = abs(np.diff(series))
-    usual = float(np.median(changes[changes > 0])) if (changes > 0).mean() > 0.25 else 0
+    changes, usual = abs(np.diff(series)), _usual_change(series)
     limit = max(_JUMP * usual, least)
     cuts = [0, *(np.flatnonzero(changes > limit) + 1).tolist(), len(series)]
     runs, departs = list(pairwise(cuts)), np.zeros(len(series), bool)
@@ -136,12 +160,13 @@ def _departures(series: Floats, least: float) -> Mask:
     home = int(np.searchsorted(cuts, typical, "right")) - 1
     spans = [np.arange(start, stop) for start, stop in runs]
     for outward in (spans[home:], [span[::-1] for span in spans[home::-1]]):
-        last = outward[0][-1]
+        last = outward[0]
         for span in outward[1:]:
-            if abs(series[span[0]] - series[last]) > limit + usual * (abs(span[0] - last) - 1):
+            jump = np.median(series[span[:3]]) - np.median(series[last[-3:]])
+            if abs(jump) > limit + usual * (abs(span[0] - last[-1]) - 1):
                 departs[span] = True
             else:
-                last = span[-1]
+                last = span
     return departs
 
 
