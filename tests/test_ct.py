@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from scans import DISCS, HALF, counted, error, fan, phantom, sinogram
 from skimage import transform
 
 import burnish
@@ -8,42 +9,8 @@ from burnish import ct
 from burnish.core.acquisition import Scan
 from burnish.methods import FBP
 
-DISCS = ((0, 0, 0.36, 1), (0.15, 0.1, 0.1, -0.5), (-0.1, -0.2, 0.06, 0.8))
-HALF = np.arange(180.0)
 
-
-def rays(offsets, radians, width, discs=DISCS):
-    """Exact line integrals through discs, whose largest is about 2."""
-    total = 0
-    for x, y, radius, value in discs:
-        away = offsets - width * (x * np.cos(radians) + y * np.sin(radians))
-        total = total + 2 * value * np.sqrt(np.maximum((radius * width) ** 2 - away**2, 0))
-    return (total * 2.5 / width).astype("f4")
-
-
-def sinogram(width=128, angles=HALF, center=None, discs=DISCS):
-    offsets = np.arange(width) - ((width - 1) / 2 if center is None else center)
-    return rays(offsets, np.radians(angles)[:, None], width, discs)
-
-
-def phantom(width=128):
-    axis, image = np.arange(width) - (width - 1) / 2, 0
-    for x, y, radius, value in DISCS:
-        inside = radius * width + 0.5 - np.hypot(axis - x * width, -axis[:, None] - y * width)
-        image = image + value * inside.clip(0, 1)
-    return image * 2.5 / width
-
-
-def error(result, width=128):
-    """As a share of the large disc's attenuation."""
-    return np.sqrt(np.mean((np.asarray(result) - phantom(width)) ** 2)) * width / 2.5
-
-
-def counted(paths, photons, seed=0):
-    return np.random.default_rng(seed).poisson(photons * np.exp(-paths)).astype("u2")
-
-
-@pytest.mark.parametrize("method", ["fbp", FBP("shepp-logan"), FBP("hann"), "pocs"])
+@pytest.mark.parametrize("method", ["fbp", FBP("shepp-logan"), FBP("hann"), "pocs", "lowrank"])
 @pytest.mark.parametrize("width", [127, 128])
 def test_every_method_gives_the_known_attenuation(method, width):
     result = ct.reconstruct(sinogram(width), HALF, method=method)
@@ -79,6 +46,13 @@ def test_missing_angles_are_found_and_reported(angles):
         assert error(ct.reconstruct(sinogram(angles=angles))) < 0.03
 
 
+@pytest.mark.parametrize(
+    ("given", "angles"), [(180, HALF), (360.0, 2 * HALF), ("-90..89", HALF - 90)]
+)
+def test_angles_can_be_given_as_a_range(given, angles):
+    assert error(ct.process(sinogram(angles=angles), angles=given, denoise=False)) < 0.04
+
+
 def test_uneven_angles_in_any_order():
     angles = np.random.default_rng(0).uniform(0, 360, 500)
     assert error(ct.reconstruct(sinogram(angles=angles), angles)) < 0.04
@@ -86,10 +60,8 @@ def test_uneven_angles_in_any_order():
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_fan_beam_is_rebinned(side):
-    angles, offsets = np.arange(360.0), np.arange(128) - 63.5
-    slants = np.arctan(offsets / 200)
-    fans = rays(200 * np.sin(slants), np.radians(angles)[:, None] - side * slants, 128)
-    scan = burnish.Image(fans, "AX", (1, 0.2), units=(None, "millimeter"))
+    angles = np.arange(360.0)
+    scan = burnish.Image(fan(200 * side, 128, angles), "AX", (1, 0.2), units=(None, "millimeter"))
     result = ct.reconstruct(scan, angles, source_distance=20, detector_distance=20)
     assert result.scale == (0.1, 0.1)
     assert error(result.data * 0.1) < 0.035

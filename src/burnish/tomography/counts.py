@@ -55,6 +55,13 @@ def are_counts(sinograms: Floats) -> bool:
     return bool(is_transmission and _has_air(sinograms))
 
 
+def is_darker_inside(sinograms: Floats) -> bool:
+    """Whether both edges are well above the mean, as they are in counts."""
+    profile = np.median(finite(sinograms), axis=(0, 1))
+    rim = max(len(profile) // 16, 1)
+    return bool(_AIR_LEVEL * min(profile[:rim].mean(), profile[-rim:].mean()) > profile.mean() > 0)
+
+
 def open_beam(sinograms: Floats) -> tuple[float, bool]:
     """The mean count in the columns that see only air, and whether there seem to be any.
 

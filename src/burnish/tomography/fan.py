@@ -9,6 +9,7 @@ from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.projector import Projector
 
 _VIEWS_PER_PIXEL = math.pi / 2  # in a half turn, so that the rim moves a pixel from one to the next
+_FINENESS = 2  # rays in a column of those views, so that interpolating them hardly blurs
 _TAPS = np.arange(-1, 3)  # of the cubic interpolation between columns
 
 
@@ -21,7 +22,9 @@ class FanProjector:
         slants = np.arctan((np.arange(width) - center) / source)
         offsets = source * np.sin(slants)
         reach = math.ceil(abs(offsets).max()) + len(_TAPS)
-        self._columns = _cubic_interpolation(offsets + reach, 2 * reach + 1)
+        self._columns = _cubic_interpolation(
+            _FINENESS * (offsets + reach), _FINENESS * 2 * reach + 1
+        )
         self._half_turn = math.ceil(_VIEWS_PER_PIXEL * size)
         directions, step = angles[:, None] - np.degrees(slants), 180 / self._half_turn
         places = (directions - directions.min()) / step % (2 * self._half_turn)
@@ -34,7 +37,7 @@ class FanProjector:
 
     def project(self, image: Floats) -> Floats:
         """The line integrals, in pixels."""
-        views = self._parallel.project(image)
+        views = self._parallel.project(image, _FINENESS)
         views = np.vstack([views, views[:, ::-1], views[:1]])[: self._shape[0]]
         rays = (views @ self._columns).ravel()
         before, after = rays[self._before], rays[self._before + self._shape[1]]
@@ -50,7 +53,7 @@ class FanProjector:
         within, mirrored, repeated = np.split(spread, [half, 2 * half])
         within[: len(mirrored)] += mirrored[:, ::-1]
         within[: len(repeated)] += repeated
-        return self._parallel.back_project(np.ascontiguousarray(within))
+        return self._parallel.back_project(np.ascontiguousarray(within), _FINENESS)
 
 
 def _cubic_interpolation(places: Doubles, count: int) -> sparse.csr_array:

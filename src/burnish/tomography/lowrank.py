@@ -1,7 +1,7 @@
 """Statistically weighted iterative reconstruction, with the patch filter as its prior.
 
 Each round filters the slices, and then moves them towards the rays. With A the projector, y the
-rays, V their variance and z the filtered slice, whose error has the variance t, the likeliest
+rays, V their covariance and z the filtered slice, whose error has the variance t, the likeliest
 slice is
 
     x = z + A' u,  where  (A A' + V / t) u = y - A z.
@@ -61,6 +61,12 @@ _START_ERROR = 0.12
 # The best sigma grows more slowly than the noise: as its power of 3/4, about this share of the
 # contrast.
 _PIVOT_NOISE = 0.06
+# Columns are too coarse for a sharp edge, and fitting its aliasing would draw ripples. That error
+# is taken for noise of this sigma in the slice at Nyquist's frequency, falling as sin(pi f)^3.
+_ALIASING = 0.07
+_ALIASING_TAPS = np.array([-1, 6, -15, 20, -15, 6, -1]) / 64
+_EDGE_ERROR = 0.06  # A ray that grazes an edge is wrong by this share of the bend in its view.
+_NOISE_BEND = 36  # variances, which the squared bend of noise alone seldom exceeds
 _VARIANCE_LEVELS = 3  # that each get a ramp filter of their own
 _LOWEST_FREQUENCY = 0.4  # cycles across the slice, below which A A' grows no more
 _VIEW_OVERLAP = 0.3  # of a view's own response, which its neighbours add at any frequency
@@ -103,6 +109,7 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
     through_object = np.maximum(views, np.finfo(np.float32).eps)
     noise = float(np.sqrt(np.average(variance, weights=through_object) / count))  # that of FBP
     first, last = np.multiply(plan.sigmas, noise**0.75 * _PIVOT_NOISE**0.25).tolist()
+    variance += _grazing_variance(views, variance)
     projector_for = cache(lambda geometry: geometry.projector(views.shape[2], start.shape[1]))
     fits = [
         _RayFit(*row, geometry, projector_for(geometry), start.shape[1])
@@ -127,6 +134,11 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
     return np.asarray(schedule.solve(begun, towards_rays, prior, progress)[0] * contrast)
 
 
+def _grazing_variance(views: Floats, variance: Floats) -> Floats:
+    bend = ndimage.correlate1d(views, [1, -2, 1], mode="nearest")
+    return np.asarray(_EDGE_ERROR**2 * np.maximum(bend**2 - _NOISE_BEND * variance, 0))
+
+
 def _contrast(slices: Floats) -> float:
     """The attenuation of the denser matter, however little of the slice it fills."""
     matter = np.maximum(slices[:, ::2, ::2], 0).astype(float)
@@ -146,6 +158,8 @@ class _RayFit:
         per_radian = len(views) / view_weights(geometry.angles).sum()
         blur = per_radian / np.maximum(frequencies, _LOWEST_FREQUENCY / side) + _VIEW_OVERLAP * side
         self._response = (blur * np.sinc(frequencies) ** 2).astype(np.float32)
+        self._aliasing = _ALIASING**2 * len(views)
+        self._aliasing_spectrum = (self._aliasing * np.sin(np.pi * frequencies) ** 6).astype("f4")
         # A ray is shared between the two levels of variance that are nearest to its own.
         logs = np.log(variance)
         low, high = np.quantile(logs[:, ::4], (0.02, 0.99)).tolist()
@@ -160,17 +174,22 @@ class _RayFit:
 
     def __call__(self, filtered: Floats, error: float) -> Floats:
         """The slice that best agrees with the rays and with one that has this error."""
-        filtered, noise = filtered * self._support, self._variance / error**2
+        filtered = filtered * self._support
         residual = self._views - self._projector.project(filtered + self._correction)
-        residual -= noise * self._dual
+        residual -= self._covariance_times(self._dual) / error**2
         direction = self._ramp_filtered(residual, error)
         change = self._projector.back_project(direction) * self._support
-        curvature = np.square(change).sum(dtype=float) + (noise * direction**2).sum(dtype=float)
+        from_noise = (direction * self._covariance_times(direction)).sum(dtype=float) / error**2
+        curvature = np.square(change).sum(dtype=float) + from_noise
         if curvature > 0:
             length = float((residual * direction).sum(dtype=float) / curvature)
             self._dual += length * direction
             self._correction += length * change
         return np.asarray(filtered + self._correction)
+
+    def _covariance_times(self, rays: Floats) -> Floats:
+        aliased = ndimage.correlate1d(rays, self._aliasing * _ALIASING_TAPS, mode="constant")
+        return np.asarray(self._variance * rays + aliased)
 
     def _ramp_filtered(self, residual: Floats, error: float) -> Floats:
         """About `(A A' + V / t)^-1` times the residual: a ramp that levels off for noisy rays."""
@@ -178,6 +197,6 @@ class _RayFit:
         for index, level in enumerate(self._levels):
             share = np.sqrt(np.maximum(1 - abs(self._places - index), 0))
             spectra = fft.rfft(share * residual, self._period)
-            spectra *= 1 / (self._response + level / error**2)
+            spectra *= 1 / (self._response + (level + self._aliasing_spectrum) / error**2)
             total += share * fft.irfft(spectra)[:, : residual.shape[1]]
         return total

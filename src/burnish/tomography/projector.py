@@ -40,8 +40,8 @@ class Projector:
         # A detector pixel takes the mean over its width.
         self._aperture = np.sinc(self.frequencies).astype(np.float32)
 
-    def project(self, image: Floats) -> Floats:
-        """The line integrals, in pixels."""
+    def project(self, image: Floats, fineness: int = 1) -> Floats:
+        """The line integrals, in pixels, at `fineness` places in each column."""
         rows = fft.rfft(self._pad_and_shift(image * self._deapodise, 1))
         rows *= self._deapodise[:, None]
         before, after = rows[:, MARGIN:0:-1].conj(), rows[:, -2 : -2 - MARGIN : -1].conj()
@@ -50,11 +50,15 @@ class Projector:
         spectra = np.empty((len(self._lines), len(self.frequencies)), np.complex64)
         gather(grid.view(np.float32), self._lines, window(), spectra, np.empty(8, np.float32))
         spectra *= self._aperture
-        return np.asarray(fft.irfft(spectra)[:, : self.width])
+        if fineness > 1:  # In the longer transform, Nyquist's frequency has a negative twin.
+            spectra[:, -1] /= 2
+        views = fft.irfft(spectra, fineness * self.period)[:, : fineness * (self.width - 1) + 1]
+        return np.asarray(fineness * views)
 
-    def back_project(self, views: Floats) -> Floats:
+    def back_project(self, views: Floats, fineness: int = 1) -> Floats:
         """The transpose of `project`."""
-        return self.back_project_spectra(fft.rfft(views, self.period) * self._aperture)
+        spectra = fft.rfft(views, fineness * self.period)[:, : len(self.frequencies)]
+        return self.back_project_spectra(spectra * self._aperture)
 
     def back_project_spectra(self, spectra: Spectra) -> Floats:
         """The sum of the views that have these spectra, each spread along its rays."""

@@ -98,12 +98,14 @@ def screen(integrals: Floats, angles: Doubles | None) -> Screening:
         _steps(integrals, level, kept),
         0,
     )
-    bad[kept] = _departures(air[kept], _TOO_DIM)
+    bad[kept] = _departures(air[kept], _TOO_DIM, sums[kept] != 0)
     kept = kept[~bad[kept]]
     # The air's own noise may be larger than the flicker that it would take out.
     shadows = level[kept] - air[kept], level[kept] - ndimage.median_filter(air[kept], 7)
     shadow = min(shadows, key=_usual_change)
-    bad[kept] = _departures(shadow, _LEAST_JUMP * float(np.quantile(abs(shadow), 0.9)))
+    bad[kept] = _departures(
+        shadow, _LEAST_JUMP * float(np.quantile(abs(shadow), 0.9)), sums[kept] != 0
+    )
     drift = np.zeros(count, np.float32)
     drift[~bad] = _drift(air[~bad], air_variance, level[~bad])
     return Screening(order, bad, drift if drift.any() else None)
@@ -147,15 +149,15 @@ def _usual_change(series: Floats) -> float:
     return float(np.median(changing)) if len(changing) > len(changes) / 4 else 0
 
 
-def _departures(series: Floats, least: float) -> Mask:
+def _departures(series: Floats, least: float, is_filled: Mask) -> Mask:
     """The runs that jump away from the course of the others, by more than `least`."""
     changes, usual = abs(np.diff(series)), _usual_change(series)
     limit = max(_JUMP * usual, least)
     cuts = [0, *(np.flatnonzero(changes > limit) + 1).tolist(), len(series)]
     runs, departs = list(pairwise(cuts)), np.zeros(len(series), bool)
-    if len(runs) == 1:
+    if len(runs) == 1 or not is_filled.any():
         return departs
-    filled = np.flatnonzero(series)  # However many views are blank, they are not the typical ones.
+    filled = np.flatnonzero(is_filled)  # Blank views are not typical, however many they are.
     typical = filled[np.argsort(series[filled])[len(filled) // 2]]
     home = int(np.searchsorted(cuts, typical, "right")) - 1
     spans = [np.arange(start, stop) for start, stop in runs]

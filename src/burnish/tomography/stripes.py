@@ -2,8 +2,8 @@
 
 They come from faulty columns, and from the ripple of gain that flat-field correction leaves. The
 ripple is estimated in bands of spatial frequency, as what is constant over the views and is not
-symmetric about the axis. It follows no one paper. For the kinds of stripe, and the usual filters,
-see [1]_.
+symmetric about the axis: first in the whole scan, and then in its parts, since gains drift. It
+follows no one paper. For the kinds of stripe, and the usual filters, see [1]_.
 
 References
 ----------
@@ -14,7 +14,7 @@ References
 import numpy as np
 from scipy import ndimage
 
-from burnish.core.arrays import Floats
+from burnish.core.arrays import Doubles, Floats
 from burnish.tomography.faults import block_means, without_faults
 
 # Chosen by trial.
@@ -22,6 +22,8 @@ _BLOCKS = 64  # The views are averaged in this many runs, to lower the noise.
 _MIN_SIDE = 16  # views and columns, below which no ripple is estimated
 _SCALES = (1, 2, 4, 8)  # columns. A band lies between each and the one before.
 _DRIFT_PRIOR = 10  # the weight of the prior that the ripple is equally strong in all views
+_PARTS = 4  # of the scan, in each of which a column may have another gain
+_DRIFTING_BANDS = 3  # the finest
 _NOISE_MARGIN = 1.5  # The noise's variance is subtracted this many times from the ripple's.
 _STRONG_STRIPE = 9  # times the mirrored energy and the error, above which a stripe stands alone
 _OBJECT_FLOOR = 3  # times the ripple's power, above which symmetric energy is the object's
@@ -40,7 +42,7 @@ def without_stripes(views: Floats, center: float | None) -> Floats:
     if min(views.shape) < _MIN_SIDE:
         return repaired
     finer, ripple = block_means(repaired, _BLOCKS), np.zeros(views.shape[1], np.float32)
-    drift, max_power = np.zeros((2, len(finer))), np.inf
+    drift, max_power, bands = np.zeros((2, len(finer))), np.inf, []
     for scale in _SCALES:
         # Twice, so that the curve of a broad object stays out of the band.
         band = finer - _blurred(finer, scale)
@@ -50,17 +52,44 @@ def without_stripes(views: Floats, center: float | None) -> Floats:
         # Gains are independent, so a broader band has no more ripple than the one before.
         found, max_power = _ripple(band, weights, scale, center, max_power)
         drift += [(weights * found * band).sum(1), (weights * found**2).sum(1)]
+        bands.append((band, found, weights, scale, max_power))
         ripple += found
         finer = finer - band
-    return repaired - _strengths(drift, len(views))[:, None] * ripple
+    strengths = _strengths(drift)[:, None]
+    stripes = strengths * ripple
+    for band, found, weights, scale, power in bands[:_DRIFTING_BANDS]:
+        if power and len(band) >= 2 * _MIN_SIDE:
+            stripes += _drifting(band - strengths * found, weights, scale, center, power)
+    return repaired - _stretched(stripes, np.linspace(0, len(stripes) - 1, len(views)))
 
 
-def _strengths(drift: Floats, count: int) -> Floats:
-    """How much of the ripple each view has. It grows as the beam drifts away from its flats."""
+def _drifting(
+    band: Floats, weights: Floats, scale: float, center: float | None, power: float
+) -> Floats:
+    """What single columns add for a part of the scan only.
+
+    An edge can linger in a column for as long, so this is held to the size of the steady ripple.
+    """
+    length, limit = len(band) // _PARTS, _MAX_SIGMAS * np.sqrt(power)
+    starts = np.linspace(0, len(band) - length, 2 * _PARTS - 1).round().astype(int)
+    parts = [slice(start, start + length) for start in starts]
+    found = np.array([_ripple(band[at], weights[at], scale, center, power)[0] for at in parts])
+    places = np.interp(np.arange(len(band)), starts + (length - 1) / 2, np.arange(len(parts)))
+    return _stretched(found.clip(-limit, limit), places)
+
+
+def _stretched(rows: Floats, places: Doubles) -> Floats:
+    """Rows at fractional places, interpolated linearly."""
+    before = np.minimum(places.astype(int), len(rows) - 2)
+    share = (places - before).astype(np.float32)[:, None]
+    return np.asarray(rows[before] + share * np.diff(rows, axis=0)[before])
+
+
+def _strengths(drift: Doubles) -> Floats:
+    """How much of the ripple each block has. It grows as the beam drifts away from its flats."""
     observed, expected = _blurred(drift, drift.shape[1] / 16)
     shares = (observed + _DRIFT_PRIOR) / (expected + _DRIFT_PRIOR)
-    blocks = np.linspace(0, len(shares) - 1, count)
-    return np.asarray(np.interp(blocks, np.arange(len(shares)), shares.clip(0, 2)), np.float32)
+    return np.asarray(shares.clip(0, 2), np.float32)
 
 
 def _ripple(

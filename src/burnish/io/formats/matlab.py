@@ -63,7 +63,7 @@ def _load(path: Path, array: NDArray[Any], parameters: Any, to_array: ToArray) -
     if not (isinstance(parameters, Mapping) and parameters.keys() >= _HELTOMO):
         return Image(data)
     if array.ndim > 2:
-        return Image(data, scan=Scan(beam="cone"))
+        return Image(data, "XAY", scan=Scan(beam="cone"))
     unit = str(parameters.get("distanceUnit", "mm"))
     source, both = (float(parameters[f"distanceSource{to}"]) for to in ("Origin", "Detector"))
     millimetres = factor(unit, "millimeter") or 1

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from burnish.core.arrays import Floats
+from burnish.core.errors import warn
 from burnish.core.parameters import Control
 from burnish.core.progress import Progress
 from burnish.core.provenance import Step
@@ -26,7 +27,7 @@ from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike
 from burnish.operations.shared.noise import Noise, measured_noise
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
-from burnish.tomography.counts import are_counts
+from burnish.tomography.counts import are_counts, is_darker_inside
 from burnish.tomography.methods import Denoised, LowRankReconstruction
 from burnish.tomography.normalising import Normalising
 from burnish.tomography.weighting import weighed_counts
@@ -112,6 +113,11 @@ def process(
     else:
         integrals, screening = screened(scan, stated)
         sample = bridged(integrals)
+        if values == "auto" and is_darker_inside(sample):
+            warn(
+                "The values are so low that they were taken for line integrals, but they are "
+                "highest at the edges, like counts. Set `values` to say which they are."
+            )
     survey = Survey.of(scan, integrals, screening, stated, center, tilt, source)
     survey.report()
     inverse = chosen_method(method, scan, survey, workers)
