@@ -1,13 +1,15 @@
-"""The Poisson paper's comparison, the speed of reconstruction, and a large scan."""
+"""The Poisson paper's comparison, low doses and few views, a real fan, speeds, and a large scan."""
 
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
-from common import command_cost, data_folder, files, installed, print_table, seconds
-from skimage import data, transform
+from common import command_cost, data_folder, files, grey, installed, print_table, psnr, seconds
+from scipy import ndimage
+from skimage import data, filters, transform
 
 import burnish
 from burnish import ct
@@ -71,6 +73,50 @@ def comparison(cases):
         )
 
 
+def slices(folder):
+    """Attenuation per pixel of a 256-column detector, on a grid of twice that. None was tuned on."""
+    radius, random = np.hypot(*np.ogrid[-255.5:256, -255.5:256]), np.random.default_rng(0)
+    chest = ndimage.gaussian_filter(grey(files(folder / "pairs/chest", "*_reference.png")[-1]), 0.8)
+    chest = transform.resize(chest - np.quantile(chest[radius < 240], 0.05), radius.shape).clip(0)
+    foam, (y, x) = 1.0 * (radius < 220), np.indices(radius.shape) - 255.5
+    for place in 200 * np.sqrt(random.random(150)) * np.exp(2j * np.pi * random.random(150)):
+        foam[abs(x + 1j * y - place) < random.uniform(2, 16)] = random.choice([0, 0, 0.7, 1.5])
+    for name, image in (("chest", chest), ("foam", foam), ("gravel", data.gravel())):
+        inside = image * (radius < 240)
+        yield name, inside * 8 / inside.sum(axis=1).max()  # The darkest ray is about 4.
+
+
+def gains(folder):
+    """`ct.process` with its defaults, in dB over the best-blurred FBP. scikit-image projects."""
+    scans = ((360, 180, 2e4), (360, 180, 1e3), (60, 180, 1e6), (30, 180, 2e4), (120, 120, 1e5))
+    images = dict(slices(folder))
+    for views, span, photons in scans:
+        angles, row = np.arange(views) * span / views, []
+        for image in images.values():
+            # scikit-image turns about a pixel, so the image gets a middle one.
+            odd = ndimage.shift(np.pad(image, (0, 1)), 0.5, order=1)
+            fine = transform.radon(odd, angles).T / 2
+            paths = (fine[:, :-1:2] + 2 * fine[:, 1::2] + fine[:, 2::2]) / 4
+            counts = np.random.default_rng(0).poisson(photons * np.exp(-paths))
+            truth = transform.downscale_local_mean(image, 2)
+            plain = ct.reconstruct(np.log(photons / counts.clip(0.5)), angles, center=127.5)
+            blurred = (ndimage.gaussian_filter(plain, sigma) for sigma in np.arange(0, 3, 0.15))
+            ours = ct.process(counts, flats=photons, angles=angles)
+            row.append(float(psnr(truth, ours) - max(psnr(truth, each) for each in blurred)))
+        yield f"{views} views over {span} degrees, {photons:,.0f} photons", *row
+
+
+def helsinki(folder):
+    """The Matthews correlation of Otsu's mask with the full scan's, for a fan over 60 degrees."""
+    scan = ct.read(folder / "ct_scans/htc2022_ta_sparse.mat")
+    truth = grey(folder / "ct_scans/htc2022_ta_truth_seg.png") > 0
+    for method in ("fbp", "pocs", "lowrank"):
+        result = np.asarray(ct.process(scan, method=method, denoise=False).data)
+        middle = result[24:-24, 24:-24].clip(0)
+        mask = middle > filters.threshold_otsu(middle)
+        yield method, float(np.corrcoef(mask.ravel(), truth.ravel())[0, 1])
+
+
 def speeds():
     """With the centre given."""
     angles, few = np.arange(900) / 5, np.arange(60) * 3
@@ -89,6 +135,11 @@ def speeds():
         "POCS, 60 noisy views x 512",
         partial(ct.reconstruct, sparse, few, method="pocs", center=255.5),
     )
+    yield "lowrank, the same", partial(ct.reconstruct, sparse, few, method="lowrank", center=255.5)
+    counts = np.random.default_rng(0).poisson(4000 * np.exp(-views))
+    for denoiser in ("auto", "geodesic"):
+        options = {"angles": angles, "center": 511.5, "denoiser": denoiser}
+        yield f"process, 900 x 1024, {denoiser}", partial(ct.process, counts, **options)
 
 
 def large_scan(folder):
@@ -106,10 +157,14 @@ def large_scan(folder):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", burnish.BurnishWarning)
+    folder = data_folder(__doc__)
     columns = [
         f"{kind}, {method}" for kind in ("measured", "phantom") for method in ("FBP", "POCS")
     ]
-    print_table(["PSNR / SSIM", *columns, "seconds"], comparison(list(scans(data_folder(__doc__)))))
+    print_table(["PSNR / SSIM", *columns, "seconds"], comparison(list(scans(folder))))
+    print_table(["dB over blurred FBP", "chest", "foam", "gravel"], gains(folder))
+    print_table(["Helsinki", "Matthews correlation"], helsinki(folder))
     print_table(["", "seconds"], ((name, f"{seconds(work):.3f}") for name, work in speeds()))
     with tempfile.TemporaryDirectory() as scratch:
         print_table(["", "seconds", "MB"], [("large scan", *large_scan(Path(scratch)))])

@@ -45,8 +45,10 @@ def test_enough_views_choose_fbp():
     np.testing.assert_array_equal(result, ct.reconstruct(sinogram(), HALF))
 
 
-@pytest.mark.parametrize(("side", "span"), [(1, 60), (1, 120), (-1, 120), (-1, 185)])
-def test_a_fan_over_a_limited_angle_gives_a_slice_and_a_note(side, span):
+@pytest.mark.parametrize(
+    ("side", "span", "most"), [(1, 60, 0.2), (1, 120, 0.1), (-1, 120, 0.1), (-1, 185, 0.05)]
+)
+def test_a_fan_over_a_limited_angle_gives_a_slice_and_a_note(side, span, most):
     angles, distances = np.linspace(0, span, 60), {"source_distance": 150, "detector_distance": 0}
     counts = counted(fan(150 * side, 64, angles), 50_000)
     (result, _, said), (plain, *_) = (
@@ -54,7 +56,9 @@ def test_a_fan_over_a_limited_angle_gives_a_slice_and_a_note(side, span):
         for method in ("auto", "fbp")
     )
     assert "Rays are missing over a wedge" in said
-    assert error(result, 64) < min(0.6 * error(plain, 64), 0.2)
+    assert error(result, 64) < most
+    if span < 180:
+        assert error(result, 64) < 0.6 * error(plain, 64)
 
 
 def test_rays_count_by_their_noise():

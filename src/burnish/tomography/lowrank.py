@@ -112,8 +112,8 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
     variance += _grazing_variance(views, variance)
     projector_for = cache(lambda geometry: geometry.projector(views.shape[2], start.shape[1]))
     fits = [
-        _RayFit(*row, geometry, projector_for(geometry), start.shape[1])
-        for *row, geometry in zip(views, variance, rays.geometries, strict=True)
+        _RayFit(row, its_variance, geometry, projector_for(geometry), start.shape[1])
+        for row, its_variance, geometry in zip(views, variance, rays.geometries, strict=True)
     ]
 
     def towards_rays(slices: Floats, sigma: float) -> Floats:
@@ -123,7 +123,7 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
         for row, fit in enumerate(fits):
             progress(0)
             fitted[row] = fit(slices[row], plan.error * sigma)
-        return fitted[None]
+        return np.asarray(fitted[None])
 
     begun = towards_rays(start[None] / contrast, _START_ERROR / plan.error)
     for fit in fits:

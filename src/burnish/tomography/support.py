@@ -34,7 +34,7 @@ def side_for_object(views: Floats, center: float) -> int:
     profile = views.reshape(-1, width).mean(axis=0)
     in_object = np.flatnonzero(profile > _OBJECT_LEVEL * profile.max())
     if not in_object.size:
-        return width
+        return int(width)
     first = in_object[0] or -overhang(profile, width // 2)
     last = in_object[-1]
     if last == width - 1:

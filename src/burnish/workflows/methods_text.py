@@ -92,7 +92,8 @@ def _sentences(step: Step, opening: str, cited: list[Reference]) -> Iterator[str
         controls |= {parameter.name: parameter for parameter in operation.parameters}
     if isinstance(given.get("method"), Mapping):
         fields = dict(given.pop("method"))
-        name = _text(fields.pop("name", ""))
+        asked = fields.pop("name", "")
+        name = _text(step["measured"].get("method", asked))  # An auto method records its choice.
         action += f", by the {name} method"
         given |= {field: value for field, value in fields.items() if value is not None}
         if operation is not None and (method := operation.methods.get(name)):

@@ -78,4 +78,4 @@ def _load(path: Path, array: NDArray[Any], parameters: Any, to_array: ToArray) -
     return replace(image, scan=scan)
 
 
-FORMAT = Format(title="MATLAB", endings=(".mat",), series=_series)
+FORMAT = Format(title="MATLAB", endings=(".mat",), series=_series, has_generic_endings=True)

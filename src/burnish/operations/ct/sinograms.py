@@ -130,7 +130,7 @@ class Sinograms:
     @property
     def heights(self) -> Doubles:
         """How many rows each lies past the detector's middle."""
-        return np.arange(len(self.stack)) - (len(self.stack) - 1) / 2
+        return np.arange(len(self.stack), dtype=np.float64) - (len(self.stack) - 1) / 2
 
     @cached_property
     def sample(self) -> Floats:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import fft
 
-from burnish.core.arrays import Array, Floats, float_type
+from burnish.core.arrays import Array, Doubles, Floats, float_type
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import build_method
@@ -54,30 +55,25 @@ class Slicing:
         """The slices: now for a NumPy array, and lazily for a dask array."""
         stack, rows, size = self.scan.stack, self.scan.rows, self.scan.stack.shape[2]
         threads, reach = threads_in_slab(stack, rows, workers), PRIOR_ROWS if self.weigh else 0
+        pixel = np.float32(self.scan.step("X")[0] / self.magnification)
+        # The work travels to a cluster, so it must not hold `self`, and with that the whole scan.
+        integrate, method, share = self.integrate, self.method, self.integrating_share
+        rays_of = partial(_rays, self.survey, self.scan.heights, self.weigh)
 
         def apply(block: Block, progress: Progress, slab: Any) -> Floats:
             held, inner = block.region[0], block.inner[0]
             near = slice(max(inner.start - reach, 0), min(inner.stop + reach, len(slab)))
-            views = self.integrate(slab, held, near, progress.part(0, self.integrating_share))
-            rays = self._rays(views, slice(held.start + near.start, held.start + near.stop))
+            views = integrate(slab, held, near, progress.part(0, share))
+            rays = rays_of(views, slice(held.start + near.start, held.start + near.stop))
             with fft.set_workers(threads):
-                slices = self.method.invert(rays, size, progress.part(self.integrating_share, 1))
-            slices /= np.float32(self.scan.step("X")[0] / self.magnification)
+                slices = method.invert(rays, size, progress.part(share, 1))
+            slices /= pixel
             return np.asarray(slices[inner.start - near.start : inner.stop - near.start])
 
         work = SlabWork(apply, (size, size), float_type(stack), self.integrating_halo + reach)
         if self.weigh:
             work = replace(work, most_rows=max(_ITERATED_PIXELS // size**2, 1))
         return self._placed(run_slabs(work, stack, rows, progress, workers))
-
-    def _rays(self, views: Floats, rows: slice) -> Rays:
-        bad = self.survey.screening.bad
-        good = ~bad if bad.any() else slice(None)
-        geometries = list(map(self.survey.geometry.at_height, self.scan.heights[rows].tolist()))
-        if self.weigh is None:
-            return Rays(views[:, good], geometries)
-        views, variance = self.weigh(views, rows)
-        return Rays(views[:, good], geometries, variance[:, good])
 
     def _placed(self, slices: Array) -> Image:
         """Each slice lies at the height of its detector row."""
@@ -89,6 +85,18 @@ class Slicing:
         first = image.translate[image.axes.index("Y")] + scan.rows.start * height
         place = ((height, pixel, pixel), (first, 0, 0), (height_unit, unit, unit))
         return Image(slices, "ZYX", *place, source=source)
+
+
+def _rays(
+    survey: Survey, heights: Doubles, weigh: Weigh | None, views: Floats, rows: slice
+) -> Rays:
+    """The good views of some rows, with what a method needs to know of them."""
+    good = ~survey.screening.bad if survey.screening.bad.any() else slice(None)
+    geometries = list(map(survey.geometry.at_height, heights[rows].tolist()))
+    if weigh is None:
+        return Rays(views[:, good], geometries)
+    views, variance = weigh(views, rows)
+    return Rays(views[:, good], geometries, variance[:, good])
 
 
 def chosen_method(method: Any, scan: Sinograms, survey: Survey, workers: int | None) -> Any:
