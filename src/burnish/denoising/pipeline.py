@@ -74,7 +74,7 @@ class Denoising:
             return at_native_resolution(
                 noisy, noise.magnification, lambda small: self.estimate(small, native, progress)
             )
-        local = None if noise.spectrum is None or ignores_noise else LocalNoise.of(noisy, noise)
+        local = None if noise.spectrum is None or ignores_noise else self.local_noise(noisy, noise)
         assumed = local.with_margin() if local and self.denoiser.wants_margin else local
         boost = max(self.strength, 1)
         conditions = Conditions(noise, boost, is_volume=self.axes[0] == "Z", local=assumed)
@@ -86,3 +86,7 @@ class Denoising:
                 power = None if local is None else local.power[index[1]]
                 refit_spots(noisy[index], estimate[index], boosted, power)
         return estimate
+
+    def local_noise(self, noisy: NDArray[Any], noise: NoiseModel) -> LocalNoise:
+        """The noise at each place of each frame."""
+        return LocalNoise.of(noisy, noise)

@@ -55,10 +55,9 @@ def denoise_scales(
     if is_last:
         return fine
     coarse = denoise_scales(
-        denoiser, _halved(noisy), conditions.binned(), scales - 1, progress.part(0.875, 1)
+        denoiser, halved(noisy), conditions.binned(), scales - 1, progress.part(0.875, 1)
     )
-    # The coarse estimate's finest detail is its least reliable, so the correction is blurred.
-    correction = _doubled(_blurred(coarse - _halved(fine)), fine.shape)
+    correction = enlarged(coarse - halved(fine), fine.shape)
     return _without_ripple(fine + margins.coarse_weight * correction, conditions, margins.ripple)
 
 
@@ -84,20 +83,30 @@ def at_native_resolution(
 
 def _without_ripple(estimate: NDArray[Any], conditions: Conditions, ripple: float) -> NDArray[Any]:
     """Attenuate the finest octave where it is no stronger than the filter's residual noise."""
-    smooth = _blurred(_halved(estimate))
+    smooth = _blurred(halved(estimate))
     detail = estimate - _doubled(smooth, estimate.shape)
     sigma = (conditions.noise.level(smooth) * conditions.boost * ripple).astype(detail.dtype)
     if conditions.local:
         sigma *= at_pixels(np.sqrt(conditions.local.variance), smooth.shape, HOP // 2)
-    size = _halved(np.abs(detail))
+    size = halved(np.abs(detail))
     for _ in range(3):
         size = _blurred(size)
     faded = np.square(sigma / (np.hypot(sigma, size) + 1e-30))
     return np.asarray(estimate - detail * _doubled(faded**2, estimate.shape))
 
 
-def _halved(planes: NDArray[Any]) -> NDArray[Any]:
-    planes = np.pad(planes, [(0, 0)] * 2 + [(0, side % 2) for side in planes.shape[2:]], "reflect")
+def enlarged(correction: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """A coarse correction at twice the size. Its finest detail is least reliable, so is blurred."""
+    return _doubled(_blurred(correction), shape)
+
+
+def halved(planes: NDArray[Any]) -> NDArray[Any]:
+    """The means of 2 x 2 pixels, along the last two axes."""
+    planes = np.pad(
+        planes,
+        [(0, 0)] * (planes.ndim - 2) + [(0, side % 2) for side in planes.shape[-2:]],
+        "reflect",
+    )
     rows = planes[..., ::2, :] / 4 + planes[..., 1::2, :] / 4
     return np.asarray(rows[..., ::2] + rows[..., 1::2])
 
@@ -112,9 +121,9 @@ def _blurred(planes: NDArray[Any]) -> NDArray[Any]:
 def _doubled(planes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     for _ in range(2):
         between = [0.75 * planes + 0.25 * neighbour for neighbour in _adjacent_rows(planes)]
-        planes = np.stack(between, -2).reshape(*planes.shape[:2], -1, planes.shape[3])
+        planes = np.stack(between, -2).reshape(*planes.shape[:-2], -1, planes.shape[-1])
         planes = planes.swapaxes(-1, -2)
-    return planes[..., : shape[2], : shape[3]]
+    return planes[..., : shape[-2], : shape[-1]]
 
 
 def _adjacent_rows(planes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -22,6 +22,7 @@ ALIGNMENT = 16
 _SMALLEST_SIDE = 128  # Below this, a halo is most of a tile.
 _LARGEST_SIDE = 768  # of the output. It bounds the memory of a thread.
 _VOLUME_SIDE, _VOLUME_DEPTH = 384, 16  # the same bound, for tiles that span slices or frames
+_MOST_VOXELS = 3_000_000  # and for those that are deeper than that
 _LEEWAY = 1.2  # A side may be this much longer where that saves a cut.
 _LEAST_BLOCK_PIXELS = 128 * 128  # Smaller planes share a block, or scheduling outweighs the work.
 
@@ -63,9 +64,10 @@ def _step(axis: str, image: Image, footprint: Footprint) -> int:
     if axis in footprint.longest:
         return _even_step(size, footprint.longest[axis], ALIGNMENT if axis in plane else 1)
     if axis not in plane:
-        return _even_step(size, _VOLUME_DEPTH, multiple=1)
-    if set(footprint.axes) - set(plane + footprint.whole):
-        side: float = _VOLUME_SIDE
+        return _even_step(size, footprint.depth.get(axis, _VOLUME_DEPTH), multiple=1)
+    if stacks := set(footprint.axes) - set(plane + footprint.whole):
+        planes = math.prod(_step(each, image, footprint) for each in stacks)
+        side = min(math.sqrt(_MOST_VOXELS / planes), _VOLUME_SIDE)
     else:  # Four tiles keep a small image's cores busy, and larger tiles waste less on halos.
         side = max(math.sqrt(math.prod(image.sizes[each] for each in plane)) / 2, _SMALLEST_SIDE)
     longest = min(side * _LEEWAY, _LARGEST_SIDE / float(footprint.zoom.get(axis, 1)))

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any
 
-from burnish.core.contract import Footprint
+from burnish.core.contract import Applies, Footprint
 from burnish.core.image import Image
 from burnish.core.parameters import Control, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
-from burnish.denoising.estimates import SliceComparison
+from burnish.denoising.estimates import NoiseEstimate, SliceComparison
+from burnish.denoising.lowrank import LowRank
 from burnish.denoising.pipeline import Denoising
+from burnish.denoising.series.pipeline import SeriesDenoising
 from burnish.execution.methods import fit, run
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike, as_mask, picture_axes
@@ -67,7 +69,10 @@ def denoise(
     )
     if may_be_volume and any(fit(SliceComparison(Footprint("Z" + picture)), image, marked)):
         stack = "Z"
-    work = Denoising(denoiser, stack + picture, strength, remove_floor)
+    work: Applies[NoiseEstimate] = Denoising(denoiser, stack + picture, strength, remove_floor)
+    if stack == "T" and isinstance(denoiser, LowRank):
+        slices = "Z" if image.sizes.get("Z", 1) > 1 else ""
+        work = SeriesDenoising(denoiser, stack + slices + picture, strength, remove_floor)
     result = run(work, estimates, image, marked, progress, workers)
     measured = measured_noise(noise, [each.noise for each in estimates])
     return Outcome(image.with_data(result), measured | {"across": stack or "none"})

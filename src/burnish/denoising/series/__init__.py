@@ -1,0 +1,1 @@
+"""Denoising along time. Arrays here are `(colours, frames, slices, rows, columns)`."""

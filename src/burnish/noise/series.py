@@ -1,0 +1,78 @@
+"""Measures noise along time, where a scene's texture cannot be mistaken for it.
+
+Arrays are `(samples, frames, slices, rows, columns)`. The weakest principal components along time
+hold all of the noise and the least of the scene, so their images stand in for the frames.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from burnish.core.arrays import Doubles
+from burnish.noise.curves import VarianceLaw
+from burnish.noise.estimation import MaskedPixels, summarise
+from burnish.noise.local import LocalNoise
+from burnish.noise.model import NoiseModel
+from burnish.noise.stabilise import stabiliser
+
+_MOST_IMAGES = 3
+_STRIDE = 3  # between the pixels that choose the components, so that the others can measure them
+_INTENSITIES = 12  # at which the variance is measured
+_LEAST_RISE = 0.2  # of the variance, over those intensities. Less is left to the local level.
+_MEDIAN_SQUARE = 0.455  # of unit Gaussian noise
+_MARGIN = 1.1  # on the variance: too low an estimate costs far more than too high a one
+
+
+def with_law_of_series(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
+    """The model, with a straight line for its curve: the variance along time against the mean.
+
+    Any wiggle in a curve would bend the stabilised signal, and so raise its rank.
+    """
+    images = np.concatenate([_weakest_components(each) for each in series]).astype(float)
+    # What motion leaves in the images is smooth, so it cancels between neighbouring pixels.
+    squares = np.square(np.diff(images)).reshape(len(images), -1) / 2 / _MEDIAN_SQUARE
+    means = series[..., 1:].mean((0, 1), dtype=float).ravel()
+    groups = np.array_split(means.argsort(), _INTENSITIES)
+    intensities, variances = np.array(
+        [(means[at].mean(), np.median(squares[:, at])) for at in groups]
+    ).T
+    if not variances.any():
+        return NoiseModel.white(0)
+    return replace(model, curve=_line_through(intensities[variances > 0], variances[variances > 0]))
+
+
+def local_noise_of_series(model: NoiseModel, series: NDArray[Any]) -> LocalNoise:
+    """The noise at each place of each slice, in multiples of the model's curve."""
+    with np.errstate(over="ignore"):
+        stabilised = stabiliser(model.curve, series).forward(series)
+    sigma = max(model.colour[0], 0.01) * np.sqrt(3) if len(series) == 3 else 1
+    images = _weakest_components(stabilised.sum(0) / float(sigma))
+    usable = np.ones(images.shape[2:], bool)
+    found = summarise([MaskedPixels(plane, usable) for plane in np.concatenate(images)])[0]
+    even = replace(found, curve=VarianceLaw((found.sigma**2,)))
+    power = np.mean([LocalNoise.of(image[None], even).power for image in images], 0)
+    return LocalNoise(power * np.float32(_MARGIN * found.sigma**2))
+
+
+def _weakest_components(frames: NDArray[Any]) -> NDArray[Any]:
+    """The images of a few among the weakest third. The mean is no component."""
+    changes = frames - frames.mean(0)
+    rows = changes[..., ::_STRIDE, ::_STRIDE].reshape(len(frames), -1).astype(float)
+    contrasts = scipy.linalg.helmert(len(frames))
+    scatter = contrasts @ np.einsum("tp,sp->ts", rows, rows) @ contrasts.T
+    weakest = (np.linalg.eigh(scatter)[1].T @ contrasts)[: max(len(frames) // 3, 1)]
+    chosen = weakest[:: -(-len(weakest) // _MOST_IMAGES)].astype(changes.dtype)
+    return np.asarray(np.einsum("kt,t...->k...", chosen, changes))
+
+
+def _line_through(intensities: Doubles, variances: Doubles) -> VarianceLaw:
+    """The line with the least relative error. It is level unless it clearly rises."""
+    origin, span, unit = intensities[0], np.ptp(intensities) or 1, variances.mean()
+    terms = np.array([np.ones(len(variances)), (intensities - origin) / span]) * unit / variances
+    least, rise = scipy.optimize.nnls(terms.T, np.ones(len(variances)))[0] * unit
+    if rise < _LEAST_RISE * least:
+        return VarianceLaw((float(least + rise / 2),))
+    return VarianceLaw((float(least), float(rise / span)), float(origin))
