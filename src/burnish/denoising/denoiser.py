@@ -10,6 +10,7 @@ from burnish.core.parameters import Quality, check_fields
 from burnish.core.progress import Progress
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
+from burnish.noise.sharing import SharedNoise
 
 Domain = Literal["stabilised", "counts", "intensity"]
 SpectrumUse = Literal["whitened", "given", "ignored"]
@@ -31,11 +32,16 @@ class Conditions(NamedTuple):
     """The frames are slices of a Z-stack and not time points, so patches may be 3D."""
     local: LocalNoise | None = None
     """The local noise spectrum, or None for uncorrelated noise that depends on intensity alone."""
+    slice_spacing: float = 1.0
+    """The distance between a volume's slices, in pixels."""
+    shared: SharedNoise | None = None
+    """The noise's spectrum from slice to slice, or None if they are independent."""
 
     def binned(self) -> "Conditions":
         """The conditions after 2 x 2 binning."""
         local, ratio = (None, 0.25) if self.local is None else self.local.binned()
-        return self._replace(noise=self.noise.scaled(ratio**0.5), scale=self.scale + 1, local=local)
+        noise, spacing = self.noise.scaled(ratio**0.5), self.slice_spacing / 2
+        return self._replace(noise=noise, scale=self.scale + 1, local=local, slice_spacing=spacing)
 
 
 @dataclass(frozen=True, kw_only=True)

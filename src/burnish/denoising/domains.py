@@ -96,6 +96,9 @@ def _removed_noise(
 def _denoise_unit_noise(
     denoiser: Denoiser, unit: Floats, conditions: Conditions, progress: Progress
 ) -> Floats:
+    if shared := conditions.shared:
+        whitened, independent = shared.whitened(unit, 1), conditions._replace(shared=None)
+        return shared.coloured(_denoise_unit_noise(denoiser, whitened, independent, progress), 1)
     if denoiser.domain == "stabilised":
         return denoiser.denoise(unit, conditions, progress)
     # The method needs counts. The inverse Anscombe transform makes unit noise Poisson-like.

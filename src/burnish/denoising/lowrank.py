@@ -77,6 +77,7 @@ _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
 }
 _HALOS: dict[Quality, int] = {"fast": 12, "balanced": 20, "best": 32}
 _COARSE_QUALITY: dict[Quality, Quality] = {"fast": "fast", "balanced": "fast", "best": "balanced"}
+_DEPTHS = ((0.6, 4), (1.6, 3), (np.inf, 2))  # slices in a patch, up to each spacing in pixels
 _RESIDUAL_WINDOW = 25  # pixels over which the remaining noise is measured; chosen by trial
 
 
@@ -143,7 +144,7 @@ class LowRank(Denoiser):
         for index, step in enumerate(_SCHEDULES[quality]):
             search = replace(step.search, phase=index)
             if frames > 1:
-                search = _search_in_stack(search, frames if conditions.is_volume else 1)
+                search = _search_in_stack(search, frames, conditions)
             if conditions.scale:
                 search = replace(search, group=search.group * 3 // 2)
             search = _resized(search, self.patch or search.patch)
@@ -152,12 +153,23 @@ class LowRank(Denoiser):
         return rounds
 
 
-def _search_in_stack(search: Search, most_depth: int) -> Search:
-    """Extend the search to neighbouring frames, and in a Z-stack make the patches 3D."""
-    depth = min(3, most_depth)
-    # A deeper patch is narrower, and a window over five frames is smaller. Chosen by trial.
+def _search_in_stack(search: Search, frames: int, conditions: Conditions) -> Search:
+    """Extend the search to neighbouring frames, and in a Z-stack make the patches 3D.
+
+    Patches and windows are as near to cubes as the voxels allow. The sizes were chosen by trial, on
+    MRI and confocal volumes with slices from a third of a pixel to five pixels apart.
+    """
+    spacing = conditions.slice_spacing
+    depth = next(depth for most, depth in _DEPTHS if spacing <= most) if conditions.is_volume else 1
+    is_cubic = depth > 2 and frames >= depth + 4
+    depth = min(depth, frames)
     search = _resized(search, max(round(search.patch / depth**0.4), 3))
-    search = replace(search, window=max(search.window // 2, 16), reach=2, depth=depth, skip=1)
+    if is_cubic:
+        window, penalty = max(search.window // 4, 8), 4 * search.distance_penalty
+        search = replace(search, window=window, reach=4, distance_penalty=penalty)
+    else:
+        search = replace(search, window=max(search.window // 2, 16), reach=2)
+    search = replace(search, depth=depth, skip=1)
     if depth == 1:
         return search
     return replace(search, group=search.group * 5 // 4, stride=max(search.stride - 1, 3))

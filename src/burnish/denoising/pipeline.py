@@ -20,6 +20,7 @@ from burnish.denoising.volumes import as_volume
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
 from burnish.noise.rician import rician_sigma, without_floor
+from burnish.noise.sharing import SharedNoise
 
 _STACK_HALO = 2  # frames: as far as patches are sought along the stack
 
@@ -33,6 +34,8 @@ class Denoising:
     """A plane's two axes, with an optional stack axis before them and S (colour) after."""
     strength: float = 1.0
     remove_floor: bool = False
+    slice_spacing: float = 1.0
+    """Along Z, in pixels."""
 
     @property
     def footprint(self) -> Footprint:
@@ -74,10 +77,12 @@ class Denoising:
             return at_native_resolution(
                 noisy, noise.magnification, lambda small: self.estimate(small, native, progress)
             )
-        local = None if noise.spectrum is None or ignores_noise else self.local_noise(noisy, noise)
+        local = None if noise.spectrum is None or ignores_noise else LocalNoise.of(noisy, noise)
         assumed = local.with_margin() if local and self.denoiser.wants_margin else local
         boost = max(self.strength, 1)
-        conditions = Conditions(noise, boost, is_volume=self.axes[0] == "Z", local=assumed)
+        is_volume = self.axes[0] == "Z"
+        shared = SharedNoise.of(noisy.mean(0)) if is_volume else None
+        conditions = Conditions(noise, boost, 0, is_volume, assumed, self.slice_spacing, shared)
         scales = self.denoiser.coarser_scales(noise)
         estimate = denoise_scales(self.denoiser, noisy, conditions, scales, progress)
         if self.denoiser.dims_spots and noise.kind != "speckle":
@@ -86,7 +91,3 @@ class Denoising:
                 power = None if local is None else local.power[index[1]]
                 refit_spots(noisy[index], estimate[index], boosted, power)
         return estimate
-
-    def local_noise(self, noisy: NDArray[Any], noise: NoiseModel) -> LocalNoise:
-        """The noise at each place of each frame."""
-        return LocalNoise.of(noisy, noise)

@@ -39,6 +39,8 @@ _FOR_STABILISED = _Margins(fine=1.15, coarse=0.9, coarse_weight=1)
 # `LocalNoise` has its own margin for tails. These were tuned on half of a set of real CT, OCT and
 # microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
 _FOR_LOCAL = _Margins(fine=1, coarse=0.85, coarse_weight=1, ripple=0.16)
+# With 3D patches the fine estimate is better, and has less ripple. Tuned on MRI and confocal stacks.
+_VOLUME_WEIGHT, _VOLUME_RIPPLE = 0.5, 0.05
 
 
 def denoise_scales(
@@ -48,6 +50,8 @@ def denoise_scales(
     is_last = not scales or min(noisy.shape[2:]) < _LEAST_SIDE
     stated = _FOR_WHITE if conditions.noise.is_white else _FOR_STABILISED
     margins = _FOR_LOCAL if conditions.local else stated
+    if conditions.is_volume and noisy.shape[1] > 1:
+        margins = margins._replace(coarse_weight=_VOLUME_WEIGHT, ripple=_VOLUME_RIPPLE)
     margin = margins.coarse if conditions.scale else margins.fine
     boost = conditions.boost * (margin if denoiser.wants_margin else 1)
     fine_progress = progress if is_last else progress.part(0, 0.875)

@@ -5,18 +5,21 @@ hold all of the noise and the least of the scene, so their images stand in for t
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles
+from burnish.core.progress import Progress
 from burnish.noise.curves import VarianceLaw
 from burnish.noise.estimation import MaskedPixels, summarise
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
+from burnish.noise.sharing import SharedNoise
 from burnish.noise.stabilise import stabiliser
+from burnish.noise.windows import SIDE
 
 _MOST_IMAGES = 3
 _STRIDE = 3  # between the pixels that choose the components, so that the others can measure them
@@ -26,7 +29,43 @@ _MEDIAN_SQUARE = 0.455  # of unit Gaussian noise
 _MARGIN = 1.1  # on the variance: too low an estimate costs far more than too high a one
 
 
-def with_law_of_series(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
+class SeriesNoise(NamedTuple):
+    """The noise of one tile of a series."""
+
+    model: NoiseModel
+    local: LocalNoise | None
+    """For the slices of one frame."""
+    shared: dict[int, SharedNoise]
+    """By axis, where neighbouring frames or slices share noise."""
+
+    @classmethod
+    def of(cls, series: NDArray[Any], model: NoiseModel, progress: Progress) -> "SeriesNoise":
+        """Refine a model that was measured in single frames. A stated one holds as it is."""
+        if series.shape[1] == 1 or min(series.shape[3:]) < SIDE:
+            return cls(model, model.spectrum and LocalNoise.of(series[:, 0], model), {})
+        is_measured = any(model.variation)
+        if is_measured and (model := _with_law(model, series)).is_silent:
+            return cls(model, None, {})
+        progress(0)
+        with np.errstate(over="ignore"):
+            stabilised = stabiliser(model.curve, series).forward(series)
+        # In RGB it is measured on the brightness, as in single frames.
+        frames = stabilised.sum(0) / float(
+            max(model.colour[0], 0.01) * 3**0.5 if len(series) == 3 else 1
+        )
+        in_time = SharedNoise.of(frames - frames.mean(0))
+        progress(0)
+        images = _weakest_components(in_time.whitened(frames, 0) if in_time else frames)
+        found = {1: in_time, 2: SharedNoise.of(images.swapaxes(0, 1))}
+        local = (
+            _local(images, progress)
+            if is_measured
+            else model.spectrum and LocalNoise.of(series[:, 0], model)
+        )
+        return cls(model, local, {axis: each for axis, each in found.items() if each})
+
+
+def _with_law(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
     """The model, with a straight line for its curve: the variance along time against the mean.
 
     Any wiggle in a curve would bend the stabilised signal, and so raise its rank.
@@ -44,17 +83,15 @@ def with_law_of_series(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
     return replace(model, curve=_line_through(intensities[variances > 0], variances[variances > 0]))
 
 
-def local_noise_of_series(model: NoiseModel, series: NDArray[Any]) -> LocalNoise:
-    """The noise at each place of each slice, in multiples of the model's curve."""
-    with np.errstate(over="ignore"):
-        stabilised = stabiliser(model.curve, series).forward(series)
-    sigma = max(model.colour[0], 0.01) * np.sqrt(3) if len(series) == 3 else 1
-    images = _weakest_components(stabilised.sum(0) / float(sigma))
+def _local(images: NDArray[Any], progress: Progress) -> LocalNoise:
+    """The noise at each place of each slice."""
     usable = np.ones(images.shape[2:], bool)
     found = summarise([MaskedPixels(plane, usable) for plane in np.concatenate(images)])[0]
-    even = replace(found, curve=VarianceLaw((found.sigma**2,)))
-    power = np.mean([LocalNoise.of(image[None], even).power for image in images], 0)
-    return LocalNoise(power * np.float32(_MARGIN * found.sigma**2))
+    even, powers = replace(found, curve=VarianceLaw((found.sigma**2,))), []
+    for image in images:
+        progress(0)
+        powers.append(LocalNoise.of(image[None], even).power)
+    return LocalNoise(np.mean(powers, 0) * np.float32(_MARGIN * found.sigma**2))
 
 
 def _weakest_components(frames: NDArray[Any]) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.windows import ACROSS, DOWN, SIDE, periodograms
 
 # Limits on the correlation between adjacent slices, for denoising in 3D. Chosen by trial.
-_MOST_NOISE_CORRELATION = 0.35
+_MOST_NOISE_CORRELATION = 0.8  # Beyond it, even whitened slices add little to each other.
 _LEAST_SCENE_CORRELATION = 0.4
 _LOW = np.hypot(DOWN[:, None], ACROSS).ravel() < 0.4  # the frequencies where the scene dominates
 _MOST_PAIRS = 8  # bounds the time
@@ -45,7 +45,7 @@ def correlations(pairs: Sequence[MaskedPixels]) -> tuple[float, float]:
 
 
 def suits_3d_denoising(pairs: Sequence[MaskedPixels]) -> bool:
-    """Whether adjacent slices show the same structures with independent noise."""
+    """Whether adjacent slices show the same structures, and do not share all of their noise."""
     scene, noise = correlations(pairs)
     return scene > _LEAST_SCENE_CORRELATION and noise < _MOST_NOISE_CORRELATION
 

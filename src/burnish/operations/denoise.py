@@ -1,5 +1,6 @@
 """`burnish.denoise`."""
 
+import math
 from typing import Annotated, Any
 
 from burnish.core.contract import Applies, Footprint
@@ -13,7 +14,13 @@ from burnish.denoising.pipeline import Denoising
 from burnish.denoising.series.pipeline import SeriesDenoising
 from burnish.execution.methods import fit, run
 from burnish.operations.shared.description import Outcome, operation
-from burnish.operations.shared.inputs import ImageLike, as_mask, picture_axes
+from burnish.operations.shared.inputs import (
+    ImageLike,
+    as_mask,
+    picture_axes,
+    spatial_axes,
+    spatial_steps,
+)
 from burnish.operations.shared.noise import Noise, fit_noise, measured_noise, report_noise
 from burnish.operations.shared.parameters import (
     Across,
@@ -69,10 +76,11 @@ def denoise(
     )
     if may_be_volume and any(fit(SliceComparison(Footprint("Z" + picture)), image, marked)):
         stack = "Z"
-    work: Applies[NoiseEstimate] = Denoising(denoiser, stack + picture, strength, remove_floor)
+    settings = (strength, remove_floor, _slice_spacing(image))
+    work: Applies[NoiseEstimate] = Denoising(denoiser, stack + picture, *settings)
     if stack == "T" and isinstance(denoiser, LowRank):
         slices = "Z" if image.sizes.get("Z", 1) > 1 else ""
-        work = SeriesDenoising(denoiser, stack + slices + picture, strength, remove_floor)
+        work = SeriesDenoising(denoiser, stack + slices + picture, *settings)
     result = run(work, estimates, image, marked, progress, workers)
     measured = measured_noise(noise, [each.noise for each in estimates])
     return Outcome(image.with_data(result), measured | {"across": stack or "none"})
@@ -89,3 +97,9 @@ def stack_axis(across: str, image: Image, denoiser: Denoiser) -> str:
     if not denoiser.uses_neighbour_frames:
         raise ValueError(f"The {denoiser.name} method works plane by plane, so leave `across` out.")
     return across
+
+
+def _slice_spacing(image: Image) -> float:
+    """In pixels. It is 1 where the image is no volume, or does not say."""
+    *between, down, across = spatial_steps(image, spatial_axes(image))[0]
+    return between[0] / math.sqrt(down * across) if between else 1.0

@@ -10,7 +10,8 @@
 All but the first take the mean of the frames, filtered in space, and estimate the changes.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -27,10 +28,12 @@ from burnish.denoising.series.risks import LEAST_SIDE, Risks
 from burnish.denoising.series.windows import local_low_rank, shrink_windows
 from burnish.noise.colour import OPPONENT, mix
 from burnish.noise.model import NoiseModel
+from burnish.noise.sharing import SharedNoise
 
 # These were tuned on the same ten series as the forecasts in `risks.py`.
 _SHARPNESS = 6  # A way's weight falls with this power of its risk.
-_USUAL_WEIGHT, _LEADING_WEIGHT = 0.15, 0.8  # A way is run if its mean or its peak is above these.
+_USUAL_WEIGHTS = (0.35, 0.35, 0.15, 0.1)  # A way is run if it has this much, since some are slow,
+_LEADING_WEIGHT = 0.8  # or if it has this much in any one place.
 _FLICKER = 0.15  # the share of the error that is noise which low rank can still remove
 _COARSER_SCALES = 2
 
@@ -43,18 +46,28 @@ class Blend(Denoiser):
 
     spatial: LowRank
     slices: int
+    slice_spacing: float = 1.0
+    shared: Mapping[int, SharedNoise] = field(default_factory=dict)
+    """By axis, where neighbouring frames or slices share noise."""
 
     def denoise(self, noisy: Floats, conditions: Conditions, progress: Progress) -> Floats:
         """Denoise every colour component, with the same weights."""
         series = noisy.reshape(len(noisy), -1, self.slices, *noisy.shape[2:])
-        return self._estimate(series, progress).reshape(noisy.shape)
+        for axis, shared in self.shared.items():
+            series = shared.whitened(series, axis)
+        estimate = self._estimate(series, progress)
+        for axis, shared in self.shared.items():
+            estimate = shared.coloured(estimate, axis)
+        return estimate.reshape(noisy.shape)
 
     def _estimate(self, series: Floats, progress: Progress) -> Floats:
-        if series.shape[1] == 1 or min(series.shape[3:]) < LEAST_SIDE:
+        if series.shape[1] == 1:
+            return _filtered(self.spatial, series[:, 0], progress, self.slice_spacing)[:, None]
+        if min(series.shape[3:]) < LEAST_SIDE:
             return _matched(self.spatial, series, progress)
-        ways, drift = _Ways(self.spatial, series), Drift.of(series[0], progress.part(0, 0.02))
+        ways, drift = _Ways(self, series), Drift.of(series[0], progress.part(0, 0.02))
         if drift.corners.any() and min(drift.size) >= LEAST_SIDE:
-            steady = _Ways(self.spatial, drift.steadied(series))
+            steady = _Ways(self, drift.steadied(series))
             if steady.saving > ways.saving:
                 result = _matched(steady.for_motion, series, progress.part(0.02, 0.4))
                 drift.put_back(
@@ -70,8 +83,9 @@ class Blend(Denoiser):
 class _Ways:
     """The forecasts and the estimates for one series with unit noise."""
 
-    def __init__(self, spatial: LowRank, series: Floats) -> None:
-        self._series, self._spatial = series, spatial
+    def __init__(self, blend: Blend, series: Floats) -> None:
+        spatial = blend.spatial
+        self._series, self._spatial, self._spacing = series, spatial, blend.slice_spacing
         # Changes have little signal, and on that a quicker filter does as well.
         self._quick = replace(spatial, quality="balanced" if spatial.quality == "best" else "fast")
         self._risks = Risks(series)
@@ -82,7 +96,7 @@ class _Ways:
         weights = (self._risks.least / self._risks.of_ways) ** _SHARPNESS
         weights /= weights.sum(0)
         shares = weights.reshape(len(weights), -1)
-        is_run = (shares.mean(1) > _USUAL_WEIGHT) | (shares.max(1) > _LEADING_WEIGHT)
+        is_run = (shares.mean(1) > _USUAL_WEIGHTS) | (shares.max(1) > _LEADING_WEIGHT)
         weights[~is_run] = 0
         return np.asarray(weights / weights.sum(0))
 
@@ -120,7 +134,7 @@ class _Ways:
 
     def _mean(self, progress: Progress) -> Floats:
         root = np.float32(self._series.shape[1] ** 0.5)
-        mean = _filtered(self._spatial, self._series.mean(1) * root, progress, is_volume=True)
+        mean = _filtered(self._spatial, self._series.mean(1) * root, progress, self._spacing)
         return mean[:, None] / root
 
     def _moving_changes(self, progress: Progress) -> Floats:
@@ -131,7 +145,7 @@ class _Ways:
         images = np.einsum("kt,ct...->ck...", courses, _changes(self._series))
         for index in range(len(courses)):
             part = progress.step(index, len(courses))
-            images[:, index] = _filtered(self._quick, images[:, index], part, is_volume=True)
+            images[:, index] = _filtered(self._quick, images[:, index], part, self._spacing)
         return np.asarray(np.einsum("kt,ck...->ct...", courses, images))
 
     def _windows(self, progress: Progress) -> Floats:
@@ -146,15 +160,23 @@ def _matched(denoiser: LowRank, series: Floats, progress: Progress) -> Floats:
     """Each slice, with patches from the neighbouring frames."""
     movies = np.moveaxis(series, 2, 0)
     parts = (progress.step(index, len(movies)) for index in range(len(movies)))
-    return np.stack([_filtered(denoiser, each, next(parts), is_volume=False) for each in movies], 2)
+    return np.stack([_filtered(denoiser, each, next(parts), None) for each in movies], 2)
 
 
-def _filtered(denoiser: LowRank, stack: Floats, progress: Progress, *, is_volume: bool) -> Floats:
-    """The patch filter, on `(colours, planes, rows, columns)` with unit noise."""
+def _filtered(
+    denoiser: LowRank, stack: Floats, progress: Progress, spacing: float | None
+) -> Floats:
+    """The patch filter, on `(colours, planes, rows, columns)` with unit noise.
+
+    The planes are slices at this `spacing`, or else frames.
+    """
     # The colours are opponent already, and the filter expects red, green and blue.
     colours = OPPONENT if len(stack) == 3 else np.ones((1, 1), np.float32)
     noise = NoiseModel.white(1)
-    conditions, scales = Conditions(noise, is_volume=is_volume), _COARSER_SCALES
+    conditions, scales = (
+        Conditions(noise, is_volume=spacing is not None, slice_spacing=spacing or 1),
+        _COARSER_SCALES,
+    )
     return mix(
         colours, denoise_scales(denoiser, mix(colours.T, stack), conditions, scales, progress)
     )

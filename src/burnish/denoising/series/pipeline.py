@@ -1,6 +1,6 @@
 """Denoising along time, as a method that the executor runs on tiles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from burnish.core.contract import Footprint, Tile
 from burnish.core.progress import Progress
+from burnish.denoising.denoiser import Conditions
+from burnish.denoising.domains import denoise_in_domain
 from burnish.denoising.estimates import NoiseEstimate
 from burnish.denoising.lowrank import LowRank
 from burnish.denoising.pipeline import Denoising
@@ -15,8 +17,7 @@ from burnish.denoising.series.blend import Blend
 from burnish.denoising.series.heights import alternates, lost_from_alternation, lost_from_regions
 from burnish.noise.local import LocalNoise
 from burnish.noise.model import NoiseModel
-from burnish.noise.series import local_noise_of_series, with_law_of_series
-from burnish.noise.windows import SIDE
+from burnish.noise.series import SeriesNoise
 
 _DEPTHS = {"T": 128, "Z": 12}  # More frames would gain little, and leave a tile mostly halo.
 _HALO, _VOLUME_HALO, _STACK_HALO = 16, 8, 2
@@ -31,64 +32,61 @@ class SeriesDenoising:
     """T, an optional Z, a plane's two axes, and an optional S (colour)."""
     strength: float = 1.0
     remove_floor: bool = False
+    slice_spacing: float = 1.0
 
     @property
     def footprint(self) -> Footprint:
         """Tiles that are long in time, and so small in space."""
-        in_plane = _VOLUME_HALO if self._has_slices else _HALO
-        halo = {axis: in_plane for axis in self._picture.removesuffix("S")}
-        halo |= dict.fromkeys(self.axes.removesuffix(self._picture), _STACK_HALO)
+        stacks = self.axes.removesuffix(self._picture)
+        in_plane = _HALO if stacks == "T" else _VOLUME_HALO
+        halo = dict.fromkeys(stacks, _STACK_HALO) | dict.fromkeys(self._picture[:2], in_plane)
         return Footprint(self.axes, halo, depth=_DEPTHS)
 
     def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
-        """Denoise one tile."""
-        shape, stacked = tile.pixels.shape, (-1, *tile.pixels.shape[-len(self._picture) :])
-        blend = Blend(spatial=self.spatial, slices=shape[1] if self._has_slices else 1)
-        work = _SteadyDenoising(blend, "T" + self._picture, self.strength, self.remove_floor)
-        planes = Tile(tile.pixels.reshape(stacked), tile.usable().reshape(stacked))
-        return work.apply(planes, state, progress).reshape(shape)
+        """Denoise one tile. A frame that repeats the one before it, noise and all, counts once."""
+        usable = tile.usable()
+        is_new = np.ones(len(usable), bool)
+        for at in range(1, len(usable)):
+            is_same = np.array_equal(*tile.pixels[at - 1 : at + 1], equal_nan=True)
+            is_new[at] = not (is_same and np.array_equal(*usable[at - 1 : at + 1]))
+        is_new |= not is_new[1:].any()  # A scene that never changes shows that it has no noise.
+        plane = usable.shape[-len(self._picture) :]
+        planes = Tile(*(each[is_new].reshape(-1, *plane) for each in (tile.pixels, usable)))
+        blend = Blend(
+            spatial=self.spatial,
+            slices=len(planes.pixels) // np.count_nonzero(is_new),
+            slice_spacing=self.slice_spacing,
+        )
+        work = _StackedSeries(blend, "T" + self._picture, self.strength, self.remove_floor)
+        result = work.apply(planes, state, progress)
+        return np.asarray(result.reshape(-1, *usable.shape[1:])[is_new.cumsum() - 1])
 
     @property
     def _picture(self) -> str:
         return self.axes[-3:] if self.axes.endswith("S") else self.axes[-2:]
 
-    @property
-    def _has_slices(self) -> bool:
-        return self.axes != "T" + self._picture
-
 
 @dataclass(frozen=True)
-class _SteadyDenoising(Denoising):
-    """Whitens all frames alike. Gains that wavered in time would make a still scene flicker."""
+class _StackedSeries(Denoising):
+    """`Denoising` for planes that are each frame's slices in turn."""
 
     denoiser: Blend
 
     def estimate(self, noisy: NDArray[Any], noise: NoiseModel, progress: Progress) -> NDArray[Any]:
-        """Denoise. A stated model holds as it is, and a measured one is refined along time."""
-        series = self._series(noisy)
-        if _can_refine(noise, series):
-            noise = with_law_of_series(noise, series)
-        estimate = self._series(super().estimate(noisy, noise, progress))
+        """Denoise, with the noise that the series itself shows."""
+        if noise.is_silent:
+            return noisy
+        series = noisy.reshape(len(noisy), -1, self.denoiser.slices, *noisy.shape[2:])
+        found = SeriesNoise.of(series, noise, progress)
+        if found.model.is_silent:
+            return noisy
+        # All frames are whitened alike. Gains that wavered would make a still scene flicker.
+        local = found.local and LocalNoise(np.tile(found.local.power, (series.shape[1], 1, 1, 1)))
+        blend = replace(self.denoiser, shared=found.shared)
+        conditions = Conditions(found.model, max(self.strength, 1), local=local)
+        estimate = denoise_in_domain(blend, noisy, conditions, progress).reshape(series.shape)
         # Stabilising is slightly biased where the noise is not of the kind that it assumes.
-        estimate = estimate + lost_from_regions((series - estimate).mean(1, keepdims=True))
+        estimate += lost_from_regions((series - estimate).mean(1, keepdims=True))
         if alternates(series):
             estimate += lost_from_alternation(series - estimate)
-        return np.asarray(estimate.reshape(noisy.shape))
-
-    def local_noise(self, noisy: NDArray[Any], noise: NoiseModel) -> LocalNoise:
-        """The same in every frame."""
-        series = self._series(noisy)
-        is_refined = _can_refine(noise, series)
-        local = (
-            local_noise_of_series(noise, series)
-            if is_refined
-            else LocalNoise.of(series[:, 0], noise)
-        )
-        return LocalNoise(np.tile(local.power, (series.shape[1], 1, 1, 1)))
-
-    def _series(self, noisy: NDArray[Any]) -> NDArray[Any]:
-        return noisy.reshape(len(noisy), -1, self.denoiser.slices, *noisy.shape[2:])
-
-
-def _can_refine(noise: NoiseModel, series: NDArray[Any]) -> bool:
-    return any(noise.variation) and series.shape[1] > 1 and min(series.shape[3:]) >= SIDE
+        return estimate.reshape(noisy.shape)
