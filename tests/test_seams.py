@@ -50,15 +50,27 @@ def test_a_denoiser_leaves_no_seam(seam_errors, clean, method):
     assert tiled < 0.05 * 10
 
 
-@pytest.mark.parametrize("axis", ["Z", "T"])
-def test_a_stack_leaves_no_seam_between_its_slabs(seam_errors, axis):
+def test_a_stack_leaves_no_seam_between_its_slabs(seam_errors):
     scene = 400 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(24, 64, 64)), 3)
     noisy = burnish.add_noise(scene, 10, seed=0)  # It is cut at slice 12.
     tiled, bare = seam_errors(
-        lambda: burnish.denoise(noisy, noise=10, axes=axis + "YX", across=axis), np.s_[11:13]
+        lambda: burnish.denoise(noisy, noise=10, axes="ZYX", across="Z"), np.s_[11:13]
     )
     assert tiled < bare / 2
     assert tiled < 0.05 * 10
+
+
+@pytest.mark.parametrize(
+    ("shape", "seam"), [((140, 32, 32), np.s_[69:71]), ((8, 32, 480), np.s_[..., 239:241])]
+)
+def test_a_series_leaves_no_seam_in_time_or_space(seam_errors, shape, seam):
+    scene = 400 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), 3)
+    noisy = burnish.add_noise(scene, 10, seed=0)
+    tiled, bare = seam_errors(
+        lambda: burnish.denoise(noisy, noise=10, axes="TYX", across="T"), seam, scene
+    )
+    assert tiled < bare / 2
+    assert tiled < 0.02 * 10
 
 
 def test_upscaling_leaves_no_seam(seam_errors, clean):

@@ -148,3 +148,13 @@ def test_the_noise_map_is_a_layer_with_its_own_contrast(viewer, open_widget, qtb
 def test_it_says_when_there_was_little_to_remove(viewer, open_widget, press_run):
     viewer.add_image(np.add.outer(np.arange(64.0), np.sin(np.arange(64) / 3)))
     assert "Little noise was found" in press_run(open_widget("Denoise"))
+
+
+def test_it_suggests_time_until_that_is_chosen(viewer, open_widget, qtbot, clean):
+    frames = burnish.add_noise(np.tile(clean[:64, :64], (6, 1, 1)), 20, seed=0)
+    viewer.add_image(frames, axis_labels=("t", "y", "x"))
+    widget = open_widget("Denoise")
+    qtbot.waitUntil(lambda: "set Across to T" in widget.hint.text(), timeout=30_000)
+    widget.control("across").value = "T"
+    assert not widget.hint.text()
+    assert not widget.hinting.busy

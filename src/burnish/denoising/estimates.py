@@ -12,7 +12,7 @@ from burnish.denoising.volumes import as_volume
 from burnish.noise.estimation import MaskedPixels, measure_noise
 from burnish.noise.holes import fill_holes
 from burnish.noise.model import NoiseModel
-from burnish.noise.stacks import refined_by_time, suits_3d_denoising
+from burnish.noise.stacks import refined_by_time, show_one_scene, suits_3d_denoising
 
 
 class NoiseEstimate(NamedTuple):
@@ -64,6 +64,17 @@ class SliceComparison:
     def fit(self, sample: Sample) -> bool:
         """Compare adjacent slices of one channel."""
         return suits_3d_denoising(_first_two_frames(_volumes(sample, self.footprint.axes)))
+
+
+@dataclass(frozen=True)
+class FrameComparison:
+    """Decides whether a series' frames are similar enough to be denoised along time."""
+
+    footprint: Footprint
+
+    def fit(self, sample: Sample) -> bool:
+        """Compare adjacent frames of one channel."""
+        return show_one_scene(_first_two_frames(_volumes(sample, self.footprint.axes)))
 
 
 def _volumes(sample: Sample, axes: str) -> list[MaskedPixels]:

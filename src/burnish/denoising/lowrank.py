@@ -75,9 +75,11 @@ _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
         *(Round(*_BEST_CYCLE[i % 4], feedback=0.82 * (7 - i) / 8) for i in range(8)),
     ),
 }
+# In a volume, this takes the place of the shrinkage in the third of the balanced rounds.
+_THIRD_IN_VOLUME = Shrinkage("pixels", ridge=2.0)
 _HALOS: dict[Quality, int] = {"fast": 12, "balanced": 20, "best": 32}
 _COARSE_QUALITY: dict[Quality, Quality] = {"fast": "fast", "balanced": "fast", "best": "balanced"}
-_DEPTHS = ((0.6, 4), (1.6, 3), (np.inf, 2))  # slices in a patch, up to each spacing in pixels
+_THICK_SLICES = 1.6  # the spacing, in pixels, beyond which two slices in a patch beat three
 _RESIDUAL_WINDOW = 25  # pixels over which the remaining noise is measured; chosen by trial
 
 
@@ -149,7 +151,9 @@ class LowRank(Denoiser):
                 search = replace(search, group=search.group * 3 // 2)
             search = _resized(search, self.patch or search.patch)
             search = replace(search, window=self.window or search.window)
-            rounds.append(step._replace(search=search))
+            is_third = search.depth == 3 and quality == "balanced" and index == 2
+            shrinkage = _THIRD_IN_VOLUME if is_third else step.shrinkage
+            rounds.append(Round(search, shrinkage, step.feedback))
         return rounds
 
 
@@ -160,13 +164,13 @@ def _search_in_stack(search: Search, frames: int, conditions: Conditions) -> Sea
     MRI and confocal volumes with slices from a third of a pixel to five pixels apart.
     """
     spacing = conditions.slice_spacing
-    depth = next(depth for most, depth in _DEPTHS if spacing <= most) if conditions.is_volume else 1
-    is_cubic = depth > 2 and frames >= depth + 4
+    depth = (2 if spacing > _THICK_SLICES else 3) if conditions.is_volume else 1
+    is_cubic = depth == 3 and frames > 2 * depth
     depth = min(depth, frames)
     search = _resized(search, max(round(search.patch / depth**0.4), 3))
     if is_cubic:
-        window, penalty = max(search.window // 4, 8), 4 * search.distance_penalty
-        search = replace(search, window=window, reach=4, distance_penalty=penalty)
+        window, penalty = max(search.window // 4, 8), 12 * search.distance_penalty
+        search = replace(search, window=window, reach=3, distance_penalty=penalty)
     else:
         search = replace(search, window=max(search.window // 2, 16), reach=2)
     search = replace(search, depth=depth, skip=1)

@@ -39,7 +39,7 @@ _FOR_STABILISED = _Margins(fine=1.15, coarse=0.9, coarse_weight=1)
 # `LocalNoise` has its own margin for tails. These were tuned on half of a set of real CT, OCT and
 # microscope pairs, and of nine scenes under thirteen kinds of simulated noise.
 _FOR_LOCAL = _Margins(fine=1, coarse=0.85, coarse_weight=1, ripple=0.16)
-# With 3D patches the fine estimate is better, and has less ripple. Tuned on MRI and confocal stacks.
+# 3D patches give a better fine estimate, with less ripple. Tuned on MRI and confocal stacks.
 _VOLUME_WEIGHT, _VOLUME_RIPPLE = 0.5, 0.05
 
 

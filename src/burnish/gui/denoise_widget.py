@@ -10,22 +10,27 @@ from napari.layers import Labels, Layer, Shapes
 from burnish.core.image import Image
 from burnish.core.progress import Progress
 from burnish.gui.form import layer_choice, pixels_of, row_of
+from burnish.gui.latest_job import LatestJob
 from burnish.gui.noise_plot import NoisePlot
 from burnish.gui.operation_widget import OperationWidget
 from burnish.gui.run_panel import Task
 from burnish.gui.text import StatusText
 from burnish.noise.model import NoiseModel
+from burnish.operations.denoise import advice_on_time
 from burnish.operations.noise_map import noise_map
 from burnish.operations.shared.description import description_of
 from burnish.operations.shared.inputs import as_image, as_mask
 from burnish.operations.shared.noise import advice_on_noise, describe_noise, fit_noise, noise_in
 from burnish.workflows.partial_runs import run_on_region
 
+_HINT_DELAY = 500  # milliseconds, so that a preview comes first
+
 
 class DenoiseWidget(OperationWidget):
     """`burnish.denoise`. A model that was measured here can be kept for other runs and images."""
 
     operation_name = "denoise"
+    suggests_time = True
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)
@@ -51,6 +56,12 @@ class DenoiseWidget(OperationWidget):
         self.keep.changed.connect(self._keep_models)
         self.source.changed.connect(self._show_models)
         self.measure_button.changed.connect(lambda: self.panel.start(self._prepare_measuring))
+        self.hint = StatusText()
+        self.add(self.hint)
+        self.hinting = LatestJob(self, self._prepare_hint, self.hint.setText, _HINT_DELAY)
+        for control in (self.source, self.control("axes"), self.control("across")):
+            control.changed.connect(self._hint_again)
+        self._hint_again()
 
     def chosen(self) -> tuple[Layer, dict[str, Any]]:
         """The kept model takes the place of the Noise box."""
@@ -77,6 +88,17 @@ class DenoiseWidget(OperationWidget):
         """The regions too."""
         super().list_layers()
         self.even.reset_choices()
+
+    def _hint_again(self) -> None:
+        self.hint.setText("")
+        self.hinting.stop()
+        is_unused = "T" in self.control("axes").value and self.control("across").value != "T"
+        if is_unused and self.suggests_time:
+            self.hinting.ask()
+
+    def _prepare_hint(self) -> Task:
+        image = as_image(self.source.value, self.control("axes").value)
+        return Task(lambda _: advice_on_time(image), str)
 
     def _prepare_measuring(self) -> Task:
         task, is_drawn = self.for_each_channel(self._measuring_task), self.even.value is not None

@@ -22,6 +22,7 @@ class DespeckleWidget(DenoiseWidget):
     """`burnish.despeckle`."""
 
     operation_name = "despeckle"
+    suggests_time = False  # Still tissue has the same speckle in every frame.
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer)

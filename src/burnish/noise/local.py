@@ -44,9 +44,7 @@ class LocalNoise:
             return cls(np.broadcast_to(spectrum, (noisy.shape[1], *grid_of(noisy.shape), BINS)))
         with np.errstate(over="ignore"):
             stabilised = stabiliser(model.curve, noisy).forward(noisy)
-        # In RGB the local variation is measured on the brightness, and used for all components.
-        sigma = max(model.colour[0], 0.01) * np.sqrt(3) if len(noisy) == 3 else 1
-        frames = stabilised.sum(0) / float(sigma)
+        frames = brightness(stabilised, model)
         departures, tails = zip(*(_measure_frame(frame, model) for frame in frames), strict=True)
         return cls(matmul(np.exp(departures), bands_to_bins() * spectrum), np.array(tails))
 
@@ -73,6 +71,12 @@ class LocalNoise:
         halved = LocalNoise(matmul(power, _binning()))
         kept = float(halved.variance.mean() / self.variance.mean())
         return LocalNoise(halved.power / kept), kept
+
+
+def brightness(stabilised: NDArray[Any], model: NoiseModel) -> NDArray[Any]:
+    """The sum of the samples, with unit noise. In RGB, what it shows serves all components."""
+    sigma = max(model.colour[0], 0.01) * np.sqrt(3) if len(stabilised) == 3 else 1
+    return np.asarray(stabilised.sum(0) / float(sigma))
 
 
 def _measure_frame(frame: NDArray[Any], model: NoiseModel) -> tuple[Floats, Floats]:

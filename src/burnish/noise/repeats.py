@@ -42,5 +42,6 @@ def _is_new(planes: NDArray[Any]) -> Mask:
     """Which rows differ from the previous one. Constant rows are not copies, so they are kept."""
     others = (*range(planes.ndim - 2), -1)
     differs = (planes[..., 1:, :] != planes[..., :-1, :]).any(others)
-    is_empty = (planes[..., 1:, :] == planes[..., 1:, :1]).all(others)
+    rows = planes[..., 1:, :]
+    is_empty = ((rows == rows.min(-1, keepdims=True)) | (rows == np.inf)).all(others)
     return np.concatenate([[True], differs | is_empty])

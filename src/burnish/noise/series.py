@@ -15,7 +15,7 @@ from burnish.core.arrays import Doubles
 from burnish.core.progress import Progress
 from burnish.noise.curves import VarianceLaw
 from burnish.noise.estimation import MaskedPixels, summarise
-from burnish.noise.local import LocalNoise
+from burnish.noise.local import LocalNoise, brightness
 from burnish.noise.model import NoiseModel
 from burnish.noise.sharing import SharedNoise
 from burnish.noise.stabilise import stabiliser
@@ -25,7 +25,7 @@ _MOST_IMAGES = 3
 _STRIDE = 3  # between the pixels that choose the components, so that the others can measure them
 _INTENSITIES = 12  # at which the variance is measured
 _LEAST_RISE = 0.2  # of the variance, over those intensities. Less is left to the local level.
-_MEDIAN_SQUARE = 0.455  # of unit Gaussian noise
+_ROUNDING = 4  # Up to this many steps of the floating-point type are no noise.
 _MARGIN = 1.1  # on the variance: too low an estimate costs far more than too high a one
 
 
@@ -42,27 +42,24 @@ class SeriesNoise(NamedTuple):
     def of(cls, series: NDArray[Any], model: NoiseModel, progress: Progress) -> "SeriesNoise":
         """Refine a model that was measured in single frames. A stated one holds as it is."""
         if series.shape[1] == 1 or min(series.shape[3:]) < SIDE:
-            return cls(model, model.spectrum and LocalNoise.of(series[:, 0], model), {})
+            return cls(model, _in_one_frame(model, series), {})
         is_measured = any(model.variation)
         if is_measured and (model := _with_law(model, series)).is_silent:
             return cls(model, None, {})
         progress(0)
         with np.errstate(over="ignore"):
             stabilised = stabiliser(model.curve, series).forward(series)
-        # In RGB it is measured on the brightness, as in single frames.
-        frames = stabilised.sum(0) / float(
-            max(model.colour[0], 0.01) * 3**0.5 if len(series) == 3 else 1
-        )
+        frames = brightness(stabilised, model)
         in_time = SharedNoise.of(frames - frames.mean(0))
         progress(0)
         images = _weakest_components(in_time.whitened(frames, 0) if in_time else frames)
         found = {1: in_time, 2: SharedNoise.of(images.swapaxes(0, 1))}
-        local = (
-            _local(images, progress)
-            if is_measured
-            else model.spectrum and LocalNoise.of(series[:, 0], model)
-        )
+        local = _local(images, progress) if is_measured else _in_one_frame(model, series)
         return cls(model, local, {axis: each for axis, each in found.items() if each})
+
+
+def _in_one_frame(model: NoiseModel, series: NDArray[Any]) -> LocalNoise | None:
+    return None if model.spectrum is None else LocalNoise.of(series[:, 0], model)
 
 
 def _with_law(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
@@ -72,15 +69,14 @@ def _with_law(model: NoiseModel, series: NDArray[Any]) -> NoiseModel:
     """
     images = np.concatenate([_weakest_components(each) for each in series]).astype(float)
     # What motion leaves in the images is smooth, so it cancels between neighbouring pixels.
-    squares = np.square(np.diff(images)).reshape(len(images), -1) / 2 / _MEDIAN_SQUARE
+    squares = np.square(np.diff(images)).mean(0).ravel() / 2
     means = series[..., 1:].mean((0, 1), dtype=float).ravel()
     groups = np.array_split(means.argsort(), _INTENSITIES)
-    intensities, variances = np.array(
-        [(means[at].mean(), np.median(squares[:, at])) for at in groups]
-    ).T
-    if not variances.any():
+    intensities, variances = np.array([(means[at].mean(), squares[at].mean()) for at in groups]).T
+    is_noisy = variances > np.square(_ROUNDING * np.finfo(series.dtype).eps * intensities)
+    if not is_noisy.any():
         return NoiseModel.white(0)
-    return replace(model, curve=_line_through(intensities[variances > 0], variances[variances > 0]))
+    return replace(model, curve=_line_through(intensities[is_noisy], variances[is_noisy]))
 
 
 def _local(images: NDArray[Any], progress: Progress) -> LocalNoise:

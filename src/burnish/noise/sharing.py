@@ -28,7 +28,7 @@ class SharedNoise(NamedTuple):
 
     @classmethod
     def of(cls, stack: NDArray[Any]) -> "SharedNoise | None":
-        """Measure `(planes, ..., rows, columns)`. It is None if the planes share next to nothing."""
+        """Measure `(planes, ..., rows, columns)`. None if the planes share next to nothing."""
         correlations = neighbour_correlations(stack)
         if len(correlations) < 2 or correlations[1] < _LEAST_CORRELATION:
             return None

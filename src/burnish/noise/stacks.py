@@ -7,12 +7,14 @@ import numpy as np
 
 from burnish.noise.estimation import MaskedPixels, summarise, usable_parts
 from burnish.noise.model import NoiseModel
+from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import ACROSS, DOWN, SIDE, periodograms
 
 # Limits on the correlation between adjacent slices, for denoising in 3D. Chosen by trial.
 _MOST_NOISE_CORRELATION = 0.8  # Beyond it, even whitened slices add little to each other.
 _LEAST_SCENE_CORRELATION = 0.4
 _LOW = np.hypot(DOWN[:, None], ACROSS).ravel() < 0.4  # the frequencies where the scene dominates
+_BINNING = 8
 _MOST_PAIRS = 8  # bounds the time
 _MOST_DOUBTS = 3  # The error of a measured level seldom exceeds this many times its `doubt`.
 
@@ -48,6 +50,16 @@ def suits_3d_denoising(pairs: Sequence[MaskedPixels]) -> bool:
     """Whether adjacent slices show the same structures, and do not share all of their noise."""
     scene, noise = correlations(pairs)
     return scene > _LEAST_SCENE_CORRELATION and noise < _MOST_NOISE_CORRELATION
+
+
+def show_one_scene(pairs: Sequence[MaskedPixels]) -> bool:
+    """Whether adjacent frames look alike once they are binned, as they do under any noise."""
+    found = []
+    for planes, usable in usable_parts(pairs[:_MOST_PAIRS]):
+        binned = resized(planes, reduced_shape(usable.shape, (_BINNING, _BINNING))).reshape(2, -1)
+        if np.ptp(binned, axis=1).all():
+            found.append(np.corrcoef(binned)[0, 1])
+    return bool(found) and bool(np.median(found) > _LEAST_SCENE_CORRELATION)
 
 
 def refined_by_time(model: NoiseModel, pairs: Sequence[MaskedPixels]) -> NoiseModel:

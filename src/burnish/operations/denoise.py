@@ -8,7 +8,7 @@ from burnish.core.image import Image
 from burnish.core.parameters import Control, with_quality
 from burnish.denoising import METHODS
 from burnish.denoising.denoiser import Denoiser
-from burnish.denoising.estimates import NoiseEstimate, SliceComparison
+from burnish.denoising.estimates import FrameComparison, NoiseEstimate, SliceComparison
 from burnish.denoising.lowrank import LowRank
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.series.pipeline import SeriesDenoising
@@ -21,7 +21,13 @@ from burnish.operations.shared.inputs import (
     spatial_axes,
     spatial_steps,
 )
-from burnish.operations.shared.noise import Noise, fit_noise, measured_noise, report_noise
+from burnish.operations.shared.noise import (
+    Noise,
+    advice_on_noise,
+    fit_noise,
+    measured_noise,
+    report_noise,
+)
 from burnish.operations.shared.parameters import (
     Across,
     Axes,
@@ -32,6 +38,8 @@ from burnish.operations.shared.parameters import (
     Strength,
     Workers,
 )
+
+_LEAST_FRAMES = 4  # Fewer gain too little to be worth a suggestion.
 
 DenoiserChoice = Annotated[Any, Control("The filter.", methods=METHODS, advanced=True)]
 
@@ -84,6 +92,18 @@ def denoise(
     result = run(work, estimates, image, marked, progress, workers)
     measured = measured_noise(noise, [each.noise for each in estimates])
     return Outcome(image.with_data(result), measured | {"across": stack or "none"})
+
+
+def advice_on_time(image: Image) -> str:
+    """A suggestion to denoise along time, for a noisy series whose frames look alike."""
+    if image.sizes.get("T", 1) < _LEAST_FRAMES:
+        return ""
+    alike = fit(FrameComparison(Footprint("T" + picture_axes(image))), image)
+    if not any(alike) or all(advice_on_noise([each.noise]) for each in fit_noise(image, None)):
+        return ""
+    return (
+        "These frames look alike. To remove much more noise, set Across to T, under More options."
+    )
 
 
 def stack_axis(across: str, image: Image, denoiser: Denoiser) -> str:

@@ -31,7 +31,7 @@ def lost_from_time_courses(
 
 
 def lost_from_regions(removed: Floats, scale: int = _REGION_SCALE) -> Floats:
-    """The coarsest part of what was removed, so that a large region's mean keeps its time course."""
+    """The coarsest part of what was removed, so that a large region keeps its time course."""
     return (
         enlarged(lost_from_regions(halved(removed), scale - 1), removed.shape) if scale else removed
     )

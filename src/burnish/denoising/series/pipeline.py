@@ -1,11 +1,13 @@
 """Denoising along time, as a method that the executor runs on tiles."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from burnish.core.arrays import Mask
 from burnish.core.contract import Footprint, Tile
 from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions
@@ -45,18 +47,10 @@ class SeriesDenoising:
     def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
         """Denoise one tile. A frame that repeats the one before it, noise and all, counts once."""
         usable = tile.usable()
-        is_new = np.ones(len(usable), bool)
-        for at in range(1, len(usable)):
-            is_same = np.array_equal(*tile.pixels[at - 1 : at + 1], equal_nan=True)
-            is_new[at] = not (is_same and np.array_equal(*usable[at - 1 : at + 1]))
-        is_new |= not is_new[1:].any()  # A scene that never changes shows that it has no noise.
-        plane = usable.shape[-len(self._picture) :]
-        planes = Tile(*(each[is_new].reshape(-1, *plane) for each in (tile.pixels, usable)))
-        blend = Blend(
-            spatial=self.spatial,
-            slices=len(planes.pixels) // np.count_nonzero(is_new),
-            slice_spacing=self.slice_spacing,
-        )
+        is_new, plane = _new_frames(tile.pixels, usable), usable.shape[-len(self._picture) :]
+        planes = Tile(tile.pixels[is_new].reshape(-1, *plane), usable[is_new].reshape(-1, *plane))
+        slices = usable[0].size // math.prod(plane)
+        blend = Blend(spatial=self.spatial, slices=slices, slice_spacing=self.slice_spacing)
         work = _StackedSeries(blend, "T" + self._picture, self.strength, self.remove_floor)
         result = work.apply(planes, state, progress)
         return np.asarray(result.reshape(-1, *usable.shape[1:])[is_new.cumsum() - 1])
@@ -64,6 +58,13 @@ class SeriesDenoising:
     @property
     def _picture(self) -> str:
         return self.axes[-3:] if self.axes.endswith("S") else self.axes[-2:]
+
+
+def _new_frames(pixels: NDArray[Any], usable: Mask) -> Mask:
+    """Those that differ from the last. If none does, all count, to show that there is no noise."""
+    others = tuple(range(1, pixels.ndim))
+    differs = ((usable[1:] != usable[:-1]) | (usable[1:] & (pixels[1:] != pixels[:-1]))).any(others)
+    return np.append(True, differs | ~differs.any())
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class Risks:
             variance = self._separable(left / spare)
             left /= variance
             for cosines in (mean, changes, components):
-                cosines /= np.sqrt(variance[..., None, :])
+                cosines[...] /= np.sqrt(variance[..., None, :])
 
         of_mean = _OF_IMAGES[block] * self._pooled(_risks(mean * self._frames**0.5))
         of_frames = _OF_MATCHED[block] * self._pooled(_risks(changes + mean))
@@ -109,7 +109,7 @@ def _block_cosines(series: Floats, block: tuple[int, int, int]) -> Floats:
 
 def _principal_components(changes: Floats, block: tuple[int, int, int]) -> Floats:
     """Those above the noise, in the lower half of the frequencies, where signals are strongest."""
-    is_low = (np.indices(block).T < np.divide(block, 2)).all(-1).T.ravel()
+    is_low = (np.divide(block, 2) > np.indices(block).T).all(-1).T.ravel()
     rows = np.moveaxis(changes[..., is_low], -2, 0).reshape(changes.shape[-2], -1)
     powers, courses = np.linalg.eigh(matmul(rows, rows.T).astype(float) / rows.shape[1])
     powers, courses = powers[1:], courses.T[1:]  # The first is the mean's, which was taken out.

@@ -51,7 +51,7 @@ def local_low_rank(
     if not scales or min(series.shape[-2:]) < _LEAST_SIDE:
         return fine
     coarse = local_low_rank(halved(series), progress.part(0.75, 1), sigma / 2, scales - 1)
-    return fine + enlarged(coarse - halved(fine), fine.shape)
+    return np.asarray(fine + enlarged(coarse - halved(fine), fine.shape))
 
 
 def shrink_windows(

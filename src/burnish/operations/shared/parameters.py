@@ -38,7 +38,7 @@ Across = Annotated[
     Literal["auto", "none", "Z", "T"],
     Control(
         "Z denoises a stack in 3D, and auto does so where its slices look alike. "
-        "T uses neighbouring frames. none takes each plane alone.",
+        "T denoises along time. none takes each plane alone.",
         advanced=True,
         estimated=True,
     ),
