@@ -64,7 +64,7 @@ def _step(axis: str, image: Image, footprint: Footprint) -> int:
     if axis in footprint.longest:
         return _even_step(size, footprint.longest[axis], ALIGNMENT if axis in plane else 1)
     if axis not in plane:
-        return _even_step(size, footprint.depth.get(axis, _VOLUME_DEPTH), multiple=1)
+        return _even_step(size, _VOLUME_DEPTH, multiple=1)
     if stacks := set(footprint.axes) - set(plane + footprint.whole):
         planes = math.prod(_step(each, image, footprint) for each in stacks)
         side = min(math.sqrt(_MOST_VOXELS / planes), _VOLUME_SIDE)

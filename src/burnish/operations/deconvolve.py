@@ -60,7 +60,7 @@ def deconvolve(
     channels = fit(DeconvolutionFit(deconvolver, tile_axes, psfs, models), stack)
     work = Deconvolution(deconvolver, tile_axes, halo_for(psfs))
     result = run(work, channels, stack, None, progress, workers)
-    measured = measured_noise(noise, models) | {"dimensions": len(blurred)}
+    measured = measured_noise(noise, models) | {"blurred_axes": blurred.replace("Q", "Z")}
     if all(optics):
         measured["psf"] = by_channel(optics)
     if isinstance(deconvolver, RichardsonLucy):

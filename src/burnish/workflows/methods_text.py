@@ -90,6 +90,9 @@ def _sentences(step: Step, opening: str, cited: list[Reference]) -> Iterator[str
         action = f"the {operation.title} step was used to {purpose[:1].lower()}{purpose[1:]}"
         sources += [operation.body, *operation.cites, *_inner_denoiser(given)]
         controls |= {parameter.name: parameter for parameter in operation.parameters}
+        # What the file stated of the optics counts as much as what was typed.
+        described = (each.name for each in operation.parameters if each.control.described_by)
+        given |= {name: step["measured"][name] for name in described if name in step["measured"]}
     if isinstance(given.get("method"), Mapping):
         fields = dict(given.pop("method"))
         asked = fields.pop("name", "")
@@ -153,7 +156,7 @@ def _listed(values: Mapping[str, Any], controls: Mapping[str, Parameter]) -> str
 def _value_text(value: Any, parameter: Parameter | None) -> str:
     if parameter is None:
         return _text(value)
-    if parameter.kind == "image":
+    if parameter.kind == "image" and value is True:
         return "given"
     if parameter.name == "noise" and parameter.control.restore:
         models = parameter.restored(value)

@@ -42,7 +42,7 @@ class SeriesDenoising:
         stacks = self.axes.removesuffix(self._picture)
         in_plane = _HALO if stacks == "T" else _VOLUME_HALO
         halo = dict.fromkeys(stacks, _STACK_HALO) | dict.fromkeys(self._picture[:2], in_plane)
-        return Footprint(self.axes, halo, depth=_DEPTHS)
+        return Footprint(self.axes, halo, longest=_DEPTHS)
 
     def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
         """Denoise one tile. A frame that repeats the one before it, noise and all, counts once."""

@@ -24,8 +24,9 @@ from burnish.resolution.deconvolution.exposure import Exposure, background_of
 # volume then takes about 0.6 GB.
 _TILES = {2: (512, 512), 3: (64, 192, 192)}
 _CROPS = {2: (256, 256), 3: (32, 128, 128)}
-_LEAST_HALO = 12  # pixels, for the patches
-_HALO_LIGHT = 0.9  # A halo is twice as wide as this share of the PSF's light, or as the PSF is.
+# A halo spans twice the radius that holds this share of the PSF's light, and some pixels for the
+# patches. In a volume it is cut to half, which showed no seam with a widefield PSF.
+_HALO_LIGHT, _LEAST_HALO = 0.9, 8
 
 
 class ChannelFit(NamedTuple):
@@ -107,7 +108,8 @@ def halo_for(psfs: Sequence[Floats]) -> tuple[int, ...]:
         light = np.moveaxis(psf, axis, 0).reshape(psf.shape[axis], -1).sum(1)
         radius = len(light) // 2
         within = np.bincount(abs(np.arange(len(light)) - radius), light).cumsum()
-        return min(2 * int(np.searchsorted(within, _HALO_LIGHT)), radius) + _LEAST_HALO
+        reach = min(2 * int(np.searchsorted(within, _HALO_LIGHT)), radius)
+        return (reach // 2 if psf.ndim == 3 else reach) + _LEAST_HALO
 
     return tuple(max(along(psf, axis) for psf in psfs) for axis in range(psfs[0].ndim))
 
