@@ -15,12 +15,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+VERSION = (ROOT / ".python-version").read_text().strip()
 COMMANDS = {
     "demo": ["-m", "burnish.gui.demo"],
     "test": ["-m", "pytest"],
     "manual": ["-m", "sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "docs", "site"],
     "setup": ["-c", ""],
 }
+
+
+def interpreter() -> str:
+    """The Python that the lock file is for, which need not be the one that runs this."""
+    if sys.version.startswith(f"{VERSION}."):
+        return sys.executable
+    return shutil.which(f"python{VERSION}") or sys.exit(f"Install Python {VERSION}, and use it.")
 
 
 def set_up() -> None:
@@ -30,8 +38,11 @@ def set_up() -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print("Installing into .venv. This takes a few minutes, once.", flush=True)
-    if not PYTHON.exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
+    if (
+        not PYTHON.exists()
+        or f"version = {VERSION}." not in (ENVIRONMENT / "pyvenv.cfg").read_text()
+    ):
+        subprocess.run([interpreter(), "-m", "venv", "--clear", ENVIRONMENT], check=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--no-deps"]
     subprocess.run([*install, "--requirement", lock, "--editable", ROOT], check=True)
     stamp.write_bytes(wanted)
@@ -54,8 +65,6 @@ def main() -> int:
     name, *extra = sys.argv[1:] or [""]
     if name not in COMMANDS:
         sys.exit(__doc__)
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Burnish needs Python 3.11 or later.")
     screen = screen_for(name)
     set_up()
     return subprocess.call([*screen, PYTHON, *COMMANDS[name], *extra], cwd=ROOT)

@@ -34,7 +34,7 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def one_of(random: Generator, odds: dict[Choice, float]) -> Choice:
+def one_of[Choice](random: Generator, odds: dict[Choice, float]) -> Choice:
     """A key, with a probability in proportion to its value."""
     return list(odds)[random.choice(len(odds), p=np.divide([*odds.values()], sum(odds.values())))]
 

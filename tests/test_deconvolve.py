@@ -53,7 +53,9 @@ def test_the_blur_is_a_convolution_and_has_its_adjoint(shape):
     psf, known = random.random((3, 5, 7)[-len(shape) :], "f4"), random.random(shape) < 0.9
     blur = Blur(psf, known)
     scene, pixels = random.random(blur.shape, "f4"), random.random(shape, "f4")
-    assert_allclose(blur(scene), ndimage.convolve(scene, psf, mode="wrap")[blur.window] * known, 1e-4)
+    assert_allclose(
+        blur(scene), ndimage.convolve(scene, psf, mode="wrap")[blur.window] * known, 1e-4
+    )
     assert np.vdot(blur(scene), pixels) == pytest.approx(np.vdot(scene, blur.adjoint(pixels)), 1e-4)
 
 

@@ -84,7 +84,7 @@ def test_the_bibtex_agrees_with_the_citation_file():
     for work in CITATION["references"]:
         entry = next(each for each in entries if each["title"] == work["title"])
         names = [f"{each['family-names']}, {each['given-names'][0]}" for each in work["authors"]]
-        assert all(map(str.startswith, entry["author"].split(" and "), names))
+        assert all(map(str.startswith, entry["author"].split(" and "), names, strict=True))
         assert entry["author"].count(" and ") == len(names) - 1
         for ours, theirs in {"number": "issue", "pages": "start"}.items():
             assert entry.get(ours, "") == str(work.get(theirs, ""))

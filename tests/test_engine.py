@@ -49,7 +49,7 @@ def plain_distances(image, search, reference):
     distances += search.distance_penalty * ((y - reference[1]) ** 2 + (x - reference[2]) ** 2)
     sides = np.minimum([2 * search.reach + 1, search.window, search.window], distances.shape)
     starts = np.clip(reference - sides // 2, 0, distances.shape - sides)
-    window = tuple(map(slice, starts, starts + sides))
+    window = tuple(map(slice, starts, starts + sides, strict=True))
     result = np.full_like(distances, np.inf)
     result[window] = distances[window]
     return result

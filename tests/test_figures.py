@@ -70,7 +70,7 @@ def test_panels_share_one_window_and_one_field_and_lose_no_pixel(saved):
 
 @pytest.mark.parametrize("names", [("DAPI", "Tubulin"), ("", ""), ("PMT", "PMT")])
 def test_each_channel_keeps_its_colour_and_window_and_they_add_up(saved, names):
-    channels = tuple(map(Channel, names, ("#ff0000", "#00ff00")))
+    channels = tuple(map(Channel, names, ("#ff0000", "#00ff00"), strict=True))
     page = saved([replace(CELLS, channels=channels)], **SMALL)
     third = where(page, YELLOW).sum()
     assert third > 1000

@@ -147,7 +147,7 @@ def test_strokes_mark_several_regions_and_stay_out_of_the_record():
 
 def test_it_follows_a_loop_both_ways():
     loop = speckled(LOOP)
-    assert min(map(dice, outline(loop, [(5, 80, 85)], axes="TYX"), LOOP)) > 0.9
+    assert min(map(dice, outline(loop, [(5, 80, 85)], axes="TYX"), LOOP, strict=True)) > 0.9
     assert outline(loop, [(5, 80, 85)], follow=False).any((1, 2)).nonzero()[0].tolist() == [5]
 
 

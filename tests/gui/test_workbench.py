@@ -117,7 +117,9 @@ def test_previews_forecasts_and_runs_on_a_region(
         expected = widget.operation(source.data[seen], axes=widget.control("axes").value)
     else:
         corner = np.rint(shown.translate / shown.scale + (title == "Upscale") / 2).astype(int)
-        expected = pixels[tuple(map(slice, corner, corner + shown.data.shape[: shown.ndim]))]
+        expected = pixels[
+            tuple(map(slice, corner, corner + shown.data.shape[: shown.ndim], strict=True))
+        ]
     assert np.ptp(expected) > 0
     np.testing.assert_array_equal(shown.data, expected)
     qtbot.waitUntil(lambda: widget.cost.text().endswith("B"), timeout=60_000)

@@ -120,7 +120,7 @@ class Source:
     def __repr__(self) -> str:
         return "Source(...)"
 
-    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> "Source":
+    def within(self, shape: tuple[int, ...], region: tuple[slice, ...]) -> Source:
         """The source after cropping an image of this shape to a region."""
         return replace(self, header=self.header and self.header.within(shape, region))
 

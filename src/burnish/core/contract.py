@@ -4,16 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from burnish.core.arrays import Mask
 from burnish.core.progress import Progress
-
-Fitted = TypeVar("Fitted", covariant=True)
-Applied = TypeVar("Applied", contravariant=True)
 
 
 class Tile(NamedTuple):
@@ -64,7 +61,7 @@ class Footprint:
     """The longest side of a tile's core or a sample's crop, along axes where the usual won't do."""
 
 
-class Fits(Protocol[Fitted]):
+class Fits[Fitted](Protocol):
     """The half of a method that runs once for each channel of an image."""
 
     @property
@@ -75,7 +72,7 @@ class Fits(Protocol[Fitted]):
         """Measure a state, from a bounded sample of the channel."""
 
 
-class Applies(Protocol[Applied]):
+class Applies[Applied](Protocol):
     """The half of a method that runs on every tile. It may be a separate object."""
 
     @property
@@ -87,7 +84,7 @@ class Applies(Protocol[Applied]):
 
 
 @dataclass(frozen=True)
-class PerChannel(Generic[Fitted]):
+class PerChannel[Fitted]:
     """Fits each channel with settings of its own."""
 
     methods: Sequence[Fits[Fitted]]

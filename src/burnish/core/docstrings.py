@@ -4,16 +4,14 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from burnish.core.parameters import parameters_of
-
-Described = TypeVar("Described", bound=Callable[..., Any])
 
 _FIRST_SECTION = re.compile(r"^\w+\n-{3,}$|\Z", re.MULTILINE)
 
 
-def documented(described: Described) -> Described:
+def documented[Described: Callable[..., Any]](described: Described) -> Described:
     """Add the section to a function or a dataclass.
 
     Each parameter is `Annotated` with its `Control`, or with a sentence if only scripts set it.

@@ -138,7 +138,7 @@ class Image:
         """Whether it is known which way the patient's left, front and head lie."""
         return self.affine is not None and self.space != "unknown"
 
-    def channel(self, which: int | str) -> "Image":
+    def channel(self, which: int | str) -> Image:
         """One channel, without the C axis. It is a recorded step, so a recipe takes that channel.
 
         Parameters
@@ -193,24 +193,24 @@ class Image:
         selections = (s for s in steps_of(self.provenance) if s["operation"] == "select_channel")
         return next((s["measured"] for s in reversed([*selections]) if s["measured"]), {})
 
-    def with_data(self, data: Array) -> "Image":
+    def with_data(self, data: Array) -> Image:
         """New pixels in the same place. The pyramid showed the old ones, so it goes."""
         return replace(self, data=data, levels=(), is_labels=False)
 
-    def without_axis(self, at: int, view: Callable[[Array], Array]) -> "Image":
+    def without_axis(self, at: int, view: Callable[[Array], Array]) -> Image:
         """The image after `view` has removed one axis from its pixels."""
         kept = {name: (old := getattr(self, name))[:at] + old[at + 1 :] for name in _PER_AXIS}
         levels = tuple(viewed(level, view) for level in self.levels)
         data = levels[0] if levels else viewed(self.data, view)
         return replace(self, data=data, levels=levels, **kept)
 
-    def with_axis(self, at: int, axis: str, data: Array) -> "Image":
+    def with_axis(self, at: int, axis: str, data: Array) -> Image:
         """New pixels in the same place, which have one more axis."""
         new = dict(zip(_PER_AXIS, (axis, (1,), (0,), (None,)), strict=True))
         grown = {name: (old := getattr(self, name))[:at] + new[name] + old[at:] for name in new}
         return replace(self, data=data, levels=(), **grown)
 
-    def with_geometry(self, scale: Sequence[float], translate: Sequence[float]) -> "Image":
+    def with_geometry(self, scale: Sequence[float], translate: Sequence[float]) -> Image:
         """The same pixels at another size or place. The affine follows, and keeps its directions.
 
         Examples

@@ -81,7 +81,7 @@ class Optics:
         needed += ["sample_index"] if self.depth else []
         return [name for name in needed if getattr(self, name) is None]
 
-    def completed_by(self, other: "Optics | None") -> "Optics":
+    def completed_by(self, other: Optics | None) -> Optics:
         """These optics, with what they leave open taken from another description."""
         unknown = [field.name for field in fields(self) if getattr(self, field.name) is None]
         return replace(self, **{name: getattr(other, name, None) for name in unknown})

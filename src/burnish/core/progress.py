@@ -26,7 +26,7 @@ class Progress:
         self._stopped = False
 
     @classmethod
-    def of(cls, callback: "ProgressCallback | None", total: int = _TOTAL) -> "Progress":
+    def of(cls, callback: ProgressCallback | None, total: int = _TOTAL) -> Progress:
         """A new count from 0, for a `progress` argument. A user's callback counts to `total`."""
         if callback is None or isinstance(callback, Progress):
             return cls(callback)
@@ -44,15 +44,15 @@ class Progress:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Progress, ()  # A listener means nothing in another process.
 
-    def part(self, start: float, stop: float) -> "Progress":
+    def part(self, start: float, stop: float) -> Progress:
         """The progress of a stage that runs from one share of the work to another."""
         return Progress(lambda share: self(start + share * (stop - start)))
 
-    def step(self, index: int, count: int) -> "Progress":
+    def step(self, index: int, count: int) -> Progress:
         """The progress of one of `count` equal stages."""
         return self.part(index / count, (index + 1) / count)
 
-    def alongside(self, count: int) -> "Progress":
+    def alongside(self, count: int) -> Progress:
         """The progress of one of `count` equal parts that run side by side, in any order."""
         counted = 0.0
 

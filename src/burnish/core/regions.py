@@ -43,6 +43,6 @@ def overlap(one: Region, other: Region) -> Region:
 
 def centre_of(region: Region, most: Sequence[int]) -> Region:
     """The middle of a box, cut down to these lengths."""
-    lengths = list(map(min, shape_of(region), most))
+    lengths = list(map(min, shape_of(region), most, strict=True))
     starts = [(part.start + part.stop - n) // 2 for part, n in zip(region, lengths, strict=True)]
     return tuple(slice(start, start + n) for start, n in zip(starts, lengths, strict=True))

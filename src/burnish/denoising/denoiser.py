@@ -37,7 +37,7 @@ class Conditions(NamedTuple):
     shared: SharedNoise | None = None
     """The noise's spectrum from slice to slice, or None if they are independent."""
 
-    def binned(self) -> "Conditions":
+    def binned(self) -> Conditions:
         """The conditions after 2 x 2 binning."""
         local, ratio = (None, 0.25) if self.local is None else self.local.binned()
         noise, spacing = self.noise.scaled(ratio**0.5), self.slice_spacing / 2

@@ -109,4 +109,6 @@ def _denoise_unit_noise(
 
 
 def _apply_gains(components: Floats, gains: Floats, mean_gains: Floats) -> Floats:
-    return np.array([list(map(filtered, frames, gains, mean_gains)) for frames in components])
+    return np.array(
+        [list(map(filtered, frames, gains, mean_gains, strict=True)) for frames in components]
+    )

@@ -6,7 +6,7 @@ The function is given the `Block`, and then each input's pixels over the block's
 import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,11 @@ from burnish.core.regions import Region, overlap, relative, shape_of
 from burnish.execution.grid import Block, Grid
 from burnish.execution.threads import in_threads
 
-Answer = TypeVar("Answer")
 Inputs = Sequence[Array | None]
 """Arrays of the grid's shape. One that is None gives None for every block."""
 
 
-def run_blocks(
+def run_blocks[Answer](
     function: Callable[..., Answer],
     grid: Grid,
     inputs: Inputs,
@@ -54,7 +53,7 @@ def run_blocks(
         in_threads(lambda b: deliver(b, function(b, *_read(inputs, b))), blocks, report, workers)
 
 
-def collect_blocks(
+def collect_blocks[Answer](
     function: Callable[..., Answer],
     grid: Grid,
     inputs: Inputs,

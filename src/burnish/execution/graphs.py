@@ -34,7 +34,7 @@ class _FilterLayer(MaterializedLayer):
     """Our own tasks in a graph. They are too costly to run twice."""
 
 
-def dask_array_of(work: "Filter") -> Array:
+def dask_array_of(work: Filter) -> Array:
     """A dask array whose chunks are the grid's blocks, whatever the inputs' chunks are."""
     grid, tasks = work.grid, _Tasks(work.function, work.grid, work.inputs)
     for index, block in zip(np.ndindex(*map(len, grid.cuts)), grid, strict=True):
@@ -52,7 +52,7 @@ def compute_blocks(
     function: Callable[..., Any],
     grid: Grid,
     blocks: Sequence[Block],
-    inputs: "Inputs",
+    inputs: Inputs,
     deliver: Callable[[Block, Any], None],
     workers: int | None,
 ) -> None:
@@ -101,7 +101,7 @@ def _compute_on_cluster(
 class _Tasks:
     """A graph in which tasks call one function on blocks of the inputs."""
 
-    def __init__(self, function: Callable[..., Any], grid: Grid, inputs: "Inputs") -> None:
+    def __init__(self, function: Callable[..., Any], grid: Grid, inputs: Inputs) -> None:
         # napari caches dask results by name, and the input may have changed under an equal token.
         self.name = f"burnish-{uuid.uuid4().hex}"
         self.graph: dict[Hashable, Any] = {}
@@ -174,7 +174,7 @@ def _from_chunks(name: str, cuts: list[list[slice]], region: Region) -> Task:
         for parts, wanted in zip(cuts, region, strict=True)
     ]
     indices = list(itertools.product(*under))
-    places = tuple(tuple(map(list.__getitem__, cuts, index)) for index in indices)
+    places = tuple(tuple(map(list.__getitem__, cuts, index, strict=True)) for index in indices)
     return Task(None, _assemble, region, places, List(*(TaskRef((name, *i)) for i in indices)))
 
 

@@ -64,7 +64,7 @@ def label_objects(
     """
     order = [axis for axis in range(len(marks.shape)) if axis not in space] + list(space)
     marks, outer = viewed(marks, lambda array: array.transpose(order)), len(order) - len(space)
-    steps = (1,) * outer + tuple(map(min, _SIDES[len(space)], marks.shape[outer:]))
+    steps = (1,) * outer + tuple(map(min, _SIDES[len(space)], marks.shape[outer:], strict=True))
     halo = (0,) * outer + tuple(halo or (1,) * len(space))
     grid = Grid.regular(marks.shape, steps, halo)
     if is_lazy(marks):

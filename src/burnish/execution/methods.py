@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,6 @@ from burnish.execution.executor import Filter
 from burnish.execution.grid import Block
 from burnish.execution.sampling import read_sample
 from burnish.execution.tiles import tile_grid, tile_order, tiles_in
-
-State = TypeVar("State")
 
 _MOST_REMEMBERED = (
     16  # fits: a few for each of the settings that a user goes back and forth between
@@ -42,7 +40,7 @@ class PreviewSource:
     def __getitem__(self, key: Any) -> Array:
         return file_under(self.array)[key]
 
-    def remembered(
+    def remembered[State](
         self, question: object, mask: Array | None, measure: Callable[[], State]
     ) -> State:
         """The answer to a question that can be pickled. A second thread waits for the first."""
@@ -63,7 +61,7 @@ class PreviewSource:
             return answer
 
 
-def fit(method: Fits[State], image: Image, mask: Array | None = None) -> list[State]:
+def fit[State](method: Fits[State], image: Image, mask: Array | None = None) -> list[State]:
     """The method's state for each channel. `mask` has the image's shape."""
     channels = range(1 if "C" in method.footprint.axes else image.sizes.get("C", 1))
     read = partial(read_sample, image, mask, method.footprint)
@@ -76,7 +74,7 @@ def fit(method: Fits[State], image: Image, mask: Array | None = None) -> list[St
     return measure()
 
 
-def run(
+def run[State](
     method: Applies[State],
     states: Sequence[State],
     image: Image,

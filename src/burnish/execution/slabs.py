@@ -51,7 +51,7 @@ def run_slabs(
         stack.shape,
         steps=(depth, *views),
         halo=(work.halo, 0, 0),
-        zoom=(1, *map(Fraction, work.plane, views)),
+        zoom=(1, *map(Fraction, work.plane, views, strict=True)),
         within=(slice(rows.start, rows.stop), *whole(views)),
     )
     if is_lazy(stack) and len(grid) > 1 and stack.chunksize[0] > 2 * depth:

@@ -3,12 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from burnish.core.errors import Cancelled
 from burnish.core.progress import Progress
-
-Part = TypeVar("Part")
 
 
 def available_cores() -> int:
@@ -16,7 +13,7 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(
+def in_threads[Part](
     work: Callable[[Part], object],
     parts: Sequence[Part],
     progress: Progress,

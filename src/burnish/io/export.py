@@ -71,7 +71,7 @@ class Export:
             )
 
     def write_blocks(
-        self, image: Image, sink: Sink, dtype: np.dtype[Any], journal: "Journal | None" = None
+        self, image: Image, sink: Sink, dtype: np.dtype[Any], journal: Journal | None = None
     ) -> ValueSummary:
         """Store the image's pixels as `dtype`, and report or refuse what that loses."""
         grid, blocks = grid_of(image.data), dict(journal.done) if journal else {}

@@ -28,7 +28,7 @@ class GzippedPixels(RawPixels):
         self._start = start
         super().__init__(path, offset, shape, dtype)
 
-    def _open(self) -> "_Inflater":
+    def _open(self) -> _Inflater:
         checkpoints = _checkpoints_of(self.path, self._start, size_and_mtime(self.path))
         return _Inflater(self.path.open("rb"), *checkpoints)
 

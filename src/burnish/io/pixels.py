@@ -34,7 +34,9 @@ class Pixels(ABC):
         self.path, self.shape = path, tuple(map(int, shape))
         self.dtype: np.dtype[Any] = np.dtype(dtype).newbyteorder("=")
         self.ndim, self.nbytes = len(shape), math.prod(self.shape) * self.dtype.itemsize
-        self.piece = tuple(map(min, (1,) * (self.ndim - len(piece)) + tuple(piece), self.shape))
+        self.piece = tuple(
+            map(min, (1,) * (self.ndim - len(piece)) + tuple(piece), self.shape, strict=True)
+        )
         self._stamp = size_and_mtime(path)
         size = " x ".join(map(str, self.shape))
         if min(self.shape, default=0) < 1:

@@ -40,7 +40,7 @@ def errors_naming(path: Path) -> Iterator[None]:
     """Put the file's name on whatever a decoder raises. On damaged files they raise anything."""
     try:
         yield
-    except (UnreadableError, Cancelled, FileNotFoundError, PermissionError):
+    except UnreadableError, Cancelled, FileNotFoundError, PermissionError:
         raise
     except ValueError as error:
         raise UnreadableError(f"Cannot read {path}: {error}") from error

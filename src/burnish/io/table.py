@@ -50,7 +50,7 @@ class Table(Mapping[str, list[Any]]):
         return cls({name: [row.get(name) for row in rows] for name in names})
 
     @classmethod
-    def stacked(cls, tables: Sequence["Table"]) -> Self:
+    def stacked(cls, tables: Sequence[Table]) -> Self:
         """The rows of several tables, with every column that any has."""
         names = dict.fromkeys(name for table in tables for name in table)
         return cls(
@@ -92,7 +92,7 @@ class Table(Mapping[str, list[Any]]):
         columns = [[name, *map(cell_text, values[:most])] for name, values in self.items()]
         widths = [max(map(len, column)) for column in columns]
         lines = zip(*columns, strict=True)
-        return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+        return "\n".join("  ".join(map(str.rjust, line, widths, strict=True)) for line in lines)
 
     def to_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Save at full precision. Text that a spreadsheet would run gets a leading apostrophe."""

@@ -28,7 +28,7 @@ class VarianceLaw:
         variance: Doubles = np.maximum(values, self.least)
         return variance
 
-    def times(self, factor: float) -> "VarianceLaw":
+    def times(self, factor: float) -> VarianceLaw:
         """The curve with its variance multiplied."""
         coefficients = tuple(c * factor for c in self.coefficients)
         return VarianceLaw(coefficients, self.origin, self.least * factor)
@@ -52,7 +52,7 @@ class VarianceTable:
         """The variance."""
         return np.asarray(np.interp(np.asarray(intensity, float), self.intensities, self.variances))
 
-    def times(self, factor: float) -> "VarianceTable":
+    def times(self, factor: float) -> VarianceTable:
         """The curve with its variance multiplied."""
         return VarianceTable(self.intensities, tuple(v * factor for v in self.variances))
 

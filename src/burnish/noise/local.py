@@ -33,7 +33,7 @@ class LocalNoise:
     """For each window, how far the log kurtosis of the noise exceeds a Gaussian's."""
 
     @classmethod
-    def of(cls, noisy: NDArray[Any], model: NoiseModel) -> "LocalNoise":
+    def of(cls, noisy: NDArray[Any], model: NoiseModel) -> LocalNoise:
         """The noise of `(samples, frames, rows, columns)`.
 
         The pixels are read only if the model has `variation`. Otherwise its spectrum holds
@@ -48,7 +48,7 @@ class LocalNoise:
         departures, tails = zip(*(_measure_frame(frame, model) for frame in frames), strict=True)
         return cls(matmul(np.exp(departures), bands_to_bins() * spectrum), np.array(tails))
 
-    def with_margin(self) -> "LocalNoise":
+    def with_margin(self) -> LocalNoise:
         """Raise the power where the noise has heavy tails, which filters take for structure.
 
         Low photon counts, clipping and compression all cause heavy tails.
@@ -61,7 +61,7 @@ class LocalNoise:
         """The noise variance of each window."""
         return np.asarray(np.einsum("...k,k->...", self.power, SHARES))
 
-    def binned(self) -> tuple["LocalNoise", float]:
+    def binned(self) -> tuple[LocalNoise, float]:
         """The noise after 2 x 2 binning, renormalised, and the share of variance that is left."""
         power = self.power
         for _ in range(2):

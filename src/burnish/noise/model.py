@@ -85,7 +85,7 @@ class NoiseModel:
             raise ValueError("`doubt` must be 0 or more, and `share` from 0 to 1")
 
     @classmethod
-    def white(cls, sigma: float) -> "NoiseModel":
+    def white(cls, sigma: float) -> NoiseModel:
         """Uncorrelated Gaussian noise of one level at every intensity.
 
         Parameters
@@ -105,7 +105,7 @@ class NoiseModel:
         return cls(VarianceLaw((_checked("sigma", sigma) ** 2,)))
 
     @classmethod
-    def poisson(cls, gain: float = 1, offset: float = 0, read_sigma: float = 0) -> "NoiseModel":
+    def poisson(cls, gain: float = 1, offset: float = 0, read_sigma: float = 0) -> NoiseModel:
         """Photon noise on `offset + gain * photons`, plus Gaussian read noise.
 
         The defaults describe raw photon counts.
@@ -137,7 +137,7 @@ class NoiseModel:
         return cls(law, "Poisson" if is_raw else "Poisson-Gaussian")
 
     @classmethod
-    def speckle(cls, variance: float, sigma: float = 0) -> "NoiseModel":
+    def speckle(cls, variance: float, sigma: float = 0) -> NoiseModel:
         """Multiplicative noise with an additive part: a signal `x` is observed as `x (1 + n) + g`.
 
         Parameters
@@ -160,7 +160,7 @@ class NoiseModel:
         return cls(VarianceLaw(terms if variance else terms[:1]), "multiplicative")
 
     @classmethod
-    def rician(cls, sigma: float) -> "NoiseModel":
+    def rician(cls, sigma: float) -> NoiseModel:
         """The noise in the magnitude of a complex signal, as in MRI.
 
         Parameters
@@ -179,7 +179,7 @@ class NoiseModel:
         """
         return cls(rician_curve(sigma), "Rician") if _checked("sigma", sigma) else cls.white(0)
 
-    def with_spectrum(self, power: ArrayLike) -> "NoiseModel":
+    def with_spectrum(self, power: ArrayLike) -> NoiseModel:
         """A copy of this model with spatially correlated noise.
 
         Parameters
@@ -253,7 +253,7 @@ class NoiseModel:
         power = np.ones(BINS) if self.spectrum is None else self.spectrum.at(DOWN, ACROSS).ravel()
         return np.asarray(power / (power * SHARES).sum(), np.float32)
 
-    def scaled(self, factor: float) -> "NoiseModel":
+    def scaled(self, factor: float) -> NoiseModel:
         """A copy with sigma multiplied by `factor`, and with no variation across the image."""
         return replace(self, curve=self.curve.times(factor**2), variation=(0.0, 0.0))
 
@@ -305,7 +305,7 @@ class NoiseModel:
         return dict(json.loads(json.dumps(record)))  # turns tuples into lists
 
     @classmethod
-    def from_dict(cls, record: Any) -> "NoiseModel":
+    def from_dict(cls, record: Any) -> NoiseModel:
         """Read a saved model, from this version of Burnish or an earlier one.
 
         Parameters

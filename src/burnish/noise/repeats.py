@@ -15,13 +15,13 @@ class Repeats(NamedTuple):
     new_columns: Mask
 
     @classmethod
-    def of(cls, planes: NDArray[Any], usable: Mask) -> "Repeats":
+    def of(cls, planes: NDArray[Any], usable: Mask) -> Repeats:
         """Find the repeats that all planes share. Unusable pixels equal only each other."""
         values = planes if usable.all() else np.where(usable, planes, np.inf)
         return cls(_is_new(values), _is_new(values.swapaxes(-1, -2)))
 
     @classmethod
-    def none(cls, shape: tuple[int, ...]) -> "Repeats":
+    def none(cls, shape: tuple[int, ...]) -> Repeats:
         """No repeats."""
         return cls(np.ones(shape[-2], bool), np.ones(shape[-1], bool))
 

@@ -39,7 +39,7 @@ class SeriesNoise(NamedTuple):
     """By axis, where neighbouring frames or slices share noise."""
 
     @classmethod
-    def of(cls, series: NDArray[Any], model: NoiseModel, progress: Progress) -> "SeriesNoise":
+    def of(cls, series: NDArray[Any], model: NoiseModel, progress: Progress) -> SeriesNoise:
         """Refine a model that was measured in single frames. A stated one holds as it is."""
         if series.shape[1] == 1 or min(series.shape[3:]) < SIDE:
             return cls(model, _in_one_frame(model, series), {})

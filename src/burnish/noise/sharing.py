@@ -27,7 +27,7 @@ class SharedNoise(NamedTuple):
     """For each cosine along the stack. Their mean square is about 1."""
 
     @classmethod
-    def of(cls, stack: NDArray[Any]) -> "SharedNoise | None":
+    def of(cls, stack: NDArray[Any]) -> SharedNoise | None:
         """Measure `(planes, ..., rows, columns)`. None if the planes share next to nothing."""
         correlations = neighbour_correlations(stack)
         if len(correlations) < 2 or correlations[1] < _LEAST_CORRELATION:

@@ -24,7 +24,7 @@ class Spectrum:
         object.__setattr__(self, "power", power / power.mean())
 
     @classmethod
-    def sampled(cls, power: Floats) -> "Spectrum":
+    def sampled(cls, power: Floats) -> Spectrum:
         """From samples whose last row and column are at Nyquist's frequency itself."""
         wanted = np.arange(2 * (len(power) - 1)) / 2
         return cls(_interpolated(power, wanted, wanted))

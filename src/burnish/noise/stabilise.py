@@ -94,7 +94,7 @@ class IntegralStabiliser:
     expected: Values
 
     @classmethod
-    def of(cls, curve: Curve, values: Values) -> "IntegralStabiliser":
+    def of(cls, curve: Curve, values: Values) -> IntegralStabiliser:
         """Knots are dense where the noise is least, and reach well past the values."""
         low, high = float(values.min()), float(values.max())
         probes = np.linspace(low, high, 64)

@@ -176,4 +176,4 @@ def _on_every_plane(area: Mask, image: Image) -> Array:
     plane = plane_axes(image.axes)
     oriented = area if image.axes.index(plane[0]) < image.axes.index("X") else area.T
     others = [i for i, axis in enumerate(image.axes) if axis not in plane]
-    return np.broadcast_to(np.expand_dims(oriented, others), image.shape)
+    return np.broadcast_to(np.expand_dims(oriented, tuple(others)), image.shape)

@@ -5,7 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ParamSpec
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,6 @@ from burnish.operations.shared.inputs import ImageLike, aligned_to, as_image, as
 from burnish.operations.shared.parameters import Axes, Input, Reporting
 from burnish.segmentation.outlining.grids import Box
 from burnish.segmentation.outlining.stack import OUTSIDE, Places, Plane, outline_marks
-
-Arguments = ParamSpec("Arguments")
 
 _CHUNK_SIDE = 1024
 _LARGEST_LABEL = 2**31 - 1
@@ -40,7 +38,7 @@ def _parse_points(text: str) -> list[list[float]] | dict[int, list[list[float]]]
     return regions[0] if len(regions) == 1 else dict(enumerate(regions, 1))
 
 
-def _strokes_apart(function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+def _strokes_apart[**Arguments](function: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
     """Pass an image of strokes under its own name, so that the record holds no pixels."""
 
     @functools.wraps(function)
@@ -160,7 +158,7 @@ def _clicked(points: Any, name: str, frame: Image) -> Iterator[tuple[int, Places
             raise ValueError(f"The labels in `{name}` must be whole numbers from 1, not {label!r}.")
         try:
             places = np.atleast_2d(np.asarray(listed, float))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             places = np.empty((1, 1))
         if not places.size:
             continue
@@ -193,7 +191,7 @@ def _painted(
         )
     steps = [1] * (len(frame.shape) - 2) + [4 * _CHUNK_SIDE] * 2
     count = 0
-    for corner in itertools.product(*map(range, [0] * len(steps), frame.shape, steps)):
+    for corner in itertools.product(*map(range, [0] * len(steps), frame.shape, steps, strict=True)):
         progress(0)
         region = tuple(slice(at, at + step) for at, step in zip(corner, steps, strict=True))
         block = read_region(data, region)

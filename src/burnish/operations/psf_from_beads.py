@@ -62,7 +62,7 @@ def psf_from_beads(image: Input, *, axes: Axes = None, progress: Reporting = Non
         volumes = pixels.reshape(-1, *pixels.shape[-len(space) :])
         found.append(mean_bead([find_beads(volume) for volume in volumes]))
     shape = np.max([psf.shape for psf, _ in found], 0)
-    psfs = np.array([np.pad(psf, ((shape - psf.shape) // 2)[:, None]) for psf, _ in found])
+    psfs = np.array([np.pad(psf, np.subtract(shape, psf.shape)[:, None] // 2) for psf, _ in found])
     kept = [grey.axes.index("C"), *space] if count > 1 else space
     result = Image(
         psfs if count > 1 else psfs[0],

@@ -106,7 +106,7 @@ class Gradients:
         half = 90 / bins  # The first bin is centred on 0.
         degrees = (np.degrees(np.angle(slopes)) + half) % 180 - half
         histograms = (
-            np.histogram(abs(slopes), bins, (0, abs(slopes).max(initial=1e-30))),
+            np.histogram(abs(slopes), bins, (0, float(abs(slopes).max(initial=1e-30)))),
             np.histogram(degrees, bins, (-half, 180 - half), weights=abs(slopes)),
         )
         return cls(*((counts / (counts.sum() or 1), edges) for counts, edges in histograms))

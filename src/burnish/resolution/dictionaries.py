@@ -24,7 +24,7 @@ class Dictionaries(NamedTuple):
     bases: list[Floats]
 
     @classmethod
-    def learnt(cls, patches: Floats, details: Floats) -> "Dictionaries":
+    def learnt(cls, patches: Floats, details: Floats) -> Dictionaries:
         """Cluster `(patches, pixels)` by their high-pass `details`."""
         textured = np.flatnonzero(np.square(details).mean(1) > _SMOOTH_RMS**2)
         labels = np.zeros(len(patches), int)

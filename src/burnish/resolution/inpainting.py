@@ -132,7 +132,7 @@ def _thin_plate(plane: Floats, known: Mask, progress: Progress) -> Floats:
         return plane
     odd = [(0, side % 2) for side in plane.shape]
     sums, counts = (
-        np.pad(each, odd).reshape((len(plane) + 1) // 2, 2, -1, 2).sum((1, 3), np.float32)
+        np.pad(each, odd).reshape((len(plane) + 1) // 2, 2, -1, 2).astype(np.float32).sum((1, 3))
         for each in (plane * known, known)
     )
     coarse = _thin_plate(sums / np.maximum(counts, 1), counts > 0, progress)

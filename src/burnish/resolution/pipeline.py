@@ -88,7 +88,7 @@ class Upscaling:
         for index in range(count := samples.shape[1]):
             planes = samples[:, index]
             measured[:, index] &= ~find_padding(planes)
-            planes[:] = list(map(fill_holes, planes, known[:, index]))
+            planes[:] = list(map(fill_holes, planes, known[:, index], strict=True))
             denoised = partial(
                 denoising.estimate, noise=noise, progress=progress.step(index, count)
             )

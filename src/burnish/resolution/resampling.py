@@ -75,10 +75,10 @@ class Separable(tuple[AxisMatrix | None, ...]):
                 pixels = np.moveaxis(mapped.reshape(-1, *lines.shape[1:]), 0, -back)
         return np.ascontiguousarray(pixels)
 
-    def adjoint(self) -> "Separable":
+    def adjoint(self) -> Separable:
         """The transposed map."""
         return Separable(None if matrix is None else matrix.T for matrix in self)
 
-    def astype(self, dtype: DTypeLike) -> "Separable":
+    def astype(self, dtype: DTypeLike) -> Separable:
         """The same map, for pixels of this type."""
         return Separable(None if matrix is None else matrix.astype(dtype) for matrix in self)

@@ -100,7 +100,7 @@ class Sensor:
         """The axis with the largest factor."""
         return max(self.axes, key=lambda axis: axis.factor)
 
-    def at(self, origin: Sequence[int]) -> "Sensor":
+    def at(self, origin: Sequence[int]) -> Sensor:
         """For a tile that starts at these samples."""
         pairs = zip(self.axes, origin, strict=True)
         return replace(self, axes=tuple(replace(axis, first=first) for axis, first in pairs))

@@ -82,7 +82,7 @@ class BackgroundModel:
         bins = bin_plane(plane, self.size)
         return without_crowds(bins) if self.is_evident else bins
 
-    def enlarged(self, stride: int) -> "BackgroundModel":
+    def enlarged(self, stride: int) -> BackgroundModel:
         """The model at full size, if this one was fitted to every `stride`-th row and column."""
         return replace(self, size=self.size * stride, spacing=self.spacing * stride)
 

@@ -29,7 +29,7 @@ class BinnedPlane(NamedTuple):
     """Where each bin starts and the last one ends, in the image's rows and columns."""
 
     @classmethod
-    def of(cls, plane: MaskedPlane, side: int, *, filled: bool = True) -> "BinnedPlane":
+    def of(cls, plane: MaskedPlane, side: int, *, filled: bool = True) -> BinnedPlane:
         """Bin a plane that has usable pixels. Unless `filled`, empty bins are zero."""
         spans = [(at, at + n) for at, n in zip(plane.origin, plane.values.shape, strict=True)]
         margins = [(start % side, -stop % side) for start, stop in spans]

@@ -49,7 +49,7 @@ class Thresholds(NamedTuple):
     typical_quality: float = 0.0
     """That of the blobs, which each is compared with."""
 
-    def at(self, threshold: float, factor: float) -> "Thresholds":
+    def at(self, threshold: float, factor: float) -> Thresholds:
         """With another threshold, and a factor on it. A lower one asks for less of all else."""
         threshold = max(threshold, _MIN_NOISE / 100)
         # A higher one cuts blobs above their sharpest outline, and does the choosing itself.
@@ -115,7 +115,7 @@ class ThresholdEstimator:
         tiles: Footprint,
         models: Sequence[BackgroundModel],
         spacing: tuple[float, ...],
-    ) -> "ThresholdEstimator":
+    ) -> ThresholdEstimator:
         """The estimator for the maps that were made from an image in such tiles."""
         axes = "T" + "".join(axis if axis in tiles.axes + "C" else "Q" for axis in image.axes)
         footprint = Footprint("T" + tiles.axes, whole="T" + tiles.whole)

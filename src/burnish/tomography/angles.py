@@ -31,7 +31,7 @@ def directions_in(angles: Doubles) -> int:
 
 def is_full_turn(angles: Doubles) -> bool:
     """Whether every ray is seen from both of its ends."""
-    return not missing_wedge(angles, 360) and _gaps(angles, 360)[1].max() < 90
+    return not missing_wedge(angles, 360) and bool(_gaps(angles, 360)[1].max() < 90)
 
 
 def view_weights(angles: Doubles) -> Doubles:

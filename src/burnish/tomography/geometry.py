@@ -39,7 +39,7 @@ class Geometry:
     tilt: float = 0.0
     """How many columns the axis moves from one detector row to the next."""
 
-    def at_height(self, rows: float) -> "Geometry":
+    def at_height(self, rows: float) -> Geometry:
         """The geometry this many rows past the one that `center` is for."""
         return replace(self, center=self.center + self.tilt * rows) if self.tilt else self
 
@@ -64,7 +64,7 @@ class Geometry:
         count = directions_in(self.angles if math.isinf(self.source) else self.angles / 2)
         return count >= _VIEWS_PER_COLUMN * width and not self.wedge(width)
 
-    def parallel(self, views: Floats) -> tuple[Floats, "Geometry"]:
+    def parallel(self, views: Floats) -> tuple[Floats, Geometry]:
         """Parallel views, as complete as the scan allows, and their geometry."""
         views, geometry = self.rebinned(views)
         if not is_full_turn(geometry.angles):
@@ -72,7 +72,7 @@ class Geometry:
         views, center = _widened(views, geometry.angles, geometry.center)
         return views, Geometry(geometry.angles, center)
 
-    def rebinned(self, views: Floats) -> tuple[Floats, "Geometry"]:
+    def rebinned(self, views: Floats) -> tuple[Floats, Geometry]:
         """Fan-beam views on a flat detector, rebinned to parallel ones."""
         if math.isinf(self.source):
             return views, self
@@ -107,7 +107,7 @@ class Rays(NamedTuple):
     variance: Floats | None = None
     """Of each line integral, for the methods that weigh them."""
 
-    def binned(self) -> "Rays":
+    def binned(self) -> Rays:
         """What a detector with columns of twice the width would have measured."""
 
         def pairs(values: Floats) -> Floats:

@@ -42,7 +42,7 @@ class FBP:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+    def invert(self, rays: Rays, size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
         from burnish.tomography.fbp import fbp  # scipy is slow to import.
 
@@ -80,7 +80,7 @@ class POCS:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+    def invert(self, rays: Rays, size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
         from burnish.tomography.pocs import pocs
 
@@ -115,7 +115,7 @@ class LowRankReconstruction:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+    def invert(self, rays: Rays, size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
         from burnish.tomography.lowrank import FOR_STREAKS, solved
 
@@ -132,7 +132,7 @@ class Denoised:
 
     method: FBP | POCS
 
-    def invert(self, rays: "Rays", size: int, progress: Progress) -> Floats:
+    def invert(self, rays: Rays, size: int, progress: Progress) -> Floats:
         """The attenuation per pixel, for each row."""
         from burnish.tomography.lowrank import FOR_NOISE, solved
 
@@ -150,7 +150,7 @@ class AutoReconstruction:
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def choice(self, geometry: "Geometry", width: int) -> FBP | LowRankReconstruction:
+    def choice(self, geometry: Geometry, width: int) -> FBP | LowRankReconstruction:
         """The method for a scan."""
         return FBP(self.filter) if geometry.suits_fbp(width) else LowRankReconstruction()
 

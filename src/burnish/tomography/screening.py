@@ -87,7 +87,7 @@ def screen(integrals: Floats, angles: Doubles | None) -> Screening:
     if not np.isfinite(sums).all():
         missing = ~np.isfinite(integrals)
         bad = np.asarray(missing.all(axis=(0, 2)))
-        integrals = np.array(list(map(interpolate_missing, integrals, missing)))
+        integrals = np.array(list(map(interpolate_missing, integrals, missing, strict=True)))
         sums = integrals.sum(axis=(0, 2))
     if bad.all():
         raise ValueError("No view holds a finite value. Check the file, and its flats and darks.")
@@ -123,7 +123,7 @@ def _air(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, float] | N
         variance = float(np.median(np.diff(slope) ** 2)) if len(slope) > 1 else 0
         steepest = np.quantile(abs(ndimage.uniform_filter1d(slope, run)), 0.9)
         is_flat = steepest <= tolerance + 3 * np.sqrt(variance / run)
-        if is_flat and np.quantile(outer[views], 0.1) < max(_NEAR_FLATS, tolerance):
+        if is_flat and np.quantile(outer[views], 0.1) < np.maximum(_NEAR_FLATS, tolerance):
             levels.append((outer + inner) / 2)
             variances.append(variance / 4)
     if not levels:

@@ -108,7 +108,7 @@ def _ripple(
     steady = np.where(quarters.min(0) * quarters.max(0) > 0, abs(quarters).min(axis=0), 0)
     energy = _blurred(mean**2, scale)
     # Where the mirrored column is off the detector, a strong stripe may be the object, so it stays.
-    mirror = _mirrored(ndimage.maximum_filter1d(energy, 7), center, energy.max())
+    mirror = _mirrored(ndimage.maximum_filter1d(energy, 7), center, float(energy.max()))
     local = np.maximum(power, _blurred(steady**2, scale) - _STRONG_STRIPE * (mirror + error))
     symmetric = np.maximum(np.minimum(energy, mirror) - _OBJECT_FLOOR * power, 0)
     limit = _MAX_SIGMAS * np.sqrt(local)

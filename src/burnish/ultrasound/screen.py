@@ -48,7 +48,7 @@ class Screen:
     """A height above the surroundings that speckle does not reach."""
 
     @classmethod
-    def of(cls, frames: Sequence[ScreenFrame]) -> "Screen":
+    def of(cls, frames: Sequence[ScreenFrame]) -> Screen:
         """Measure frames that hold no NaN."""
         black = float(min(frame.min() for frame in frames))
         span = float(max(brightness(frame).max() for frame in frames)) - black

@@ -163,7 +163,7 @@ def _items_of_file(
     try:
         with warnings_to(lambda _: None):
             found = [each for each in series_at(path) if not each.attached]
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return [whole]
     form = formats.for_reading(path)
     whole = whole._replace(companions=tuple(file for each in found for file in each.paths))

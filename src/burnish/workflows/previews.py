@@ -44,7 +44,7 @@ class PreviewRequest:
     values: Mapping[str, Any]
     region: Region
 
-    def with_values(self, **values: Any) -> "PreviewRequest":
+    def with_values(self, **values: Any) -> PreviewRequest:
         """With other values, for those of these parameters that it has."""
         return replace(self, values={name: values.get(name, v) for name, v in self.values.items()})
 

@@ -34,7 +34,7 @@ class PixelFeatures(NamedTuple):
     maps: Floats
 
     @classmethod
-    def of(cls, form: Formula, *maps: ArrayLike) -> "PixelFeatures":
+    def of(cls, form: Formula, *maps: ArrayLike) -> PixelFeatures:
         """Stack maps of one shape."""
         return cls(form, np.array(maps, np.float32))
 

@@ -25,7 +25,7 @@ class Drift(NamedTuple):
     size: tuple[int, int]
 
     @classmethod
-    def of(cls, frames: Floats, progress: Progress) -> "Drift":
+    def of(cls, frames: Floats, progress: Progress) -> Drift:
         """Track `(frames, slices, rows, columns)` with unit noise, within the plane."""
         shifts = np.array(list(_shifts(frames, progress)))
         height, width = np.maximum(frames.shape[2:] - np.ptp(shifts, axis=0), 0).tolist()

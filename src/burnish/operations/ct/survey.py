@@ -85,7 +85,9 @@ def bridged(integrals: Floats) -> Floats:
     """Rows of line integrals, interpolated across NaN and infinity."""
     missing = ~np.isfinite(integrals)
     return (
-        np.array(list(map(interpolate_missing, integrals, missing))) if missing.any() else integrals
+        np.array(list(map(interpolate_missing, integrals, missing, strict=True)))
+        if missing.any()
+        else integrals
     )
 
 

@@ -26,7 +26,7 @@ def checked_line(given: Any, dimensions: int) -> Doubles:
     """A line's points, as rows of up to `dimensions` pixel coordinates."""
     try:
         points = np.array(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points = np.empty(0)
     if points.ndim != 2 or not 2 <= points.shape[1] <= dimensions or not np.isfinite(points).all():
         raise ValueError(
@@ -147,7 +147,7 @@ def _sampled(
         wanted = places[:, start : start + _RUN]
         inside = wanted.clip(0, last)
         low, high = inside.min((0, 1)).astype(int), np.ceil(inside.max((0, 1))).astype(int) + 1
-        box = dict(zip(space, map(slice, low.tolist(), high.tolist()), strict=True))
+        box = dict(zip(space, map(slice, low.tolist(), high.tolist(), strict=True), strict=True))
         pixels = read_region(data, tuple(box.get(at, part) for at, part in enumerate(frame)))
         values = scipy.ndimage.map_coordinates(
             pixels.reshape(high - low).astype(float),

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, ParamSpec, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from burnish.core.parameters import Parameter, build_method, parameters_of
 from burnish.core.provenance import Step, new_step, provenance_of, steps_of
 from burnish.core.regions import centre_of, whole
 from burnish.operations.shared.inputs import ImageLike, as_image
-
-Arguments = ParamSpec("Arguments")
 
 _UNRECORDED = ("axes", "workers", "progress")  # `axes` is recorded where it changes something.
 _CHECKED_SIDE = 64  # pixels of the input that a step's checksum covers
@@ -99,7 +97,7 @@ class Operation:
         call = self.bind(*args, **kwargs)
         return call.finish(self.body(call.image, **call.arguments))
 
-    def bind(self, *args: Any, **kwargs: Any) -> "Call":
+    def bind(self, *args: Any, **kwargs: Any) -> Call:
         """A call with its arguments checked, for a caller that runs it in stages."""
         bound = self.signature.bind(*args, **kwargs)
         self.check(bound.arguments)
@@ -184,7 +182,7 @@ class Call:
         return step
 
 
-def operation(
+def operation[**Arguments](
     title: str, suffix: str, **traits: Any
 ) -> Callable[[Callable[Arguments, Any]], Callable[Arguments, Any]]:
     """Publish a function from an `Image` to an `Image`, with the traits that `Operation` lists.

@@ -109,7 +109,7 @@ class Foreground:
         mask: ImageLike | None,
         workers: int | None,
         progress: Progress,
-    ) -> "Foreground":
+    ) -> Foreground:
         """Estimate what is not given, and decompose."""
         area = scan_area(image) if mask is None and is_ultrasound(image) else mask
         marked, measured = as_mask(area, image), {}
@@ -134,7 +134,7 @@ class Foreground:
         measured |= {"structure": structures} | measured_structures(models)
         return cls(grey, maps, models, thresholds, measured)
 
-    def within(self, region: Region) -> "Foreground":
+    def within(self, region: Region) -> Foreground:
         """A region of it, in memory."""
         maps = np.asarray(self.maps[(slice(None), *region)])
         return replace(self, grey=placed(self.grey, maps[0], region), maps=maps)

@@ -75,5 +75,7 @@ class Blur:
             spectrum = scipy.fft.fft(spectrum, self.shape[axis], axis, overwrite_x=True)
         spectrum *= gain
         for axis in others:
-            spectrum = scipy.fft.ifft(spectrum, axis=axis, overwrite_x=True)[whole(kept[: axis + 1])]
+            spectrum = scipy.fft.ifft(spectrum, axis=axis, overwrite_x=True)[
+                whole(kept[: axis + 1])
+            ]
         return np.asarray(scipy.fft.irfft(spectrum, self.shape[-1])[..., : kept[-1]])

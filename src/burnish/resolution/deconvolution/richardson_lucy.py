@@ -113,7 +113,9 @@ def _iterations(observed: Floats, blur: Blur) -> Iterator[Floats]:
         previous, scene = scene, predicted + step
         yield scene
         # Steps that keep their direction can be run ahead of.
-        speed = 0 if last_step is None else _dot(step, last_step) / (_dot(last_step, last_step) or 1)
+        speed = (
+            0 if last_step is None else _dot(step, last_step) / (_dot(last_step, last_step) or 1)
+        )
         predicted, last_step = scene - previous, step
         predicted *= min(max(speed, 0), 1)
         predicted += scene

@@ -79,7 +79,7 @@ def mean_bead(found: Sequence[Beads]) -> tuple[Floats, int]:
 
 
 def _box(centre: np.ndarray, radii: np.ndarray | int) -> tuple[slice, ...]:
-    return tuple(map(slice, np.maximum(centre - radii, 0), centre + radii + 1))
+    return tuple(map(slice, np.maximum(centre - radii, 0), centre + radii + 1, strict=True))
 
 
 def _widths_at(light: Floats, peak: np.ndarray) -> list[float]:

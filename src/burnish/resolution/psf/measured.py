@@ -113,11 +113,11 @@ def widths(psf: Floats | Doubles) -> list[float]:
     ]
 
 
-def lines_through(light: Floats | Doubles, pixel: Any) -> list[Doubles]:
+def lines_through(light: Floats, pixel: Any) -> list[Floats]:
     """The line along each axis that passes through a pixel."""
     return [light[(*pixel[:at], slice(None), *pixel[at + 1 :])] for at in range(light.ndim)]
 
 
-def width_of(line: Doubles) -> float:
+def width_of(line: Floats) -> float:
     """The full width at half maximum of a line's highest peak."""
     return float(scipy.signal.peak_widths(np.pad(line, 1), [line.argmax() + 1])[0][0])

@@ -237,7 +237,9 @@ def _positions(
     outer = outer_axes(image)
     sizes = [image.shape[at] for at in outer]
     indices = [[size // 2 for size in sizes] if index is None else index]
-    if len(indices[0]) != len(outer) or not all(map(lambda i, n: 0 <= i < n, indices[0], sizes)):
+    if len(indices[0]) != len(outer) or not all(
+        map(lambda i, n: 0 <= i < n, indices[0], sizes, strict=True)
+    ):
         raise ValueError(f"`index` {index} is no slice of an image of shape {image.shape}.")
     seconds = _USUAL_FRAME_TIME
     if moving:
@@ -285,7 +287,7 @@ def _numbers(given: Any) -> Doubles:
     """An empty array, unless all are finite numbers in rows of one length."""
     try:
         numbers = np.asarray(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.empty(0)
     return numbers if np.isfinite(numbers).all() else np.empty(0)
 

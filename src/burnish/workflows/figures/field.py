@@ -29,7 +29,7 @@ class FieldOfView:
     def shared_by(cls, images: Sequence[Image]) -> Self:
         """What all the images cover."""
         edges = [[(-0.5, -0.5), _in_plane(image, image.shape) - 0.5] for image in images]
-        corners = np.sort([*map(world_points, images, edges)], 1)
+        corners = np.sort([*map(world_points, images, edges, strict=True)], 1)
         start, stop = corners[:, 0].max(0), corners[:, 1].min(0)
         if (stop <= start).any():
             raise ValueError("The images do not overlap. Choose images of the same region.")

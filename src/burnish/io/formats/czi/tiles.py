@@ -86,7 +86,10 @@ class Mosaic(Pixels):
         box = np.zeros((*shape_of(inside), self.shape[-1] if colour else 1), self.dtype)
         with self.path.open("rb") as file:
             for i in np.flatnonzero(((self._starts < high) & (self._stops > low)).all(axis=1)):
-                tile, place = self._tiles[i], tuple(map(slice, self._starts[i], self._stops[i]))
+                tile, place = (
+                    self._tiles[i],
+                    tuple(map(slice, self._starts[i], self._stops[i], strict=True)),
+                )
                 file.seek(tile.offset)
                 pixels, shared = _decoded(file.read(tile.size), tile), overlap(place, inside)
                 pixels = self._in_our_order(pixels, tile).reshape(*shape_of(place), tile.samples)

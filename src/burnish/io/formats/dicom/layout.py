@@ -38,7 +38,7 @@ class FrameLayout:
     is_complete: bool = True
     """No frame has been cut away or resampled."""
 
-    def within(self, shape: tuple[int, ...], region: Region) -> "FrameLayout":
+    def within(self, shape: tuple[int, ...], region: Region) -> FrameLayout:
         """The frames of a box of the image."""
         if shape[: len(self.lengths)] != self.lengths:
             return self
@@ -63,16 +63,16 @@ class FrameLayout:
             for each in pictures
         ]
 
-    def with_slice_offsets(self, offsets: NDArray[np.float64]) -> "FrameLayout":
+    def with_slice_offsets(self, offsets: NDArray[np.float64]) -> FrameLayout:
         """The same frames, at these offsets from a new affine."""
         return replace(self, slice_offsets=offsets)
 
-    def with_even_slices(self, nearest: NDArray[np.intp]) -> "FrameLayout":
+    def with_even_slices(self, nearest: NDArray[np.intp]) -> FrameLayout:
         """The frame nearest to each resampled slice. Z is the last of `axes`."""
         numbers = np.arange(len(self.frames)).reshape(self.lengths).take(nearest, -1)
         return replace(self._of_frames(numbers), slice_offsets=None)
 
-    def _of_frames(self, numbers: NDArray[np.intp]) -> "FrameLayout":
+    def _of_frames(self, numbers: NDArray[np.intp]) -> FrameLayout:
         """With these frames, in the shape that they are given in."""
         is_complete = self.is_complete and np.array_equal(numbers.ravel(), range(len(self.frames)))
         frames = [self.frames[number] for number in numbers.flat]
