@@ -152,8 +152,10 @@ def test_it_says_when_there_was_little_to_remove(viewer, open_widget, press_run)
 
 def test_it_suggests_time_until_that_is_chosen(viewer, open_widget, qtbot, clean):
     frames = burnish.add_noise(np.tile(clean[:64, :64], (6, 1, 1)), 20, seed=0)
-    viewer.add_image(frames, axis_labels=("t", "y", "x"))
+    viewer.add_image(frames)
     widget = open_widget("Denoise")
+    assert not widget.hinting.busy
+    widget.control("axes").value = "TYX"
     qtbot.waitUntil(lambda: "set Across to T" in widget.hint.text(), timeout=30_000)
     widget.control("across").value = "T"
     assert not widget.hint.text()

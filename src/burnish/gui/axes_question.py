@@ -47,6 +47,11 @@ class AxesQuestion:
         for menu, axis in zip(self.menus, axes.upper().removesuffix("S"), strict=True):
             menu.value = axis
 
+    def when_answered(self, callback: Callable[[], object]) -> None:
+        """Also call this whenever the user changes a menu."""
+        for menus in (self.known, self._asked):
+            menus.changed.connect(callback)
+
     def ask_about(self, image: Image | None) -> None:
         """Start from what an image says of itself."""
         axes, shape = (image.axes, image.shape) if image else ("", ())

@@ -59,8 +59,9 @@ class DenoiseWidget(OperationWidget):
         self.hint = StatusText()
         self.add(self.hint)
         self.hinting = LatestJob(self, self._prepare_hint, self.hint.setText, _HINT_DELAY)
-        for control in (self.source, self.control("axes"), self.control("across")):
+        for control in (self.source, self.control("across")):
             control.changed.connect(self._hint_again)
+        self.axes.when_answered(self._hint_again)
         self._hint_again()
 
     def chosen(self) -> tuple[Layer, dict[str, Any]]:
@@ -92,12 +93,12 @@ class DenoiseWidget(OperationWidget):
     def _hint_again(self) -> None:
         self.hint.setText("")
         self.hinting.stop()
-        is_unused = "T" in self.control("axes").value and self.control("across").value != "T"
+        is_unused = "T" in self.axes.value and self.control("across").value != "T"
         if is_unused and self.suggests_time:
             self.hinting.ask()
 
     def _prepare_hint(self) -> Task:
-        image = as_image(self.source.value, self.control("axes").value)
+        image = as_image(self.source.value, self.axes.value)
         return Task(lambda _: advice_on_time(image), str)
 
     def _prepare_measuring(self) -> Task:
