@@ -61,6 +61,13 @@ class TestWhatItGains:
         assert ((result - truth + flashes) * flashes).sum() / np.square(flashes).sum() > 0.9
         assert result.mean() == pytest.approx(noisy.mean(), rel=1e-3)
 
+    def test_lone_photons_are_not_kept_as_spots(self, scene):
+        truth = np.tile(0.1 * scene / scene.mean(), (32, 1, 1))
+        noisy = np.random.default_rng(0).poisson(truth)
+        result = along_time(noisy)
+        assert gain(truth, along_time(noisy, noise="poisson"), result) > -1
+        assert result.min() >= 0
+
     def test_volumes_beat_the_best_truncated_pca(self):
         maps = np.tanh(2 * field((4, 6, 32, 32), (0, 1.5, 1.5, 1.5)))
         truth = np.tensordot(normal((24, 4), 3), maps, 1)
@@ -82,13 +89,13 @@ class TestWhatItGains:
         alone = burnish.denoise(noisy[0])
         assert gain(truth[0, ..., :3], alone[..., :3], result[0, ..., :3]) > 3
 
-    @pytest.mark.parametrize("kind", ["averaged", "repeated"])
+    @pytest.mark.parametrize("kind", ["averaged", "repeated", "looped"])
     def test_frames_may_share_their_noise(self, scene, kind):
         noise = normal((24, 48, 48))
         if kind == "averaged":
             noise = signal.lfilter([0.8], [1, -0.6], noise, axis=0)
         else:
-            noise = noise[np.arange(24) // 2]
+            noise = noise[np.arange(24) // 2 if kind == "repeated" else np.arange(24) % 12]
         truth = np.tile(scene[:48, :48], (24, 1, 1))
         noisy = truth + 20 * noise
         assert gain(truth[9], burnish.denoise(noisy[9]), along_time(noisy)[9]) > 2
@@ -143,6 +150,20 @@ class TestWeakChanges:
         difference = (result[2::2].mean(0) - result[1::2].mean(0)) / 2
         assert (difference * perfusion).sum() / np.square(perfusion).sum() > 0.95
         assert gain(truth, noisy, result) > 7
+
+    @pytest.mark.parametrize(("side", "sigmas", "least"), [(4, 3, 0.4), (32, 0.5, 0.8)])
+    def test_a_spark_in_one_frame_stays(self, scene, side, sigmas, least):
+        noisy = scene + 10 * normal((16, *scene.shape))
+        sparks = np.zeros_like(noisy)
+        for frame, corner in ((3, 9), (7, 20), (12, 27)):
+            sparks[frame, corner : corner + side, corner : corner + side] = 10 * sigmas
+        found = along_time(noisy + sparks, noise=10) - along_time(noisy, noise=10)
+        assert found[sparks > 0].mean() > least * 10 * sigmas
+
+    def test_each_frame_of_a_bleaching_series_keeps_its_brightness(self, scene):
+        truth = np.multiply.outer(np.exp(-np.arange(16) / 5), scene / 8)
+        noisy = np.random.default_rng(0).poisson(truth)
+        assert_allclose(along_time(noisy).mean((1, 2)), noisy.mean((1, 2)), rtol=0.005)
 
     def test_other_changes_do_not_count_as_alternating(self):
         time = np.arange(32)[:, None, None, None]
@@ -226,6 +247,12 @@ class TestAnyInput:
         assert_array_equal(result[..., 50:], noisy[..., 50:])
         assert gain(*(each[6:, 12:, :50] for each in (truth, noisy, result))) > 9
 
+    @pytest.mark.parametrize("blank", [0, np.nan])
+    def test_blank_frames_do_not_hide_the_noise(self, scene, blank):
+        noisy = scene + 20 * normal((16, *scene.shape))
+        noisy[::2] = blank
+        assert gain(scene, noisy[1::2], along_time(noisy)[1::2]) > 9
+
     def test_more_strength_removes_more(self, scene):
         noisy = scene + 20 * normal((8, *scene.shape))
         removed = [(noisy - along_time(noisy, strength=each)).std() for each in (0, 0.5, 1, 2)]
@@ -276,7 +303,7 @@ class TestVolumes:
         assert gain(self.volume, burnish.denoise(noisy, noise=noise), together) > 0.7
 
     def test_thick_slices_get_flatter_patches(self):
-        truth = 100 * np.tanh(field((16, 64, 64), (0.5, 2, 2)))
+        truth = 100 * np.tanh(3 * field((64, 64, 64), 2))[::4]
         noisy = truth + 25 * normal(truth.shape)
         blind, told = (
             np.asarray(
@@ -284,6 +311,6 @@ class TestVolumes:
                     burnish.Image(noisy, "ZYX", scale=(step, 2, 2)), noise=25, across="Z"
                 )
             )
-            for step in (2, 10)
+            for step in (2, 8)
         )
-        assert gain(truth, blind, told) > 0.05
+        assert gain(truth, blind, told) > 0.2

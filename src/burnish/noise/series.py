@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles
 from burnish.core.progress import Progress
-from burnish.noise.curves import VarianceLaw
+from burnish.noise.curves import Curve, VarianceLaw
 from burnish.noise.estimation import MaskedPixels, summarise
 from burnish.noise.local import LocalNoise, brightness
 from burnish.noise.model import NoiseModel
 from burnish.noise.sharing import SharedNoise
-from burnish.noise.stabilise import stabiliser
+from burnish.noise.stabilise import Anscombe, stabiliser
 from burnish.noise.windows import SIDE
 
 _MOST_IMAGES = 3
@@ -26,6 +26,7 @@ _STRIDE = 3  # between the pixels that choose the components, so that the others
 _INTENSITIES = 12  # at which the variance is measured
 _LEAST_RISE = 0.2  # of the variance, over those intensities. Less is left to the local level.
 _ROUNDING = 4  # Up to this many steps of the floating-point type are no noise.
+_SATURATION = 1.3  # Stabilised counts have a variance within 0.03 of 1 - exp(-this * their mean).
 _MARGIN = 1.1  # on the variance: too low an estimate costs far more than too high a one
 
 
@@ -41,6 +42,8 @@ class SeriesNoise(NamedTuple):
     @classmethod
     def of(cls, series: NDArray[Any], model: NoiseModel, progress: Progress) -> SeriesNoise:
         """Refine a model that was measured in single frames. A stated one holds as it is."""
+        if (has_content := np.ptp(series, axis=(0, 2, 3, 4)) > 0).any():
+            series = series[:, has_content]  # Blank frames would be the weakest components.
         if series.shape[1] == 1 or min(series.shape[3:]) < SIDE:
             return cls(model, _in_one_frame(model, series), {})
         is_measured = any(model.variation)
@@ -54,7 +57,10 @@ class SeriesNoise(NamedTuple):
         progress(0)
         images = _weakest_components(in_time.whitened(frames, 0) if in_time else frames)
         found = {1: in_time, 2: SharedNoise.of(images.swapaxes(0, 1))}
-        local = _local(images, progress) if is_measured else _in_one_frame(model, series)
+        if is_measured:
+            local = _with_lone_photons(_local(images, progress), model.curve, series)
+        else:
+            local = _in_one_frame(model, series)
         return cls(model, local, {axis: each for axis, each in found.items() if each})
 
 
@@ -88,6 +94,22 @@ def _local(images: NDArray[Any], progress: Progress) -> LocalNoise:
         progress(0)
         powers.append(LocalNoise.of(image[None], even).power)
     return LocalNoise(np.mean(powers, 0) * np.float32(_MARGIN * found.sigma**2))
+
+
+def _with_lone_photons(local: LocalNoise, curve: Curve, series: NDArray[Any]) -> LocalNoise:
+    """Add the variance that stabilising falls short by, below about one photon a pixel.
+
+    Rare photons have little variance, but each is a tall spike, which would be kept as signal.
+    """
+    law = stabiliser(curve, series)
+    if not isinstance(law, Anscombe):
+        return local
+    means = scipy.ndimage.uniform_filter(series.mean((0, 1), dtype=float), SIDE, axes=(1, 2))
+    shortfall = np.exp(-_SATURATION * np.maximum((means - law.zero) / law.gain, 0))
+    at_windows = scipy.ndimage.zoom(
+        shortfall, np.divide(local.variance.shape, means.shape), order=1
+    )
+    return LocalNoise(local.power + at_windows[..., None].astype(np.float32))
 
 
 def _weakest_components(frames: NDArray[Any]) -> NDArray[Any]:

@@ -23,7 +23,11 @@ from burnish.denoising.denoiser import Conditions, Denoiser
 from burnish.denoising.lowrank import LowRank
 from burnish.denoising.scales import denoise_scales
 from burnish.denoising.series.drift import Drift
-from burnish.denoising.series.heights import lost_from_regions, lost_from_time_courses
+from burnish.denoising.series.heights import (
+    lost_from_events,
+    lost_from_regions,
+    lost_from_time_courses,
+)
 from burnish.denoising.series.risks import LEAST_SIDE, Risks
 from burnish.denoising.series.windows import local_low_rank, shrink_windows
 from burnish.noise.colour import OPPONENT, mix
@@ -130,6 +134,7 @@ class _Ways:
         total += is_still * lost_from_time_courses(
             self._series - total, total, error, progress.part(0.97, 1)
         )
+        total += is_still * lost_from_events(self._series - total)
         return total + is_still * lost_from_regions(self._series - total)
 
     def _mean(self, progress: Progress) -> Floats:

@@ -12,6 +12,10 @@ from burnish.denoising.scales import enlarged, halved
 from burnish.denoising.series.windows import shrink_windows
 
 _REGION_SCALE = 3  # halvings. What is removed at that scale is a 700th of the noise's power.
+_EVENT_WIDTHS = (1, 2, 4)  # the sigmas at which events are sought, in bins of 2 pixels
+_EVENT_BLUR = 0.8  # pixels, so that an eighth of the noise's power comes back with an event
+_LEAST_SCORE = 5  # in sigmas. Noise reaches it at fewer than one place in a million.
+_NORMAL_MEDIAN = 0.675  # the median size of normal noise, in sigmas
 _TESTED_SCALES = range(2, 6)  # from bins of 4 pixels to bins of 32
 _LEAST_FRAMES = 6  # for the test of alternation to have two degrees of freedom
 _FALSE_ALARMS = 1e-3  # for each tile and scale
@@ -28,6 +32,26 @@ def lost_from_time_courses(
     return enlarged(
         shrink_windows(halved(removed), progress, error, halved(estimate)), removed.shape
     )
+
+
+def lost_from_events(removed: Floats) -> Floats:
+    """What was removed around a blob that unit noise cannot explain, such as a brief spark."""
+    binned = halved(removed)
+    is_near = np.zeros(binned.shape, bool)
+    for width in _EVENT_WIDTHS:  # Narrow ones first, so that each gets the least area back.
+        rest = np.where(is_near, 0, binned)
+        sizes = np.abs(scipy.ndimage.gaussian_filter(rest, width, mode="constant", axes=(-2, -1)))
+        of_unit_noise = 1 / (4 * np.pi**0.5 * width)
+        sigma = max(of_unit_noise, np.median(sizes[..., ::4, ::4]) / _NORMAL_MEDIAN)
+        stands_out = sizes > _LEAST_SCORE * sigma
+        planes = stands_out.any((-2, -1))
+        is_near[planes] |= scipy.ndimage.maximum_filter(
+            stands_out[planes], 2 * width + 3, axes=(-2, -1)
+        )
+    shares = enlarged(is_near.astype(np.float32), removed.shape)
+    planes = shares.any((-2, -1))
+    shares[planes] *= scipy.ndimage.gaussian_filter(removed[planes], _EVENT_BLUR, axes=(-2, -1))
+    return shares
 
 
 def lost_from_regions(removed: Floats, scale: int = _REGION_SCALE) -> Floats:

@@ -22,6 +22,7 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.series import SeriesNoise
 
 _DEPTHS = {"T": 128, "Z": 12}  # More frames would gain little, and leave a tile mostly halo.
+_FRAME_SCALE = 5  # halvings, at which each frame keeps its brightness
 _HALO, _VOLUME_HALO, _STACK_HALO = 16, 8, 2
 
 
@@ -45,26 +46,35 @@ class SeriesDenoising:
         return Footprint(self.axes, halo, longest=_DEPTHS)
 
     def apply(self, tile: Tile, state: NoiseEstimate, progress: Progress) -> NDArray[Any]:
-        """Denoise one tile. A frame that repeats the one before it, noise and all, counts once."""
+        """Denoise one tile. A frame that repeats an earlier one, noise and all, counts once."""
         usable = tile.usable()
-        is_new, plane = _new_frames(tile.pixels, usable), usable.shape[-len(self._picture) :]
-        planes = Tile(tile.pixels[is_new].reshape(-1, *plane), usable[is_new].reshape(-1, *plane))
+        distinct, places = np.unique(_originals(tile.pixels, usable), return_inverse=True)
+        plane = usable.shape[-len(self._picture) :]
+        planes = Tile(*(each[distinct].reshape(-1, *plane) for each in (tile.pixels, usable)))
         slices = usable[0].size // math.prod(plane)
         blend = Blend(spatial=self.spatial, slices=slices, slice_spacing=self.slice_spacing)
         work = _StackedSeries(blend, "T" + self._picture, self.strength, self.remove_floor)
         result = work.apply(planes, state, progress)
-        return np.asarray(result.reshape(-1, *usable.shape[1:])[is_new.cumsum() - 1])
+        return np.asarray(result.reshape(-1, *usable.shape[1:])[places])
 
     @property
     def _picture(self) -> str:
         return self.axes[-3:] if self.axes.endswith("S") else self.axes[-2:]
 
 
-def _new_frames(pixels: NDArray[Any], usable: Mask) -> Mask:
-    """Those that differ from the last. If none does, all count, to show that there is no noise."""
-    others = tuple(range(1, pixels.ndim))
-    differs = ((usable[1:] != usable[:-1]) | (usable[1:] & (pixels[1:] != pixels[:-1]))).any(others)
-    return np.append(True, differs | ~differs.any())
+def _originals(pixels: NDArray[Any], usable: Mask) -> list[int]:
+    """For each frame, the first that equals it. Blank ones stay, so that odd frames stay odd.
+
+    If all are equal they all stay, to show that there is no noise.
+    """
+    first: dict[bytes, int] = {}
+    found = [
+        first.setdefault(frame.tobytes() + marked.tobytes(), index) if frame.any() else index
+        for index, (frame, marked) in enumerate(
+            zip(np.where(usable, pixels, 0), usable, strict=True)
+        )
+    ]
+    return found if any(found) else list(range(len(found)))
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,8 @@ class _StackedSeries(Denoising):
         estimate = denoise_in_domain(blend, noisy, conditions, progress).reshape(series.shape)
         # Stabilising is slightly biased where the noise is not of the kind that it assumes.
         estimate += lost_from_regions((series - estimate).mean(1, keepdims=True))
+        estimate += lost_from_regions(series - estimate, _FRAME_SCALE)
         if alternates(series):
             estimate += lost_from_alternation(series - estimate)
-        return estimate.reshape(noisy.shape)
+        # What was given back must not make counts negative.
+        return np.asarray(np.maximum(estimate.reshape(noisy.shape), noisy.min()))
