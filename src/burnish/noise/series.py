@@ -57,10 +57,11 @@ class SeriesNoise(NamedTuple):
         progress(0)
         images = _weakest_components(in_time.whitened(frames, 0) if in_time else frames)
         found = {1: in_time, 2: SharedNoise.of(images.swapaxes(0, 1))}
-        if is_measured:
-            local = _with_lone_photons(_local(images, progress), model.curve, series)
-        else:
-            local = _in_one_frame(model, series)
+        local = (
+            _with_lone_photons(_local(images, progress), model.curve, series)
+            if is_measured
+            else _in_one_frame(model, series)
+        )
         return cls(model, local, {axis: each for axis, each in found.items() if each})
 
 
