@@ -15,6 +15,14 @@ def interpolate_missing(views: Floats, missing: Mask) -> Floats:
     return filled
 
 
+def bridged(rows: Floats) -> Floats:
+    """`(row, angle, column)`, interpolated across NaN and infinity."""
+    missing = ~np.isfinite(rows)
+    if not missing.any():
+        return rows
+    return np.array(list(map(interpolate_missing, rows, missing, strict=True)))
+
+
 @kernel
 def _bridge(views: Floats, missing: Mask) -> None:
     width = views.shape[1]

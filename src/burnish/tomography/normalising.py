@@ -10,9 +10,10 @@ from scipy import ndimage
 
 from burnish.core.arrays import Doubles, Floats, Mask
 from burnish.core.progress import Progress
+from burnish.tomography.columns import dead_columns, unlit_columns
 from burnish.tomography.counts import line_integrals, one_count, without_zingers
 from burnish.tomography.gaps import interpolate_missing
-from burnish.tomography.screening import Screening, dead_columns, unlit_columns
+from burnish.tomography.screening import Screening
 from burnish.tomography.stripes import without_stripes
 
 # Variation of the flat field over fewer columns than this is taken for the pixels' gain, and the

@@ -10,7 +10,8 @@ from burnish.core.parameters import Control
 from burnish.core.progress import Progress
 from burnish.core.provenance import Step
 from burnish.noise.model import NoiseModel
-from burnish.operations.ct import normalize as counting
+from burnish.operations.ct.detector import Darks, Flats, detector_of, sample_integrals
+from burnish.operations.ct.normalize import NEIGHBOUR_ROWS, Stripes, Zingers, filtering
 from burnish.operations.ct.reconstruct import Method, screened
 from burnish.operations.ct.sinograms import Angles, Center, Distance, Rows, Sinograms, Tilt
 from burnish.operations.ct.slicing import (
@@ -22,12 +23,13 @@ from burnish.operations.ct.slicing import (
     noise_of,
     weighing_integrals,
 )
-from burnish.operations.ct.survey import Survey, bridged, in_runs
+from burnish.operations.ct.survey import Survey, in_runs
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike
 from burnish.operations.shared.noise import Noise, measured_noise
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
 from burnish.tomography.counts import are_counts, is_darker_inside
+from burnish.tomography.gaps import bridged
 from burnish.tomography.methods import Denoised, LowRankReconstruction
 from burnish.tomography.normalising import Normalising
 from burnish.tomography.weighting import weighed_counts
@@ -65,10 +67,10 @@ def process(
     rows: Rows = None,
     method: Method = "auto",
     tilt: Tilt = None,
-    flats: counting.Flats = None,
-    darks: counting.Darks = None,
-    zingers: counting.Zingers = True,
-    stripes: counting.Stripes = "faults",
+    flats: Flats = None,
+    darks: Darks = None,
+    zingers: Zingers = True,
+    stripes: Stripes = "faults",
     denoiser: Annotated[
         Literal["auto", *_FOR_VIEWS],  # type: ignore[valid-type]
         Control(
@@ -107,8 +109,8 @@ def process(
     has_flats = flats is not None or scan.scan.flats is not None
     measured: dict[str, Any] = {}
     if values == "counts" or (values == "auto" and (has_flats or are_counts(scan.sample))):
-        work, measured = counting.detector_of(scan, flats, darks, zingers, stated)
-        integrals, screening = counting.sample_integrals(work, scan), work.screening
+        work, measured = detector_of(scan, flats, darks, zingers, stated)
+        integrals, screening = sample_integrals(work, scan), work.screening
         sample = work.counts(scan.sample, scan.sampled_rows).values
     else:
         integrals, screening = screened(scan, stated)
@@ -128,9 +130,9 @@ def process(
     slicing = Slicing(scan, survey, magnification, inverse, work or as_they_are(screening), 0.5)
 
     if denoise and denoiser != "auto":
-        denoised, found = counting.filtering(sample, scan, denoiser, noise, "balanced", workers)
+        denoised, found = filtering(sample, scan, denoiser, noise, "balanced", workers)
         integrate = replace(work, denoise=denoised) if work else _after(slicing.integrate, denoised)
-        halo, measured = counting.NEIGHBOUR_ROWS, measured | found
+        halo, measured = NEIGHBOUR_ROWS, measured | found
         slicing = replace(
             slicing, integrate=integrate, integrating_share=0.9, integrating_halo=halo
         )

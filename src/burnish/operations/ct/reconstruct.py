@@ -14,11 +14,12 @@ from burnish.operations.ct.slicing import (
     noise_of,
     weighing_integrals,
 )
-from burnish.operations.ct.survey import Survey, bridged
+from burnish.operations.ct.survey import Survey
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike, as_image
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
 from burnish.tomography.counts import are_counts
+from burnish.tomography.gaps import bridged
 from burnish.tomography.methods import METHODS, LowRankReconstruction
 from burnish.tomography.screening import Screening, screen
 

@@ -18,9 +18,10 @@ from burnish.execution.slabs import SlabWork, run_slabs, threads_in_slab
 from burnish.execution.threads import available_cores
 from burnish.noise.model import NoiseModel
 from burnish.operations.ct.sinograms import Sinograms
-from burnish.operations.ct.survey import Survey, bridged
+from burnish.operations.ct.survey import Survey
 from burnish.operations.shared.noise import fit_noise
 from burnish.tomography.angles import directions_in
+from burnish.tomography.gaps import bridged
 from burnish.tomography.geometry import Rays
 from burnish.tomography.methods import METHODS, AutoReconstruction, LowRankReconstruction
 from burnish.tomography.screening import Screening

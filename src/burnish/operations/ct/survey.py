@@ -10,7 +10,7 @@ from burnish.core.arrays import Doubles, Floats
 from burnish.core.errors import warn
 from burnish.operations.ct.sinograms import Sinograms
 from burnish.tomography.center import UNSURE, find_angles, find_geometry
-from burnish.tomography.gaps import interpolate_missing
+from burnish.tomography.gaps import bridged
 from burnish.tomography.geometry import Geometry
 from burnish.tomography.screening import Screening
 
@@ -79,16 +79,6 @@ class Survey:
                 f"The centre is unsure, and was taken as column {self.geometry.center:.1f}. If "
                 "edges are doubled, give `center`. Sweep centre, in the widget, helps to choose it."
             )
-
-
-def bridged(integrals: Floats) -> Floats:
-    """Rows of line integrals, interpolated across NaN and infinity."""
-    missing = ~np.isfinite(integrals)
-    return (
-        np.array(list(map(interpolate_missing, integrals, missing, strict=True)))
-        if missing.any()
-        else integrals
-    )
 
 
 def measured_faults(screening: Screening) -> dict[str, Any]:
