@@ -11,12 +11,22 @@ JUMP = 9  # times the median change from view to view, which is six standard dev
 _RIM = 64  # The edge of the detector is two strips, each of the width over this.
 _FLAT_RIM = 0.02  # of the shadow's depth. In air the two strips differ by less.
 _NEAR_FLATS = 0.1  # At some time, air must have a line integral below this.
+_MOST_OFFSET = 0.5  # of the shadow's depth. A level rim that is darker is taken for matter.
 _SAME_SHAPE = 1.5  # times the usual change of shape from one view to the next
 _LEAST_DRIFT = 0.01  # from the brightest view to the dimmest
 _STEADIER = 0.8  # Removing a true drift leaves less than this of the variance of the views' sums.
 
 
-def air_in_views(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, float] | None:
+def air_level(integrals: Floats) -> float:
+    """What a beam unlike the flats' adds to all line integrals, or 0 if no air shows it."""
+    depth = float(np.ptp(integrals.mean(axis=(0, 1))))
+    air = air_in_views(integrals, np.arange(integrals.shape[1]), _MOST_OFFSET * depth)
+    return float(air[0].mean()) if air else 0.0
+
+
+def air_in_views(
+    integrals: Floats, views: NDArray[np.intp], highest: float = _NEAR_FLATS
+) -> tuple[Floats, float] | None:
     """Each view's line integral beside the object, and its noise's variance, if there is air."""
     rim = max(integrals.shape[2] // _RIM, 1)
     profile = np.median(integrals[:, views[:: max(len(views) // 16, 1)]].mean(axis=0), axis=0)
@@ -28,7 +38,7 @@ def air_in_views(integrals: Floats, views: NDArray[np.intp]) -> tuple[Floats, fl
         variance = float(np.median(np.diff(slope) ** 2)) if len(slope) > 1 else 0
         steepest = np.quantile(abs(ndimage.uniform_filter1d(slope, run)), 0.9)
         is_flat = steepest <= tolerance + 3 * np.sqrt(variance / run)
-        if is_flat and np.quantile(outer[views], 0.1) < np.maximum(_NEAR_FLATS, tolerance):
+        if is_flat and np.quantile(outer[views], 0.1) < np.maximum(highest, tolerance):
             levels.append((outer + inner) / 2)
             variances.append(variance / 4)
     if not levels:

@@ -55,6 +55,9 @@ _START_ERROR = 0.12
 # The best sigma grows more slowly than the noise: as its power of 3/4, about this share of the
 # contrast.
 _PIVOT_NOISE = 0.06
+_RUNS = 16  # of columns in a view, whose means show the sign of the object
+_NEGATIVE_SIGMAS = 5
+_FRINGES = 0.1  # of the darkest run, by which refraction or a poor flat can take one below zero
 _EDGE_ERROR = 0.06  # A ray that grazes an edge is wrong by this share of the bend in its view.
 _NOISE_BEND = 36  # variances, which the squared bend of noise alone seldom exceeds
 
@@ -88,12 +91,15 @@ def _doubled(slices: Floats, side: int) -> Floats:
 
 def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Progress) -> Floats:
     start = ndimage.gaussian_filter(start, _START_BLUR, axes=(1, 2))
-    if rays.variance is None or not (contrast := _contrast(start)) > 0:
+    if rays.variance is None:
+        return start
+    is_positive = _is_positive(rays.views, rays.variance)
+    if not (contrast := _contrast(start if is_positive else abs(start))) > 0:
         return start
     # In units of the contrast, no product leaves the range of float32.
     views, count = rays.views / contrast, rays.views.shape[1]
     variance = rays.variance / contrast**2 + plan.least_noise**2 * count
-    through_object = np.maximum(views, np.finfo(np.float32).eps)
+    through_object = np.maximum(views if is_positive else abs(views), np.finfo(np.float32).eps)
     noise = float(np.sqrt(np.average(variance, weights=through_object) / count))  # that of FBP
     first, last = np.multiply(plan.sigmas, noise**0.75 * _PIVOT_NOISE**0.25).tolist()
     variance += _grazing_variance(views, variance)
@@ -105,7 +111,7 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
 
     def towards_rays(slices: Floats, sigma: float) -> Floats:
         # Attenuation is never negative, which says much about the views that are missing.
-        slices = np.maximum(slices[0], 0) if plan.streaks else slices[0]
+        slices = np.maximum(slices[0], 0) if plan.streaks and is_positive else slices[0]
         fitted = np.empty_like(slices)
         for row, fit in enumerate(fits):
             progress(0)
@@ -119,6 +125,15 @@ def _iterated(rays: Rays, start: Floats, plan: Plan, rounds: int, progress: Prog
     search = replace(plan.search, **_IN_STACK) if len(start) >= _IN_STACK["depth"] else plan.search
     prior = LowRankPrior(search, blur=0)
     return np.asarray(schedule.solve(begun, towards_rays, prior, progress)[0] * contrast)
+
+
+def _is_positive(views: Floats, variance: Floats) -> bool:
+    """Whether the rays allow a slice that is nowhere negative, unlike those of phase shifts."""
+    run = max(views.shape[2] // _RUNS, 1)
+    mean, noise = (ndimage.uniform_filter1d(each, run) for each in (views, variance))
+    return bool(
+        (mean + _NEGATIVE_SIGMAS * np.sqrt(abs(noise) / run)).min() >= -_FRINGES * mean.max()
+    )
 
 
 def _grazing_variance(views: Floats, variance: Floats) -> Floats:

@@ -10,7 +10,7 @@ from burnish.core.parameters import Control, check_fields
 from burnish.core.progress import Progress
 
 if TYPE_CHECKING:
-    from burnish.tomography.geometry import Geometry, Rays
+    from burnish.tomography.geometry import Rays
 
 _DENOISING_ROUNDS = 6  # Twice as many gain about 0.2 dB.
 
@@ -149,10 +149,6 @@ class AutoReconstruction:
 
     def __post_init__(self) -> None:
         check_fields(self)
-
-    def choice(self, geometry: Geometry, width: int) -> FBP | LowRankReconstruction:
-        """The method for a scan."""
-        return FBP(self.filter) if geometry.suits_fbp(width) else LowRankReconstruction()
 
 
 METHODS: dict[str, type] = {

@@ -31,7 +31,7 @@ def side_for_object(views: Floats, center: float) -> int:
     In an iteration, whatever the rays pass through needs a place, or it piles up at the rim.
     """
     width = views.shape[-1]
-    profile = views.reshape(-1, width).mean(axis=0)
+    profile = abs(views.reshape(-1, width).mean(axis=0))
     in_object = np.flatnonzero(profile > _OBJECT_LEVEL * profile.max())
     if not in_object.size:
         return int(width)

@@ -28,6 +28,7 @@ from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike
 from burnish.operations.shared.noise import Noise, measured_noise
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.tomography.beam import air_level
 from burnish.tomography.counts import are_counts, is_darker_inside
 from burnish.tomography.gaps import bridged
 from burnish.tomography.methods import Denoised, LowRankReconstruction
@@ -122,7 +123,7 @@ def process(
             )
     survey = Survey.of(scan, integrals, screening, stated, center, tilt, source)
     survey.report()
-    inverse = chosen_method(method, scan, survey, workers)
+    inverse = chosen_method(method, scan, survey, workers, may_denoise=denoise)
     measured |= survey.measured() | {"method": inverse.name}
     if work:
         spared = survey.centers(scan) if stripes == "faults" else None
@@ -141,7 +142,7 @@ def process(
     if isinstance(slicing.method, Denoised | LowRankReconstruction):
         model = noise_of(sample, noise, are_counts=bool(work))
         weigh = _weighing_counts(work, model) if work else weighing_integrals(model)
-        slicing = replace(slicing, weigh=weigh, integrating_share=0.1)
+        slicing = replace(slicing, weigh=weigh, air=air_level(integrals), integrating_share=0.1)
         measured |= measured_noise(noise, [model])
     return Outcome(slicing.run(progress, workers), measured)
 

@@ -18,6 +18,7 @@ from burnish.operations.ct.survey import Survey
 from burnish.operations.shared.description import Outcome, operation
 from burnish.operations.shared.inputs import ImageLike, as_image
 from burnish.operations.shared.parameters import Axes, Input, Reporting, Workers
+from burnish.tomography.beam import air_level
 from burnish.tomography.counts import are_counts
 from burnish.tomography.gaps import bridged
 from burnish.tomography.methods import METHODS, LowRankReconstruction
@@ -75,9 +76,8 @@ def reconstruct(
     slicing = Slicing(scan, survey, magnification, inverse, as_they_are(survey.screening))
     if isinstance(inverse, LowRankReconstruction):
         sample = survey.screening.mended_integrals(bridged(scan.sample))
-        slicing = replace(
-            slicing, weigh=weighing_integrals(noise_of(sample, None, are_counts=False))
-        )
+        weigh = weighing_integrals(noise_of(sample, None, are_counts=False))
+        slicing = replace(slicing, weigh=weigh, air=air_level(sample))
     return Outcome(slicing.run(progress, workers), survey.measured() | {"method": inverse.name})
 
 

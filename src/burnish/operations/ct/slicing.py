@@ -23,13 +23,13 @@ from burnish.operations.shared.noise import fit_noise
 from burnish.tomography.angles import directions_in
 from burnish.tomography.gaps import bridged
 from burnish.tomography.geometry import Rays
-from burnish.tomography.methods import METHODS, AutoReconstruction, LowRankReconstruction
+from burnish.tomography.methods import FBP, METHODS, AutoReconstruction, LowRankReconstruction
 from burnish.tomography.screening import Screening
 from burnish.tomography.weighting import bounded_by_photons, weighed_integrals
 
 PRIOR_ROWS = 1  # on either side of a slice, in which the iteration looks for similar patches
 _ITERATED_PIXELS = 2**23  # of a slab's slices, of which the iteration holds about ten copies
-_SECONDS_PER_PIXEL = 2e-7  # for a round of the iteration on one core, from benchmarks/tomography.py
+_SECONDS_PER_PIXEL = 3e-7  # for a round of the iteration on one core, from benchmarks/tomography.py
 
 Integrate = Callable[[Any, slice, slice, Progress], Floats]
 """Gives the line integrals of a slab, told which rows it holds and which of those are wanted."""
@@ -51,6 +51,8 @@ class Slicing:
     integrating_halo: int = 0
     weigh: Weigh | None = None
     """For the iteration, which alone needs it."""
+    air: float = 0.0
+    """The line integral beside the object. FBP ignores it, but no slice can give it."""
 
     def run(self, progress: ProgressCallback | None, workers: int | None) -> Image:
         """The slices: now for a NumPy array, and lazily for a dask array."""
@@ -59,7 +61,7 @@ class Slicing:
         pixel = np.float32(self.scan.step("X")[0] / self.magnification)
         # The work travels to a cluster, so it must not hold `self`, and with that the whole scan.
         integrate, method, share = self.integrate, self.method, self.integrating_share
-        rays_of = partial(_rays, self.survey, self.scan.heights, self.weigh)
+        rays_of = partial(_rays, self.survey, self.scan.heights, self.weigh, self.air)
 
         def apply(block: Block, progress: Progress, slab: Any) -> Floats:
             held, inner = block.region[0], block.inner[0]
@@ -89,7 +91,7 @@ class Slicing:
 
 
 def _rays(
-    survey: Survey, heights: Doubles, weigh: Weigh | None, views: Floats, rows: slice
+    survey: Survey, heights: Doubles, weigh: Weigh | None, air: float, views: Floats, rows: slice
 ) -> Rays:
     """The good views of some rows, with what a method needs to know of them."""
     good = ~survey.screening.bad if survey.screening.bad.any() else slice(None)
@@ -97,10 +99,12 @@ def _rays(
     if weigh is None:
         return Rays(views[:, good], geometries)
     views, variance = weigh(views, rows)
-    return Rays(views[:, good], geometries, variance[:, good])
+    return Rays(views[:, good] - air, geometries, variance[:, good])
 
 
-def chosen_method(method: Any, scan: Sinograms, survey: Survey, workers: int | None) -> Any:
+def chosen_method(
+    method: Any, scan: Sinograms, survey: Survey, workers: int | None, *, may_denoise: bool = True
+) -> Any:
     """The method that will run. What the views lack, and a slow choice, are said now."""
     built, geometry, width = build_method(method, METHODS), survey.geometry, scan.stack.shape[2]
     if wedge := geometry.wedge(width):
@@ -110,16 +114,23 @@ def chosen_method(method: Any, scan: Sinograms, survey: Survey, workers: int | N
         )
     if not isinstance(built, AutoReconstruction):
         return built
-    chosen = built.choice(geometry, width)
-    if isinstance(chosen, LowRankReconstruction):
-        few = f"{directions_in(geometry.angles)} directions for {width} columns"
-        pixels = len(scan.rows) * width**2 * chosen.rounds * (2 if wedge else 1)
-        threads = (workers or available_cores()) / threads_in_slab(scan.stack, scan.rows, workers)
-        warn(
-            f"FBP would leave streaks with {'this wedge' if wedge else few}, so the method is "
-            f"lowrank. It takes {_roughly(_SECONDS_PER_PIXEL * pixels / threads)}. For a quick "
-            "look, set `method` to fbp."
-        )
+    if geometry.suits_fbp(width):
+        return FBP(built.filter)
+    lack = (
+        "this wedge"
+        if wedge
+        else f"{directions_in(geometry.angles)} directions for {width} columns"
+    )
+    if not may_denoise:
+        warn(f"FBP leaves streaks with {lack}. Turn `denoise` on for lowrank, which removes them.")
+        return FBP(built.filter)
+    chosen = LowRankReconstruction()
+    pixels = len(scan.rows) * width**2 * chosen.rounds * (2 if wedge else 1)
+    threads = (workers or available_cores()) / threads_in_slab(scan.stack, scan.rows, workers)
+    warn(
+        f"FBP would leave streaks with {lack}, so the method is lowrank. It takes "
+        f"{_roughly(_SECONDS_PER_PIXEL * pixels / threads)}. For a quick look, set `method` to fbp."
+    )
     return chosen
 
 
