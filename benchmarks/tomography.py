@@ -74,7 +74,7 @@ def comparison(cases):
 
 
 def slices(folder):
-    """Attenuation per pixel of a 256-column detector, on a grid twice as fine. None is tuned on."""
+    """Attenuation per pixel of a 256-column detector, on a grid twice as fine."""
     radius, random = np.hypot(*np.ogrid[-255.5:256, -255.5:256]), np.random.default_rng(0)
     chest = ndimage.gaussian_filter(grey(files(folder / "pairs/chest", "*_reference.png")[-1]), 0.8)
     chest = transform.resize(chest - np.quantile(chest[radius < 240], 0.05), radius.shape).clip(0)

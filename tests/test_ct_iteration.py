@@ -39,10 +39,17 @@ def test_few_views_choose_lowrank_and_say_so():
     )
 
 
+def test_with_denoising_off_few_views_are_not_filtered():
+    result, measured, said = told(ct.process, sinogram(angles=FEW), angles=180, denoise=False)
+    assert measured["method"] == "fbp"
+    assert "Turn `denoise` on" in said
+    np.testing.assert_array_equal(result, ct.reconstruct(sinogram(angles=FEW), FEW))
+
+
 def test_enough_views_choose_fbp():
-    result, measured, said = told(ct.process, sinogram(), angles=HALF, denoise=False)
+    result, measured, said = told(ct.process, sinogram(), angles=180)
     assert (measured["method"], said) == ("fbp", "")
-    np.testing.assert_array_equal(result, ct.reconstruct(sinogram(), HALF))
+    assert error(result) < 0.04
 
 
 @pytest.mark.parametrize(
@@ -52,13 +59,27 @@ def test_a_fan_over_a_limited_angle_gives_a_slice_and_a_note(side, span, most):
     angles, distances = np.linspace(0, span, 60), {"source_distance": 150, "detector_distance": 0}
     counts = counted(fan(150 * side, 64, angles), 50_000)
     (result, _, said), (plain, *_) = (
-        told(ct.process, counts, angles=angles, method=method, denoise=False, **distances)
-        for method in ("auto", "fbp")
+        told(ct.process, counts, angles=angles, denoise=denoise, **distances)
+        for denoise in (True, False)
     )
     assert "Rays are missing over a wedge" in said
     assert error(result, 64) < most
     if span < 180:
         assert error(result, 64) < 0.6 * error(plain, 64)
+
+
+@pytest.mark.parametrize("angles", [FEW, HALF], ids=["few", "enough"])
+@pytest.mark.parametrize("beam", [0.8, 1.2])
+def test_a_beam_unlike_the_flats_does_no_harm(angles, beam):
+    counts = counted(sinogram(64, angles), 20_000)
+    right, other = (ct.process(counts, angles=angles, flats=20_000 / each) for each in (1, beam))
+    assert error(other, 64) < 1.1 * error(right, 64)
+
+
+@pytest.mark.parametrize("discs", [[(0, 0, 0.36, -1)], [(0.2, 0, 0.15, 1), (-0.2, 0, 0.15, -1)]])
+def test_negative_values_survive_where_the_rays_show_them(discs):
+    result = ct.reconstruct(sinogram(64, FEW, discs=discs), FEW, method="lowrank", center=31.5)
+    assert error(result, 64, discs) < 0.05
 
 
 def test_rays_count_by_their_noise():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
+from scans import HALF, counted, error, sinogram, told
 
 import burnish
 from burnish.operations.shared.noise import parse_noise
@@ -47,6 +48,13 @@ def test_the_other_recipes_run():
     assert ((labels > 0) == (tifffile.imread(RELEASED / "labels.ome.tif") > 0)).mean() > 0.98
     large = burnish.Recipe.load(RELEASED / "upscale_recipe.json").run(plane)
     assert (large.reshape(64, 2, 64, 2).mean((1, 3)) - DENOISED[0]).std() < 2
+
+
+def test_a_ct_recipe_keeps_its_method_and_centre():
+    counts = counted(sinogram(64, HALF[::10], 33.2), 20_000)  # Today's default would be lowrank.
+    result, measured, _ = told(burnish.Recipe.load(RELEASED / "ct_recipe.json").run, counts)
+    assert (measured["method"], measured["center"]) == ("fbp", pytest.approx(33.2, abs=0.1))
+    assert error(result, 64) < 0.1
 
 
 @pytest.mark.parametrize("name", ["two_channel_noise.json", "correlated_noise.json"])

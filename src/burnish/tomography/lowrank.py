@@ -39,16 +39,18 @@ class Plan(NamedTuple):
 
 
 # All were chosen on simulated scans of an abdomen, a head and Shepp and Logan's phantom, with 40 to
-# 360 views and 1,000 to 1,000,000 photons a ray. Against noise alone, patches are sought close by,
-# since distant ones match by their noise and draw wrinkles.
-FOR_NOISE = Plan(Search(4, group=32, window=12, stride=4, distance_penalty=0.03), (1, 0.22), 0.7)
+# 360 views and 1,000 to 1,000,000 photons a ray, and the first sigma against noise on those of
+# benchmarks/tomography.py too. Against noise alone, patches are sought close by, since distant ones
+# match by their noise and draw wrinkles.
+FOR_NOISE = Plan(Search(4, group=32, window=12, stride=4, distance_penalty=0.03), (1.5, 0.22), 0.7)
 FOR_STREAKS = Plan(
     Search(5, group=20, window=16, stride=5, distance_penalty=0.003), (1, 0.15), 0.9, streaks=0.1
 )
-# At coarse scales. With a momentum of 0.9 the iteration diverges on real scans.
-_FOR_WEDGE = FOR_STREAKS._replace(streaks=0.2, momentum=0.6, least_noise=0.03)
+# At coarse scales, chosen on discs with holes and on the Helsinki scan. A momentum of 0.8 diverges.
+_FOR_WEDGE = FOR_STREAKS._replace(sigmas=(1, 1), streaks=0.2, momentum=0.6, least_noise=0.03)
 _COARSEST = 30  # columns
-_COARSE_ROUNDS = 2  # times those of the next finer scale
+_COARSE_ROUNDS = 3  # times those of the next finer scale
+_COARSE_SHARE = _COARSE_ROUNDS / 4  # of the time, since a coarser scale has a quarter of the pixels
 _IN_STACK = {"patch": 3, "stride": 3, "window": 8, "depth": 3, "reach": 1}
 _START_BLUR = 0.7  # pixels. The first step restores as much of this as the rays support.
 _START_ERROR = 0.12
@@ -74,9 +76,9 @@ def _whole_object(
     width, geometry = rays.views.shape[2], rays.geometries[0]
     side = side_for_object(rays.views, geometry.center)
     if plan.streaks and missing_wedge(geometry.angles) and width >= 2 * _COARSEST:
-        more = _COARSE_ROUNDS * rounds
-        coarse = _whole_object(rays.binned(), direct, _FOR_WEDGE, more, progress.part(0, 0.5))
-        start, progress = _doubled(coarse, side), progress.part(0.5, 1)
+        more, earlier = _COARSE_ROUNDS * rounds, progress.part(0, _COARSE_SHARE)
+        coarse = _whole_object(rays.binned(), direct, _FOR_WEDGE, more, earlier)
+        start, progress = _doubled(coarse, side), progress.part(_COARSE_SHARE, 1)
     else:
         start = direct(rays, side, progress.part(0, 1 / rounds))
         progress = progress.part(1 / rounds, 1)

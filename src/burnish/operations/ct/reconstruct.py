@@ -27,7 +27,8 @@ from burnish.tomography.screening import Screening, screen
 Method = Annotated[
     Any,
     Control(
-        "How slices are made. auto is fbp where the views suffice, and else lowrank.",
+        "How slices are made. auto is fbp where the views suffice or denoising is off, and else "
+        "lowrank.",
         methods=METHODS,
         advanced=True,
     ),
@@ -60,6 +61,7 @@ def reconstruct(
 
     Examples
     --------
+    >>> import numpy as np
     >>> chords = 2 * np.sqrt(np.maximum(20**2 - (np.arange(64) - 31.5) ** 2, 0))
     >>> disc = reconstruct(0.01 * np.tile(chords, (90, 1)), np.arange(0, 180, 2))
     >>> round(float(disc[32, 32]), 3)
@@ -92,6 +94,7 @@ def find_center(sinogram: Input, angles: Angles = None) -> float:
 
     Examples
     --------
+    >>> import numpy as np
     >>> angles = np.arange(180.0)
     >>> spot = 30 + 12 * np.cos(np.radians(angles))[:, None]
     >>> round(find_center(np.exp(-((np.arange(64) - spot) ** 2) / 18), angles), 1)

@@ -30,6 +30,7 @@ from burnish.tomography.weighting import bounded_by_photons, weighed_integrals
 PRIOR_ROWS = 1  # on either side of a slice, in which the iteration looks for similar patches
 _ITERATED_PIXELS = 2**23  # of a slab's slices, of which the iteration holds about ten copies
 _SECONDS_PER_PIXEL = 3e-7  # for a round of the iteration on one core, from benchmarks/tomography.py
+_WEDGE_COST = 4  # times as long, with the rounds at coarser scales
 
 Integrate = Callable[[Any, slice, slice, Progress], Floats]
 """Gives the line integrals of a slab, told which rows it holds and which of those are wanted."""
@@ -125,7 +126,7 @@ def chosen_method(
         warn(f"FBP leaves streaks with {lack}. Turn `denoise` on for lowrank, which removes them.")
         return FBP(built.filter)
     chosen = LowRankReconstruction()
-    pixels = len(scan.rows) * width**2 * chosen.rounds * (2 if wedge else 1)
+    pixels = len(scan.rows) * width**2 * chosen.rounds * (_WEDGE_COST if wedge else 1)
     threads = (workers or available_cores()) / threads_in_slab(scan.stack, scan.rows, workers)
     warn(
         f"FBP would leave streaks with {lack}, so the method is lowrank. It takes "
