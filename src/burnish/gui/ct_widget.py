@@ -18,6 +18,8 @@ from burnish.operations.ct.sinograms import Sinograms
 from burnish.operations.shared.inputs import as_image
 from burnish.workflows.ct_trials import RowTrials
 
+_SCOPE = "For parallel and fan beams. Cone beam is not covered."
+
 
 class ReconstructWidget(OperationWidget):
     """`burnish.ct.process`."""
@@ -45,10 +47,10 @@ class ReconstructWidget(OperationWidget):
             self.column.insertWidget(place, row.native)
         self.scope.hide()
         self.try_button.hide()
-        self.cost.setText("For parallel and fan beams. Cone beam is not covered.")
+        self.cost.setText(_SCOPE)
         self._sweep: tuple[Layer, list[float]] | None = None
         self.viewer.dims.events.point.connect(self._follow_sweep)
-        self.source.changed.connect(self._forget_axis)
+        self.source.changed.connect(self._forget_scan)
 
     def prepare(self) -> Task:
         """The trials make way for the result."""
@@ -62,8 +64,9 @@ class ReconstructWidget(OperationWidget):
 
         return task._replace(deliver=deliver)
 
-    def _forget_axis(self) -> None:
+    def _forget_scan(self) -> None:
         self.control("center").value = self.control("tilt").value = ""
+        self.cost.setText(_SCOPE)
 
     def _frozen(self) -> tuple[Layer, RowTrials]:
         source, values = self.chosen()

@@ -18,7 +18,7 @@ from burnish.operations.ct.reconstruct import reconstruct
 from burnish.operations.ct.sinograms import Sinograms
 from burnish.operations.ct.slicing import PRIOR_ROWS
 from burnish.operations.shared.description import description_of
-from burnish.tomography.methods import FBP, METHODS, POCS
+from burnish.tomography.methods import FBP, METHODS, POCS, LowRankReconstruction
 
 _SWEEP = np.arange(-10, 10.25, 0.5)  # columns around the centre
 _SLAB_ROWS = 8
@@ -38,8 +38,9 @@ class RowTrials:
         """Two slices by name, and the seconds and bytes that all the rows would take."""
         plain, plain_seconds = self._slice(progress.part(0, 0.1), **self._without_denoising)
         denoised, seconds = self._slice(progress.part(0.1, 1), denoise=True)
-        scan, method = Sinograms.of(self.image, self.values["rows"]), _measured(denoised)["method"]
-        if self.values["denoise"] or method == "lowrank":
+        scan = Sinograms.of(self.image, self.values["rows"])
+        method = build_method(self.values["method"], METHODS)
+        if self.values["denoise"] or isinstance(method, LowRankReconstruction):
             # A lone row is worked with all its neighbours, and a row of a slab with its share.
             reach = PRIOR_ROWS if self.values["denoiser"] == "auto" else NEIGHBOUR_ROWS
             seconds /= min(len(scan.stack), 1 + 2 * reach)

@@ -61,6 +61,7 @@ def normalize(
 
     Examples
     --------
+    >>> import numpy as np
     >>> counts = np.full((4, 6), 1010)
     >>> counts[:, 2:4] = 378
     >>> float(normalize(counts, darks=np.full(6, 10))[0, 2].round(2))
