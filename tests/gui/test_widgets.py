@@ -81,6 +81,16 @@ def test_ct_on_one_sinogram(viewer, sample, open_widget, press, press_run):
     assert viewer.layers[-1].data[170:190, 160:180].mean() == pytest.approx(0.012, rel=0.05)
 
 
+def test_ct_says_that_it_will_be_slow_while_it_can_be_cancelled(viewer, open_widget, qtbot):
+    viewer.add_image(burnish.ct.project(np.pad(np.ones((99, 99)), 200), np.arange(20) * 9) / 99)
+    panel = open_widget("Reconstruct CT").panel
+    panel.run_button.native.click()
+    qtbot.waitUntil(lambda: "It takes roughly" in panel.status.text(), timeout=120_000)
+    assert panel.status.text().startswith(("Working", "Compiling"))
+    panel.cancel_button.native.click()
+    assert (panel.status.text(), len(viewer.layers)) == ("Cancelled.", 1)
+
+
 def test_segment_its_slider_and_measure(
     viewer, sample, open_widget, press_run, qtbot, answer_dialog
 ):

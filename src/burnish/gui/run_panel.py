@@ -99,7 +99,7 @@ class RunPanel(QWidget):
             if time.perf_counter() > self._drawn + _REDRAW_SECONDS:
                 self._drawn = time.perf_counter()
                 self.bar.setValue(round(100 * job.share))
-            self.say(job.notice or "Working…")
+            self.say("\n".join([job.notice or "Working…", *job.warnings]))
             return
         self._timer.stop()  # Adding a layer can run the event loop.
         try:
