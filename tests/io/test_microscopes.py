@@ -40,7 +40,8 @@ def czi_bytes(tiles, compression=0):
         stored = {"X": values.shape[1], "Y": values.shape[0]}
         names = [name for name in "XYZCTSM" if name in stored | starts]
         kind, at = 3 if values.ndim == 3 else 1, start + len(blocks)
-        entry = struct.pack("<2siqiiB5xi", b"DV", kind, at, 0, compression, shrink > 1, len(names))
+        fields = kind, at, starts.get("file", 0), compression, shrink > 1, len(names)
+        entry = struct.pack("<2siqiiB5xi", b"DV", *fields)
         for name in names:
             size = stored.get(name, 1)
             whole = size * shrink if name in stored else 1
@@ -86,6 +87,13 @@ def test_czi_tiles_join_in_colour_and_without_their_pyramid(tmp_path, pixels):
     assert image.axes == "YXS"
     assert_array_equal(image, expected)
     assert_array_equal(image.data[1:4, 3:8, 1], expected[1:4, 3:8, 1])
+
+
+def test_a_czi_with_tiles_in_another_file_is_refused(tmp_path, pixels):
+    tiles = [(pixels(5, 6), {"X": 6 * part, "M": part, "file": part}, 1) for part in (0, 1)]
+    (tmp_path / "a.czi").write_bytes(czi_bytes(tiles))
+    with pytest.raises(ValueError, match="spread over several files"):
+        read(tmp_path / "a.czi")
 
 
 LIF_HARDWARE = """<Attachment Name="HardwareSetting">

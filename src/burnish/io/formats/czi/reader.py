@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -24,9 +23,9 @@ _IMAGE = "Metadata/Information/Image"
 def series(path: Path) -> list[Series]:
     """One for each scene."""
     with czifile.CziFile(path) as file:
-        header: Any = file.header
+        header = file.header
         require_bytes(path, max(header.directory_position, header.metadata_position))
-        if header.file_part or any(entry.file_part for entry in file.subblock_directory):
+        if _is_one_of_several(file):
             raise ValueError("it is spread over several files. Save it as one file in ZEN.")
         scenes = defaultdict(list)
         for tile in tiles_of(file):
@@ -45,6 +44,15 @@ def series(path: Path) -> list[Series]:
         )
         for i, (_, tiles) in enumerate(sorted(scenes.items()))
     ]
+
+
+def _is_one_of_several(file: czifile.CziFile) -> bool:
+    """`subblock_directory` drops the tiles of the other files, which would then be black."""
+    listing = czifile.CziSegment(file, file.header.directory_position).data()
+    entries = (
+        listing.entries if isinstance(listing, czifile.CziSubBlockDirectorySegmentData) else ()
+    )
+    return bool(file.header.file_part) or any(entry.file_part for entry in entries)
 
 
 def _load(

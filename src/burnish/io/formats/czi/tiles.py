@@ -1,27 +1,15 @@
 """The pixels of a CZI scene: tiles, each with its place along every axis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import imagecodecs
+import czifile
 import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.regions import Region, overlap, relative, shape_of
 from burnish.io.pixels import Pixels
-from burnish.io.series import require_bytes
-
-_UNCOMPRESSED, _JPEG, _LZW, _JPEG_XR, _ZSTD, _ZSTD_WITH_HEADER = 0, 1, 2, 4, 5, 6
-_PICTURE_CODECS: dict[int, Callable[[bytes], Any]] = {
-    _JPEG: imagecodecs.jpeg8_decode,
-    _JPEG_XR: imagecodecs.jpegxr_decode,
-}
-_BYTE_CODECS: dict[int, Callable[[bytes], Any]] = {
-    _UNCOMPRESSED: bytes,
-    _LZW: imagecodecs.lzw_decode,
-    _ZSTD: imagecodecs.zstd_decode,
-}
 
 
 class Tile(NamedTuple):
@@ -34,26 +22,24 @@ class Tile(NamedTuple):
     """Its start and its size along each axis."""
     samples: int
     dtype: np.dtype[Any]
-    compression: int
-    offset: int
-    size: int
+    position: int
+    """Of its segment in the file."""
 
 
-def tiles_of(file: Any) -> list[Tile]:
-    """The tiles of an open `CziFile`, without those of its pyramid."""
-    tiles = []
-    for block in file.subblocks():
-        entry = block.directory_entry
-        if tuple(entry.stored_shape) != tuple(entry.shape):
-            continue
-        # The last czifile for Python 3.11 calls them `axes`, and has the scene among them.
-        names = entry.axes if hasattr(entry, "axes") else entry.dims
-        spans = dict(zip(names[:-1], zip(entry.start, entry.shape, strict=True), strict=False))
-        scene = spans.pop("S")[0] if "S" in spans else getattr(entry, "scene_index", 0)
-        stored = np.dtype(entry.dtype).base, int(entry.compression)
-        place = block.data_offset, block.data_size
-        tiles.append(Tile(scene, entry.mosaic_index or 0, spans, entry.shape[-1], *stored, *place))
-    return tiles
+def tiles_of(file: czifile.CziFile) -> list[Tile]:
+    """The tiles of an open file, without those of its pyramid."""
+    return [
+        Tile(
+            entry.scene_index,
+            entry.mosaic_index,
+            {name: (entry.start[i], entry.shape[i]) for i, name in enumerate(entry.dims[:-1])},
+            entry.pixel_type.samples,
+            entry.pixel_type.dtype,
+            entry.file_position,
+        )
+        for entry in file.subblock_directory
+        if not entry.is_pyramid
+    ]
 
 
 class Mosaic(Pixels):
@@ -77,44 +63,26 @@ class Mosaic(Pixels):
             np.result_type(*{tile.dtype for tile in tiles}),
             [*(self._stops - self._starts).max(axis=0), *colour],
         )
-        require_bytes(path, max(tile.offset + tile.size for tile in tiles))
 
     def read(self, region: Region) -> NDArray[Any]:
         """The tiles that reach into the region, from the lowest up."""
         inside, colour = region[: len(self.letters)], region[len(self.letters) :]
         low, high = np.array([(part.start, part.stop) for part in inside]).T
         box = np.zeros((*shape_of(inside), self.shape[-1] if colour else 1), self.dtype)
-        with self.path.open("rb") as file:
+        with czifile.CziFile(self.path) as file:
             for i in np.flatnonzero(((self._starts < high) & (self._stops > low)).all(axis=1)):
-                tile, place = (
-                    self._tiles[i],
-                    tuple(map(slice, self._starts[i], self._stops[i], strict=True)),
-                )
-                file.seek(tile.offset)
-                pixels, shared = _decoded(file.read(tile.size), tile), overlap(place, inside)
-                pixels = self._in_our_order(pixels, tile).reshape(*shape_of(place), tile.samples)
+                place = tuple(map(slice, self._starts[i], self._stops[i], strict=True))
+                pixels = _pixels_of(self._tiles[i], file).reshape(*shape_of(place), -1)
+                shared = overlap(place, inside)
                 box[relative(shared, inside)] = pixels[relative(shared, place)]
         return box[..., colour[0] if colour else 0]
 
-    @staticmethod
-    def _in_our_order(pixels: NDArray[Any], tile: Tile) -> NDArray[Any]:
-        names = list(tile.spans)
-        order = [names.index(name) for name in sorted(names, key="TCZYX".find)]
-        return pixels.transpose(*order, len(names))
 
-
-def _decoded(data: bytes, tile: Tile) -> NDArray[Any]:
-    """Czifile cannot decode Zstandard on Python 3.11, and ZEN now saves with it."""
-    shape = (*(size for _, size in tile.spans.values()), tile.samples)
-    if tile.compression in _PICTURE_CODECS:
-        return np.reshape(_PICTURE_CODECS[tile.compression](data), shape)
-    if tile.compression == _ZSTD_WITH_HEADER:
-        header, data = data[: data[0]], bytes(imagecodecs.zstd_decode(data[data[0] :]))
-        if header[1:3] == b"\1\1":  # All the low bytes come before all the high ones.
-            data = np.frombuffer(data, np.uint8).reshape(2, -1).T.tobytes()
-    elif tile.compression in _BYTE_CODECS:
-        data = _BYTE_CODECS[tile.compression](data)
-    else:
-        raise ValueError("its kind of compression is not known. Save it uncompressed in ZEN.")
-    pixels = np.frombuffer(data, tile.dtype, int(np.prod(shape))).reshape(shape)
-    return pixels[..., [2, 1, 0, 3][: tile.samples]] if tile.samples > 1 else pixels  # from BGR
+def _pixels_of(tile: Tile, file: czifile.CziFile) -> NDArray[Any]:
+    """Decoded, with the axes in our order."""
+    subblock = cast(
+        "czifile.CziSubBlockSegmentData", czifile.CziSegment(file, tile.position).data()
+    )
+    names = list(tile.spans)
+    order = [names.index(name) for name in sorted(names, key="TCZYX".find)]
+    return subblock.data().transpose(*order, len(names))
