@@ -43,6 +43,13 @@ def test_it_gives_the_steps_their_values_the_version_and_each_reference_once():
     assert "median filtering" in listing
 
 
+def test_the_optics_are_given_in_words_with_their_units():
+    plane = burnish.Image(PIXELS[0], scale=(0.1, 0.1), units=("um", "um"))
+    optics = burnish.Optics("widefield", 1.2, 520, 1.333)
+    text = burnish.describe(burnish.deconvolve(plane, optics, quality="fast"))
+    assert "a widefield microscope (numerical aperture 1.2, emission at 520 nm, immersion" in text
+
+
 def test_a_channel_is_described_by_its_own_steps():
     noisy = burnish.add_noise(CELLS.channel(0), 3, seed=1)
     both = burnish.merge_channels([noisy, burnish.denoise(CELLS.channel(1), method="mean")])

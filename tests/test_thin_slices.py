@@ -5,6 +5,7 @@ from fractions import Fraction
 import dask.array as da
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
@@ -31,6 +32,18 @@ def test_it_beats_a_spline_and_agrees_with_the_slices(order):
         ndimage.zoom(THICK, (3, 1, 1), mode="reflect", grid_mode=True)
     )
     assert_allclose(thin.reshape(8, 3, 40, 40).mean(1), THICK, atol=1e-2)
+
+
+def test_thinner_dicom_slices_state_their_new_thickness(tmp_path):
+    scan = pydicom.dcmread(pydicom.examples.get_path("ct"))
+    (tmp_path / "thick").mkdir()
+    for number in range(3):
+        scan.SOPInstanceUID, scan.SliceThickness = f"1.2.3.{number}", 4
+        scan.ImagePositionPatient = [0, 0, 4 * number]
+        scan.save_as(tmp_path / "thick" / f"{number}.dcm")
+    thin = burnish.upscale(burnish.read(tmp_path / "thick"), {"Z": 2}, method="bicubic")
+    burnish.write(thin, tmp_path / "thin")
+    assert [pydicom.dcmread(it).SliceThickness for it in (tmp_path / "thin").iterdir()] == [2] * 6
 
 
 def test_the_true_profile_does_better():
@@ -86,6 +99,7 @@ def test_equal_factors_in_the_plane_are_the_plain_factor():
         ({"factor": {"Z": 16, "Y": 4, "X": 4}}, "over 64"),
         ({"factor": {"Z": 2}, "method": "narm"}, "Leave `method` out"),
         ({"factor": {"Z": 2}, "thickness": 5000}, "unit of the image's scale"),
+        ({"factor": 2, "thickness": 3}, "makes none thinner"),
     ],
 )
 def test_what_cannot_be_done_is_refused(settings, words):

@@ -10,7 +10,8 @@ import SimpleITK
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
-from burnish import BurnishWarning, Image, read, write
+from burnish import Image, read, write
+from burnish.core.errors import warnings_to
 
 ITK_ENDINGS = [".nrrd", ".mha"]
 TURNED = Rotation.from_euler("xyz", (20, 100, -35), degrees=True).as_matrix() * (1, -1, 1)
@@ -148,8 +149,9 @@ def test_mrc_has_its_librarys_values_and_voxels(tmp_path, pixels):
     assert read(tmp_path / "a.mrc").sizes == {"X": 4, "Y": 5, "Z": 6}
     with mrcfile.open(tmp_path / "a.mrc", "r+") as file:
         file.header.cellb.beta = 105
-    with pytest.warns(BurnishWarning, match="not rectangular"):
+    with warnings_to((told := []).append):
         assert read(tmp_path / "a.mrc").units == (None,) * 3
+    assert "not rectangular" in told[0]
 
 
 def test_imods_unsigned_bytes_do_not_wrap(tmp_path, pixels):

@@ -14,7 +14,7 @@ from burnish.cli.console import reporting
 from burnish.cli.inputs import PATH
 from burnish.core.acquisition import Channel, Scan
 from burnish.core.image import Image
-from burnish.core.units import UNITS
+from burnish.core.units import UNITS, unit_named
 from burnish.core.words import number_text
 from burnish.io.pixels import lazily
 from burnish.io.reading import series_at
@@ -143,7 +143,7 @@ def _scan_properties(scan: Scan) -> Iterator[tuple[str, str]]:
 def _along_axes(image: Image, values: Iterable[float]) -> str:
     return ", ".join(
         f"{axis} {number_text(value, 6)} {UNITS[unit].symbol if unit in UNITS else ''}".strip()
-        for axis, value, unit in zip(image.axes, values, image.units, strict=True)
+        for axis, value, unit in zip(image.axes, values, map(unit_named, image.units), strict=True)
         if axis not in "CS"
     )
 

@@ -73,7 +73,8 @@ def opened(path: Path, series: int | str | None = None) -> Image:
 
 def series_at(path: str | os.PathLike[str]) -> list[Series]:
     """The series at a path, of which there is at least one."""
-    path = Path(path).expanduser().absolute()
+    # A Path pickles as the pieces that it was joined from, and a resumed write compares pickles.
+    path = Path(str(Path(path).expanduser().absolute()))
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
     if is_unfinished(path):

@@ -1,7 +1,9 @@
 """`burnish.upscale`."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from fractions import Fraction
 from typing import Annotated, Any
 
 from burnish.core.contract import Footprint
@@ -84,13 +86,15 @@ def upscale(
             f"The {upscaler.name} method enlarges both sides of a plane by 2, 3 or 4. "
             "Leave `method` out for other factors."
         )
-    sampling, along = sampling or upscaler.sampling, {}
-    for axis, times in factors.items():
-        along[axis] = AxisSensor(times, sampling, blur or 0) if times > 1 else AxisSensor()
-        if times == max(factors.values()):  # Slices lie along the coarsest axis.
-            along[axis] = replace(
-                along[axis], profile=profile, thickness=_steps(thickness, image, axis)
-            )
+    sampling = sampling or upscaler.sampling
+    along = {
+        axis: AxisSensor(times, sampling, blur or 0) if times > 1 else AxisSensor()
+        for axis, times in factors.items()
+    }
+    if profile != "box" or thickness is not None:
+        across = _slice_axis(factors, image)
+        steps = _steps(thickness, image, across)
+        along[across] = replace(along[across], profile=profile, thickness=steps)
     noise = noise if upscaler.denoises or noise is not None else 0
     models, planes = (
         [each.noise for each in fit_noise(image, None, noise)],
@@ -108,6 +112,23 @@ def upscale(
     acquired = {"estimate": True, "acquired_scale": image.scale, "acquired_units": image.units}
     measured = measured_noise(noise, models) | acquired | {"sampling": sampling}
     return Outcome(regridded(result, grids), measured)
+
+
+def _slice_axis(factors: Mapping[str, int | Fraction], image: Image) -> str:
+    """Of the axes that get finer, the coarsest. Without a scale, that of the largest factor."""
+    coarseness = {
+        axis: (abs(image.scale[image.axes.index(axis)]), times)
+        for axis, times in factors.items()
+        if times > 1
+    }
+    axis = max(coarseness, key=coarseness.__getitem__, default="")
+    is_tied = list(coarseness.values()).count(coarseness.get(axis, (0, 0))) != 1
+    if is_tied and axis != "Z":
+        raise ValueError(
+            "`profile` and `thickness` describe slices, and this factor makes none thinner. "
+            "Leave them out, or give a factor such as z=3 or isotropic."
+        )
+    return axis
 
 
 def _steps(thickness: float | None, image: Image, axis: str) -> float:

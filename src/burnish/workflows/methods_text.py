@@ -19,6 +19,16 @@ from burnish.operations.shared.lineage import steps_on
 _AUTHORS = "The napari-burnish developers"  # as in CITATION.cff
 _END_OF_PURPOSE = re.compile(r", (?:and|as|so|to) |\.(?: |$)")
 _UNIT = re.compile(r", in (pixels|degrees|\w+metres)\.")
+_FILLED_IN = ("psf", "sampling")  # recorded with what a step measured, but not found in the pixels
+_OPTICS = {
+    "aperture": "numerical aperture {}",
+    "wavelength": "emission at {} nm",
+    "excitation": "excitation at {} nm",
+    "pinhole": "pinhole of {} Airy units",
+    "immersion_index": "immersion index {}",
+    "sample_index": "sample index {}",
+    "depth": "{} µm below the cover glass",
+}
 _MOST_LISTED = 8  # values of a list
 _DEEPEST = 3  # lists within lists
 
@@ -90,9 +100,8 @@ def _sentences(step: Step, opening: str, cited: list[Reference]) -> Iterator[str
         action = f"the {operation.title} step was used to {purpose[:1].lower()}{purpose[1:]}"
         sources += [operation.body, *operation.cites, *_inner_denoiser(given)]
         controls |= {parameter.name: parameter for parameter in operation.parameters}
-        # What the file stated of the optics counts as much as what was typed.
-        described = (each.name for each in operation.parameters if each.control.described_by)
-        given |= {name: step["measured"][name] for name in described if name in step["measured"]}
+        # What the file or the method filled in counts as much as what was typed.
+        given |= {name: it for name, it in step["measured"].items() if name in _FILLED_IN}
     if isinstance(given.get("method"), Mapping):
         fields = dict(given.pop("method"))
         asked = fields.pop("name", "")
@@ -102,15 +111,30 @@ def _sentences(step: Step, opening: str, cited: list[Reference]) -> Iterator[str
         if operation is not None and (method := operation.methods.get(name)):
             sources.append(method)
             controls |= {parameter.name: parameter for parameter in parameters_of(method)}
+    optics = given.pop("psf") if isinstance(given.get("psf"), Mapping | list) else None
     settings = {name: value for name, value in given.items() if _is_set(value, controls.get(name))}
     values = f" ({_listed(settings, controls)})" if settings else ""
     yield _capitalised(f"{opening}{action}{_citation(sources, cited)}{values}.")
+    if optics:
+        yield f"The point spread function was {_psf_text(optics)}."
 
     found = {name: it for name, it in step["measured"].items() if _is_finding(name, it, step)}
     if "noise" in found and "noise" in controls:
         yield f"It measured {_value_text(found.pop('noise'), controls['noise']).lower()}."
     if found:
         yield f"From the image it determined {_listed(found, controls)}."
+
+
+def _psf_text(optics: Any) -> str:
+    """For one channel's optics, or for a list of them."""
+    if isinstance(optics, list):
+        return "; ".join(f"{_psf_text(each)} in channel {n}" for n, each in enumerate(optics))
+    if not isinstance(optics, Mapping):
+        return "given as an image"
+    facts = (
+        words.format(_text(optics[name])) for name, words in _OPTICS.items() if optics.get(name)
+    )
+    return f"computed for a {_text(optics.get('microscope'))} microscope ({', '.join(facts)})"
 
 
 def _citation(sources: Sequence[object], cited: list[Reference]) -> str:
@@ -139,6 +163,8 @@ def _is_set(value: Any, parameter: Parameter | None) -> bool:
 
 def _is_finding(name: str, value: Any, step: Step) -> bool:
     """An estimate, or a number such as a count of iterations. The rest is for Burnish itself."""
+    if name in _FILLED_IN:
+        return False
     if name in step["estimates"]:
         return value not in (None, "none")
     if name in step["parameters"]:

@@ -135,7 +135,7 @@ class _SeriesWriter:
         channel = self.image.channels[0] if self.image.channels else Channel()
         header.update(item(**self.encoding.pixel_fields(channel.inverted)))
         fields = self.places[first] | self._value_fields(source, channel)
-        if source and source.get("SliceThickness"):
+        if self.has_own_frames and source and source.get("SliceThickness"):
             fields["SliceThickness"] = source.get("SliceThickness")
         if self.modality == "US" and source:
             regions = self.derived.cleaned(source.header).get("SequenceOfUltrasoundRegions", [])
