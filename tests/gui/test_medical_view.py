@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import burnish
 from burnish.gui.medical.view import marks_on_show
+from burnish.gui.workarounds import work_around_napari
 
 OURS = {"plugin": "napari-burnish"}
 STANDARD = {"axial": "APRL", "coronal": "SIRL", "sagittal": "SIAP"}
@@ -117,3 +118,12 @@ def test_a_result_keeps_the_view_and_saves_as_its_source(
     next(it for it in medical.windows.menu().actions() if it.text().startswith("Lung")).trigger()
     widget.result_bar.flip_button.click()
     assert (source.visible, list(source.contrast_limits)) == (True, [-1350, 150])
+
+
+def test_the_slider_reaches_the_last_slice_whatever_the_rounding(viewer):
+    work_around_napari(viewer)
+    random = np.random.default_rng(0)
+    layer = viewer.add_image(np.zeros((25, 4, 4)))
+    for step, start in random.uniform((0.5, -100), (7, 100), (20, 2)):
+        layer.scale, layer.translate = (step, 1, 1), (start, 0, 0)
+        assert viewer.dims.nsteps[0] == 25

@@ -1,4 +1,4 @@
-"""Two faults of napari 0.10 that our results would run into."""
+"""Faults of napari 0.10 that our results would run into."""
 
 import math
 from typing import Any
@@ -12,12 +12,25 @@ from burnish.core.layers import METADATA_KEY
 from burnish.gui.form import PREVIEW_KEY
 
 _MOST_PIXELS = 2**24  # of a plane that is worth reading for a thumbnail, on the GUI thread
+_ROUNDING = 1e-12  # relative, and far above that of float64
 
 
 def work_around_napari(viewer: napari.Viewer) -> None:
     """For as long as the viewer lives. Asking again changes nothing."""
     viewer.layers.events.removing.connect(_make_canvas_current)
     viewer.layers.events.inserted.connect(_watch_thumbnail)
+    viewer.dims.events.range.connect(_reach_last_slice)
+
+
+def _reach_last_slice(event: Any) -> None:
+    """A slider's steps are counted by truncation, so 23.999999999999996 hides the last slice."""
+    dims = event.source
+    ranges = list(dims.range)
+    for axis, (start, stop, step) in enumerate(ranges):
+        count = (stop - start) / (step or 1)
+        if 0 < math.ceil(count) - count < _ROUNDING * count:
+            ranges[axis] = start, stop, step * (1 - 2 * _ROUNDING)
+    dims.range = ranges
 
 
 def _make_canvas_current(event: Any) -> None:

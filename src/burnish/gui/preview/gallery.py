@@ -89,11 +89,11 @@ class Gallery(QDialog):
             caption += f"\n{scores['psnr']:.2f} dB, SSIM {scores['ssim']:.3f}" if scores else ""
             arrived.append(Card(method, caption, display.paint(np.atleast_2d(pixels.squeeze()))))
 
-        def work(progress: Progress) -> list[str]:
-            refusals, window = list[str](), float(np.ptp(display.limits))
+        def work(progress: Progress) -> dict[str, str]:
+            refusals, window = dict[str, str](), float(np.ptp(display.limits))
             for done, trial in enumerate(trials(request, reference, window, progress)):
                 if trial.preview is None:
-                    refusals.append(f"{trial.method}: {trial.refusal}")
+                    refusals[trial.method] = trial.refusal
                     continue
                 if done == len(refusals):
                     add_card(None, "source", trial.preview.before, trial.source_scores)
@@ -101,9 +101,11 @@ class Gallery(QDialog):
                 add_card(trial.method, caption, trial.preview.after.data, trial.scores)
             return refusals
 
-        def deliver(refusals: list[str]) -> str:
+        def deliver(refusals: dict[str, str]) -> str:
             self._lay_out()
-            return " ".join(["Click a picture to choose its method.", *refusals])
+            self.panel.status.setToolTip("\n".join(refusals.values()))
+            unfit = f" Not possible here: {', '.join(refusals)}." if refusals else ""
+            return f"Click a picture to choose its method.{unfit}"
 
         return Task(work, deliver)
 
