@@ -38,11 +38,13 @@ def filaments():
 
 def save_jobs(viewer):
     """Each with its defaults."""
-    nuclei, scan, sinogram, fundus = (
-        image_of_layer(viewer.open_sample("napari-burnish", key)[0])
-        for key in ("nuclei", "ultrasound", "sinogram", "fundus")
-    )
-    viewer.layers.clear()
+
+    def sample(key):
+        """One at a time, or napari's warning of mixed units would show in the screenshots."""
+        viewer.open_sample("napari-burnish", key)
+        return image_of_layer(viewer.layers.pop())
+
+    nuclei, scan, sinogram, fundus = map(sample, ("nuclei", "ultrasound", "sinogram", "fundus"))
     nuclei = burnish.crop(nuclei, [(0, 290), (220, 510)])
     clean = burnish.denoise(nuclei)
     save_job("denoise", [nuclei, clean], ["Dim fluorescence", "Denoised"])

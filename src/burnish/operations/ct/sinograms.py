@@ -61,7 +61,11 @@ Rows = Annotated[
 ]
 Center = Annotated[
     float | None,
-    Control("The column of the axis of rotation, from 0. It is found if left out.", estimated=True),
+    Control(
+        "The column of the axis of rotation, from 0. It is found if left out.",
+        estimated=True,
+        label="Centre",
+    ),
 ]
 Tilt = Annotated[
     float | None,

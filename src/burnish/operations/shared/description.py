@@ -129,6 +129,7 @@ class Operation:
         method = step["parameters"].get("method")
         if not (name := method.get("name") if isinstance(method, Mapping) else method):
             return self.suffix
+        name = step["measured"].get("method", name)  # An auto method records its choice.
         done, _, remark = self.suffix.partition(" (")
         return f"{done} ({name}, {remark}" if remark else f"{done} ({name})"
 
