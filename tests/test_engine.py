@@ -11,7 +11,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from burnish.patches.canvas import Canvas
-from burnish.patches.matching import Search, match, references
+from burnish.patches.matching import Matcher, Search, references
 from burnish.patches.shrinkage import Aggregate, Shrinkage
 
 
@@ -32,6 +32,10 @@ def random_case(seed):
     sides = search.least_side + random.integers(0, 9, 2) * (seed % 3)
     canvas = Canvas(int(random.integers(search.depth, 5)), *map(int, sides))
     return search, canvas, random.normal(0, 2, (2, canvas.frames, *sides)).astype(np.float32)
+
+
+def match(guide, canvas, search, wanted):
+    return Matcher(guide, canvas, search)(wanted)
 
 
 def groups_as_positions(groups, canvas):

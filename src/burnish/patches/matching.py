@@ -1,9 +1,13 @@
 """Block matching: for each reference patch, the patches nearby that are most similar to it."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats, Indices
 from burnish.patches.canvas import Canvas, aligned
@@ -34,6 +38,9 @@ class Search:
     """Frames searched on either side of the reference's own."""
     depth: int = 1
     """Frames that a patch spans."""
+    cover: int = 0
+    """A reference is passed over if each quarter of it lies in this many earlier groups' patches.
+    That spares even areas, whose patches are in many groups. At 0, none is passed over."""
     phase: int = 0
     """Shifts the grid of references, so that successive passes do not share one."""
 
@@ -46,9 +53,8 @@ class Search:
 def references(canvas: Canvas, search: Search) -> Indices:
     """`(frame, row, column)` of patches that cover every pixel, as `(batches, LANES, 3)`."""
 
-    def positions(last: int, stride: int) -> Indices:
-        grid = np.arange(-(search.phase % stride), last, stride)
-        return np.unique(np.append(np.maximum(grid, 0), last)).astype(np.int32)
+    def positions(last: int, stride: int) -> NDArray[np.intp]:
+        return np.arange(-(search.phase % stride), last + stride, stride).clip(0, last)[: None if last else 1]
 
     frames = positions(canvas.frames - search.depth, search.depth)
     rows, columns = (
@@ -63,36 +69,79 @@ def references(canvas: Canvas, search: Search) -> Indices:
     return found.reshape(-1, LANES, 3)
 
 
-def match(guide: Floats, canvas: Canvas, search: Search, wanted: Indices) -> Indices:
-    """The groups of the `wanted` references, as `(batches, group, LANES)` offsets on the canvas.
+class _Tables(NamedTuple):
+    """What a search on a canvas needs, whatever the pixels. Offsets are on the canvas."""
 
-    A group starts with its reference; the rest are in no order. A window that would cross the
-    border moves inward, since mirrored patches would repeat their noise.
-    """
-    if min(canvas.height, canvas.width) < search.least_side:
-        raise ValueError(f"The search needs an image of {search.least_side} pixels a side.")
-    if canvas.frames < search.depth:
-        raise ValueError(f"The search needs {search.depth} frames.")
-    if search.window < LANES or search.group > search.window**2:
-        raise ValueError(f"The window must be at least {LANES} wide and hold a whole group.")
+    layout: tuple[int, int]
+    """The canvas's height and pitch."""
+    last: tuple[int, int, int]
+    """Where the last window starts."""
+    frames: int
+    """That a window spans."""
+    offsets: Indices
+    """Of the candidates, from their window's corner."""
+    pixels: Indices
+    """Of those that are compared, from their patch's corner."""
+    penalty: Floats
+    """For each displacement along an axis."""
+    quarters: Indices
+    """For each quarter of a patch, or eighth in 3D, the corners of the patches that hold it."""
+
+
+class Matcher:
+    """Finds groups on one guide, and remembers which patches they hold."""
+
+    def __init__(self, guide: Floats, canvas: Canvas, search: Search) -> None:
+        if min(canvas.height, canvas.width) < search.least_side:
+            raise ValueError(f"The search needs an image of {search.least_side} pixels a side.")
+        if canvas.frames < search.depth:
+            raise ValueError(f"The search needs {search.depth} frames.")
+        if search.window < LANES or search.group > search.window**2:
+            raise ValueError(f"The window must be at least {LANES} wide and hold a whole group.")
+        self._guide, self._search = guide, search
+        self._tables = tables = _tables(canvas, replace(search, phase=0))
+        self._distances = aligned(math.ceil(len(tables.offsets) / _WORD) * _WORD)
+        self._distances[:] = np.inf
+        self._uses = np.zeros(len(guide) + int(tables.quarters.max()), np.uint16)
+
+    def __call__(self, wanted: Indices) -> Indices:
+        """The groups of the `wanted` references, as `(batches, group, LANES)` offsets.
+
+        A group starts with its reference; the rest are in no order. A window that would cross the
+        border moves inward, since mirrored patches would repeat their noise.
+        """
+        groups = np.empty((len(wanted), self._search.group, LANES), np.int32)
+        state = (self._distances, self._uses, self._search.cover)
+        batches = _match(self._guide, wanted.reshape(-1, 3), self._tables, state, groups)
+        return groups[:batches]
+
+
+@lru_cache(256)
+def _tables(canvas: Canvas, search: Search) -> _Tables:
+    steps = np.array([canvas.height * canvas.pitch, canvas.pitch, 1])
     frames = min(2 * search.reach + 1, canvas.frames - search.depth + 1)
-    candidates = np.indices((frames, search.window, search.window)).reshape(3, -1)
-    offsets = (candidates[0] * canvas.height + candidates[1]) * canvas.pitch + candidates[2]
-    distances = aligned(math.ceil(len(offsets) / _WORD) * _WORD)
-    distances[:] = np.inf
+    offsets = steps @ np.indices((frames, search.window, search.window)).reshape(3, -1)
     compared = np.arange((search.patch - 1) % search.skip // 2, search.patch, search.skip)
     rows = canvas.rows_of(search.depth, search.patch).reshape(search.depth, -1)
     pixels = np.ravel(rows[:, compared, None] + compared)
-    steps = np.arange(-search.window, search.window + 1)
-    penalty = (search.distance_penalty * len(pixels) * steps**2).astype(np.float32)
-    groups = np.empty((len(wanted), search.group, LANES), np.int32)
-    last = (
-        canvas.frames - search.depth + 1 - frames,
-        *(n - search.least_side for n in (canvas.height, canvas.width)),
+    displacements = np.arange(-search.window, search.window + 1)
+    penalty = search.distance_penalty * len(pixels) * displacements**2
+    halves = np.array([search.depth, search.patch, search.patch]) // 2
+    near = steps @ np.indices(halves + 1).reshape(3, -1)
+    starts = np.unique(list(itertools.product(*zip((0, 0, 0), halves, strict=True))) @ steps)
+    return _Tables(
+        layout=(canvas.height, canvas.pitch),
+        last=(
+            canvas.frames - search.depth + 1 - frames,
+            canvas.height - search.least_side,
+            canvas.width - search.least_side,
+        ),
+        frames=frames,
+        offsets=offsets.astype(np.int32),
+        pixels=pixels.astype(np.int32),
+        penalty=penalty.astype(np.float32),
+        quarters=(starts[:, None] + near).astype(np.int32),
     )
-    layout = (canvas.height, canvas.pitch)
-    _match(guide, layout, last, frames, wanted, pixels, penalty, offsets, distances, groups)
-    return groups
 
 
 @subroutine
@@ -149,45 +198,71 @@ def _distance_threshold(distances: Floats, wanted: int, guess: float) -> float:
     return high
 
 
+@subroutine
+def _is_covered(uses: NDArray[np.uint16], own: int, quarters: Indices, cover: int) -> bool:
+    for quarter in range(len(quarters)):
+        count = 0
+        for index in range(quarters.shape[1]):
+            count += uses[np.uintp(own + quarters[quarter, index])]
+        if count < cover:
+            return False
+    return True
+
+
+@subroutine
+def _measure(guide: Floats, at: Indices, own: int, tables: _Tables, distances: Floats) -> int:
+    """Fill `distances` for the reference at `(z, y, x)`, and return its window's corner."""
+    (height, pitch), penalty, frames = tables.layout, tables.penalty, tables.frames
+    z, y, x, window = at[0], at[1], at[2], len(penalty) // 2
+    front = min(max(z - frames // 2, 0), tables.last[0])
+    top = min(max(y - window // 2, 0), tables.last[1])
+    left = min(max(x - window // 2, 0), tables.last[2])
+    corner = (front * height + top) * pitch + left
+    for frame in range(frames):
+        for block_row in range(0, window, LANES):
+            for block_column in range(0, window, LANES):
+                i, j = min(block_row, window - LANES), min(block_column, window - LANES)
+                first = (frame * window + i) * window + j
+                start = corner + tables.offsets[first]
+                block = _block_distances(guide, pitch, own, start, tables.pixels)
+                across = load(penalty, window + left + j - x)
+                for row in range(LANES):
+                    down = splat(penalty[np.uintp(window + top + i + row - y)])
+                    store(distances, first + row * window, block[row] + across + down)
+    distances[((z - front) * window + y - top) * window + x - left] = np.inf
+    return int(corner)
+
+
 @kernel
 def _match(
     guide: Floats,
-    layout: tuple[int, int],
-    last: tuple[int, ...],
-    frames: int,
     wanted: Indices,
-    pixels: Indices,
-    penalty: Floats,
-    offsets: Indices,
-    distances: Floats,
+    tables: _Tables,
+    state: tuple[Floats, NDArray[np.uint16], int],
     groups: Indices,
-) -> None:
-    (height, pitch), window, size = layout, len(penalty) // 2, groups.shape[1]
-    for batch in range(len(wanted)):
-        limit = float(len(pixels))
-        for lane in range(LANES):
-            z, y, x = wanted[batch, lane, 0], wanted[batch, lane, 1], wanted[batch, lane, 2]
-            front = min(max(z - frames // 2, 0), last[0])
-            top = min(max(y - window // 2, 0), last[1])
-            left = min(max(x - window // 2, 0), last[2])
-            own, corner = (z * height + y) * pitch + x, (front * height + top) * pitch + left
-            for frame in range(frames):
-                for block_row in range(0, window, LANES):
-                    for block_column in range(0, window, LANES):
-                        i, j = min(block_row, window - LANES), min(block_column, window - LANES)
-                        at = (frame * window + i) * window + j
-                        block = _block_distances(guide, pitch, own, corner + offsets[at], pixels)
-                        across = load(penalty, window + left + j - x)
-                        for row in range(LANES):
-                            down = splat(penalty[np.uintp(window + top + i + row - y)])
-                            store(distances, at + row * window, block[row] + across + down)
-            distances[((z - front) * window + y - top) * window + x - left] = np.inf
-            limit = _distance_threshold(distances, size - 1, min(limit, 1e38))
-            groups[batch, 0, lane], found = own, 1
-            for start in range(0, len(distances), _WORD):
-                bits = _bits_below(distances, start, splat(limit))
-                while bits and found < size:
-                    groups[batch, found, lane] = corner + offsets[start + lowest_bit(bits)]
-                    bits, found = bits & (bits - 1), found + 1
-            for spare in range(found, size):  # Only where distances overflow float32.
-                groups[batch, spare, lane] = own
+) -> int:
+    """Return how many batches were filled. The last is filled up with copies."""
+    (height, pitch), (distances, uses, cover), size = tables.layout, state, groups.shape[1]
+    centre = tables.quarters[-1, 0]  # `uses` is shifted by this, so that no index is negative.
+    count, limit = 0, float(len(tables.pixels))
+    for at in wanted:
+        own = (at[0] * height + at[1]) * pitch + at[2]
+        if cover and _is_covered(uses, own, tables.quarters, cover):
+            continue
+        corner = _measure(guide, at, own, tables, distances)
+        limit = _distance_threshold(distances, size - 1, min(limit, 1e38))
+        group, found = groups[count // LANES, :, count % LANES], 1
+        for member in range(size):  # Copies stay only where distances overflow float32.
+            group[member] = own
+        for start in range(0, len(distances), _WORD):
+            bits = _bits_below(distances, start, splat(limit))
+            while bits and found < size:
+                group[found] = corner + tables.offsets[start + lowest_bit(bits)]
+                bits, found = bits & (bits - 1), found + 1
+        for member in range(found):
+            uses[np.uintp(centre + group[member])] += 1
+        count += 1
+    for spare in range(count, -(-count // LANES) * LANES):
+        for member in range(size):
+            groups[spare // LANES, member, spare % LANES] = groups[spare // LANES, member, 0]
+    return -(-count // LANES)

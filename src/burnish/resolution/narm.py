@@ -17,7 +17,7 @@ from burnish.core.parameters import Quality
 from burnish.core.progress import Progress
 from burnish.core.solvers import conjugate_gradients
 from burnish.patches.canvas import Canvas
-from burnish.patches.matching import Search, match, references
+from burnish.patches.matching import Matcher, Search, references
 from burnish.resolution.dictionaries import Dictionaries
 from burnish.resolution.resampling import LANCZOS
 from burnish.resolution.sensor import Projection, Sampling, Sensor
@@ -146,10 +146,10 @@ def _regression(guide: Floats, progress: Progress) -> Any:
     padded = np.pad(guide, search.patch // 2, "reflect")
     canvas = Canvas(1, *padded.shape)
     flat, wanted, others = canvas.flatten(padded), references(canvas, search), search.group - 1
-    columns, weights = [], []
+    match, columns, weights = Matcher(flat, canvas, search), [], []
     for start in range(0, len(wanted), _BATCHES_PER_REPORT):
         progress(start / len(wanted))
-        groups = match(flat, canvas, search, wanted[start : start + _BATCHES_PER_REPORT])
+        groups = match(wanted[start : start + _BATCHES_PER_REPORT])
         y, x = np.divmod(groups.swapaxes(1, 2).reshape(-1, search.group), canvas.pitch)
         pixels = y * guide.shape[1] + x
         differences = patches[pixels[:, 1:]] - patches[pixels[:, :1]]
