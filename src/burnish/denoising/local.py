@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
+from burnish.simd.stencils import smoothed
 
 # Noise power, averaged over about 17 pixels, seldom exceeds this many times its variance.
 _MOST_NOISE = 2.2
@@ -13,9 +14,7 @@ _MOST_NOISE = 2.2
 
 def box_mean(frames: Floats) -> Floats:
     """The 3 x 3 mean."""
-    padded = _edge_padded(frames)
-    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
-    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) * np.float32(1 / 9)
+    return smoothed(frames, 1 / 3)
 
 
 def box_variance(frames: Floats, mean: Floats) -> Floats:

@@ -12,6 +12,7 @@ from burnish.denoising.domains import denoise_in_domain
 from burnish.denoising.local import box_mean
 from burnish.noise.resampling import reduced_shape, resized
 from burnish.noise.windows import HOP, at_pixels
+from burnish.simd.stencils import doubled, halved, smoothed
 
 _LEAST_SIDE = 48  # pixels: a smaller image is not binned again
 
@@ -88,7 +89,7 @@ def at_native_resolution(
 def _without_ripple(estimate: NDArray[Any], conditions: Conditions, ripple: float) -> NDArray[Any]:
     """Attenuate the finest octave where it is no stronger than the filter's residual noise."""
     smooth = _blurred(halved(estimate))
-    detail = estimate - _doubled(smooth, estimate.shape)
+    detail = estimate - doubled(smooth, estimate.shape)
     sigma = (conditions.noise.level(smooth) * conditions.boost * ripple).astype(detail.dtype)
     if conditions.local:
         sigma *= at_pixels(np.sqrt(conditions.local.variance), smooth.shape, HOP // 2)
@@ -96,41 +97,13 @@ def _without_ripple(estimate: NDArray[Any], conditions: Conditions, ripple: floa
     for _ in range(3):
         size = _blurred(size)
     faded = np.square(sigma / (np.hypot(sigma, size) + 1e-30))
-    return np.asarray(estimate - detail * _doubled(faded**2, estimate.shape))
+    return np.asarray(estimate - detail * doubled(faded**2, estimate.shape))
 
 
 def enlarged(correction: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """A coarse correction at twice the size. Its finest detail is least reliable, so is blurred."""
-    return _doubled(_blurred(correction), shape)
-
-
-def halved(planes: NDArray[Any]) -> NDArray[Any]:
-    """The means of 2 x 2 pixels, along the last two axes."""
-    planes = np.pad(
-        planes,
-        [(0, 0)] * (planes.ndim - 2) + [(0, side % 2) for side in planes.shape[-2:]],
-        "reflect",
-    )
-    rows = planes[..., ::2, :] / 4 + planes[..., 1::2, :] / 4
-    return np.asarray(rows[..., ::2] + rows[..., 1::2])
+    return doubled(_blurred(correction), shape)
 
 
 def _blurred(planes: NDArray[Any]) -> NDArray[Any]:
-    for _ in range(2):
-        before, after = _adjacent_rows(planes)
-        planes = (planes + 0.2 * (before + after - 2 * planes)).swapaxes(-1, -2)
-    return planes
-
-
-def _doubled(planes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    for _ in range(2):
-        between = [0.75 * planes + 0.25 * neighbour for neighbour in _adjacent_rows(planes)]
-        planes = np.stack(between, -2).reshape(*planes.shape[:-2], -1, planes.shape[-1])
-        planes = planes.swapaxes(-1, -2)
-    return planes[..., : shape[-2], : shape[-1]]
-
-
-def _adjacent_rows(planes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The rows above and below."""
-    padded = np.concatenate([planes[..., :1, :], planes, planes[..., -1:, :]], -2)
-    return padded[..., :-2, :], padded[..., 2:, :]
+    return smoothed(planes, 0.2)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Canvas:
     height: int
     width: int
 
-    @property
+    @cached_property
     def pitch(self) -> int:
         """Values from one row to the next.
 

@@ -50,11 +50,13 @@ class Search:
         return self.patch + self.window - 1
 
 
+@lru_cache(32)
 def references(canvas: Canvas, search: Search) -> Indices:
     """`(frame, row, column)` of patches that cover every pixel, as `(batches, LANES, 3)`."""
 
     def positions(last: int, stride: int) -> NDArray[np.intp]:
-        return np.arange(-(search.phase % stride), last + stride, stride).clip(0, last)[: None if last else 1]
+        grid = np.arange(-(search.phase % stride), last + stride, stride)
+        return grid.clip(0, last) if last else np.zeros(1, int)
 
     frames = positions(canvas.frames - search.depth, search.depth)
     rows, columns = (

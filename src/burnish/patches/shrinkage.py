@@ -6,8 +6,9 @@ polynomial in M applies any smooth gain to the components, for one inverse and a
 """
 
 import math
+import threading
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -68,10 +69,7 @@ class Aggregate:
         self._total = canvas.blank()
         self._lead = self._rows[-1] + canvas.pitch  # zeros, for windows that reach above the top
         self._corners = aligned(self._lead + len(self._total))
-        self._window = _kaiser(patch, shrinkage.taper)
-        self._taper = aligned(depth * patch, math.ceil(patch / LANES) * LANES)
-        self._taper[:, :patch] = np.outer(np.tile(self._window, depth), self._window)
-        self._matrices = _allocate(depth * patch**2, search.group, shrinkage.mix)
+        self._window, self._taper = _kaiser(depth, patch, shrinkage.taper)
 
     def add(self, groups: Indices, noisy: Floats, guide: Floats, variance: Floats) -> None:
         """Filter groups of `noisy`, with components from `guide`, under noise of `variance`."""
@@ -79,7 +77,9 @@ class Aggregate:
         images = (noisy, guide, variance, self._total, self._corners[self._lead :])
         flags = (noisy is guide, self._shrinkage.mix == "patches")
         shape = (self._rows, self._search.patch, self._taper)
-        _shrink(groups, images, shape, flags, ridge, gain, self._matrices)
+        sizes = (self._search.depth, self._search.patch, self._search.group)
+        matrices = _workspace(*sizes, self._shrinkage.mix, threading.get_ident())
+        _shrink(groups, images, shape, flags, ridge, gain, matrices)
 
     def mean(self) -> Floats:
         """The result, as a flat array. It is computed in place, so call this only once."""
@@ -89,18 +89,27 @@ class Aggregate:
             (pitch, self._window),
             (pitch * self._canvas.height, level),
         ):
-            _spread(self._corners, self._lead, step, window)
+            if len(window) > 1:
+                _spread(self._corners, self._lead, step, window)
         weights = self._corners[self._lead :]
         self._total /= np.maximum(weights, 1e-20, out=weights)
         return self._total
 
 
 @cache
-def _kaiser(side: int, beta: float) -> Floats:
-    return np.kaiser(side, beta).astype(np.float32)
+def _kaiser(depth: int, patch: int, beta: float) -> tuple[Floats, Floats]:
+    """The window along one side, and over a patch's rows, which are padded to whole vectors."""
+    window = np.kaiser(patch, beta).astype(np.float32)
+    taper = aligned(depth * patch, math.ceil(patch / LANES) * LANES)
+    taper[:, :patch] = np.outer(np.tile(window, depth), window)
+    return window, taper
 
 
-def _allocate(pixels: int, group: int, mix: str) -> _Workspace:
+@lru_cache(128)
+def _workspace(depth: int, patch: int, group: int, mix: str, thread: int) -> _Workspace:
+    """Each thread keeps its own, since a small tile takes little longer than making one."""
+    pixels = depth * patch**2
+
     def matrix(rows: int, columns: int) -> Floats:
         # An odd pitch spreads a column over the cache; the gap also gives all views one type.
         return aligned(rows, (columns + 1) | 1, LANES)[:, :columns]

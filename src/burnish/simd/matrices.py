@@ -36,7 +36,8 @@ def _padded_to(matrix: NDArray[Any], rows: int, columns: int) -> Floats:
 
 def packed(array: NDArray[Any]) -> Floats:
     """Contiguous, writable float32, so that a kernel is compiled for one type alone."""
-    return np.require(array, np.float32, ["C", "W"])
+    dense = np.ascontiguousarray(array, np.float32)  # `np.require` takes ten times as long.
+    return dense if dense.flags.writeable else dense.copy()
 
 
 @kernel
