@@ -22,8 +22,23 @@ def _column_of_four(matrix: Floats, i: int, j: int) -> Four:
 
 
 @subroutine
+def _row_of_four(matrix: Floats, i: int, j: int) -> Four:
+    return (
+        load(matrix, (i, j)),
+        load(matrix, (i, j + 1)),
+        load(matrix, (i, j + 2)),
+        load(matrix, (i, j + 3)),
+    )
+
+
+@subroutine
 def _add_product(total: Four, a: Four, b: Lanes) -> Four:
     return total[0] + a[0] * b, total[1] + a[1] * b, total[2] + a[2] * b, total[3] + a[3] * b
+
+
+@subroutine
+def _less_product(total: Four, a: Four, b: Lanes) -> Four:
+    return total[0] - a[0] * b, total[1] - a[1] * b, total[2] - a[2] * b, total[3] - a[3] * b
 
 
 @subroutine
@@ -66,8 +81,26 @@ def multiply(a: Floats, b: Floats, out: Floats, symmetric: bool) -> None:
 
 
 @subroutine
+def _subtract_two_products(matrix: Floats, columns: Floats) -> None:
+    """Take `columns[4] columns[0]^T + columns[3] columns[1]^T` from the lower triangle.
+
+    Four rows share each load. They spill into the upper triangle, which nothing reads.
+    """
+    odd_rows = len(matrix) % 4
+    for i in range(odd_rows):
+        for j in range(i + 1):
+            step = load(matrix, (i, j)) - load(columns, (4, i)) * load(columns, (0, j))
+            store(matrix, (i, j), step - load(columns, (3, i)) * load(columns, (1, j)))
+    for i in range(odd_rows, len(matrix), 4):
+        first, second = _row_of_four(columns, 4, i), _row_of_four(columns, 3, i)
+        for j in range(i + 4):
+            step = _less_product(_column_of_four(matrix, i, j), first, load(columns, (0, j)))
+            _store_four(matrix, i, j, _less_product(step, second, load(columns, (1, j))))
+
+
+@subroutine
 def invert(matrix: Floats, columns: Floats) -> None:
-    """Invert a positive definite matrix in place. `columns` is `(4, size, LANES)` of scratch.
+    """Invert a positive definite matrix in place. `columns` is `(5, size, LANES)` of scratch.
 
     This is the sweep operator on the lower triangle. Memory traffic bounds it, so two pivots
     share each pass over the matrix.
@@ -89,9 +122,8 @@ def invert(matrix: Floats, columns: Floats) -> None:
             first, second = first * over_p, second * over_q
             store(columns, (2, i), first - ratio * second)
             store(columns, (3, i), second)
-            for j in range(i + 1):
-                step = load(matrix, (i, j)) - first * load(columns, (0, j))
-                store(matrix, (i, j), step - second * load(columns, (1, j)))
+            store(columns, (4, i), first)
+        _subtract_two_products(matrix, columns)
         for i in range(size):
             store(matrix, (max(i, q), min(i, q)), load(columns, (3, i)))
             store(matrix, (max(i, p), min(i, p)), load(columns, (2, i)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from burnish.core.arrays import Floats, Indices
 from burnish.patches.canvas import Canvas, aligned
 from burnish.simd.compiler import kernel, subroutine
-from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, splat, store
+from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, minimum, splat, store
 
 _WORD = 64  # candidates whose comparisons fit in one integer's bits
 _BISECTIONS = 40  # at most: tied distances may never give the exact count
@@ -90,6 +90,18 @@ class _Tables(NamedTuple):
     """For each quarter of a patch, or eighth in 3D, the corners of the patches that hold it."""
 
 
+class _Scratch(NamedTuple):
+    """One reference's candidates."""
+
+    distances: Floats
+    minima: Floats
+    """The least distance at each place in a block of 8 x 8, over all the window's blocks."""
+    shortlist: Floats
+    """The distances that may be among the least."""
+    places: Indices
+    """Their offsets from the window's corner."""
+
+
 class Matcher:
     """Finds groups on one guide, and remembers which patches they hold."""
 
@@ -102,8 +114,9 @@ class Matcher:
             raise ValueError(f"The window must be at least {LANES} wide and hold a whole group.")
         self._guide, self._search = guide, search
         self._tables = tables = _tables(canvas, replace(search, phase=0))
-        self._distances = aligned(math.ceil(len(tables.offsets) / _WORD) * _WORD)
-        self._distances[:] = np.inf
+        size = math.ceil(len(tables.offsets) / _WORD) * _WORD
+        self._scratch = _Scratch(aligned(size), aligned(_WORD), aligned(size), np.empty(size, np.int32))
+        self._scratch.distances[:] = np.inf
         self._uses = np.zeros(len(guide) + int(tables.quarters.max()), np.uint16)
 
     def __call__(self, wanted: Indices) -> Indices:
@@ -113,7 +126,7 @@ class Matcher:
         border moves inward, since mirrored patches would repeat their noise.
         """
         groups = np.empty((len(wanted), self._search.group, LANES), np.int32)
-        state = (self._distances, self._uses, self._search.cover)
+        state = (self._scratch, self._uses, self._search.cover)
         batches = _match(self._guide, wanted.reshape(-1, 3), self._tables, state, groups)
         return groups[:batches]
 
@@ -212,14 +225,16 @@ def _is_covered(uses: NDArray[np.uint16], own: int, quarters: Indices, cover: in
 
 
 @subroutine
-def _measure(guide: Floats, at: Indices, own: int, tables: _Tables, distances: Floats) -> int:
+def _measure(guide: Floats, at: Indices, own: int, tables: _Tables, scratch: _Scratch) -> int:
     """Fill `distances` for the reference at `(z, y, x)`, and return its window's corner."""
     (height, pitch), penalty, frames = tables.layout, tables.penalty, tables.frames
     z, y, x, window = at[0], at[1], at[2], len(penalty) // 2
     front = min(max(z - frames // 2, 0), tables.last[0])
     top = min(max(y - window // 2, 0), tables.last[1])
     left = min(max(x - window // 2, 0), tables.last[2])
-    corner = (front * height + top) * pitch + left
+    corner, (distances, minima, _, _) = (front * height + top) * pitch + left, scratch
+    for row in range(LANES):
+        store(minima, row * LANES, splat(np.inf))
     for frame in range(frames):
         for block_row in range(0, window, LANES):
             for block_column in range(0, window, LANES):
@@ -230,9 +245,34 @@ def _measure(guide: Floats, at: Indices, own: int, tables: _Tables, distances: F
                 across = load(penalty, window + left + j - x)
                 for row in range(LANES):
                     down = splat(penalty[np.uintp(window + top + i + row - y)])
-                    store(distances, first + row * window, block[row] + across + down)
+                    total = block[row] + across + down
+                    store(distances, first + row * window, total)
+                    store(minima, row * LANES, minimum(total, load(minima, row * LANES)))
     distances[((z - front) * window + y - top) * window + x - left] = np.inf
     return int(corner)
+
+
+@subroutine
+def _shortlist(scratch: _Scratch, offsets: Indices, bound: float, wanted: int) -> int:
+    """List the distances below a bound, padded with infinity to whole words. Return how many.
+
+    Overlapping blocks can put one candidate among the minima twice. If too few remain, all do.
+    """
+    count = 0
+    for limit in (bound, np.inf):
+        count = 0
+        for start in range(0, len(scratch.distances), _WORD):
+            bits = _bits_below(scratch.distances, start, splat(limit))
+            while bits:
+                at, to = np.uintp(start + lowest_bit(bits)), np.uintp(count)
+                scratch.shortlist[to], scratch.places[to] = scratch.distances[at], offsets[at]
+                bits, count = bits & (bits - 1), count + 1
+        if count >= wanted:
+            break
+    padded = -(-count // _WORD) * _WORD
+    for spare in range(count, padded):
+        scratch.shortlist[np.uintp(spare)] = np.inf
+    return padded
 
 
 @kernel
@@ -240,26 +280,29 @@ def _match(
     guide: Floats,
     wanted: Indices,
     tables: _Tables,
-    state: tuple[Floats, NDArray[np.uint16], int],
+    state: tuple[_Scratch, NDArray[np.uint16], int],
     groups: Indices,
 ) -> int:
     """Return how many batches were filled. The last is filled up with copies."""
-    (height, pitch), (distances, uses, cover), size = tables.layout, state, groups.shape[1]
+    (height, pitch), (scratch, uses, cover), size = tables.layout, state, groups.shape[1]
     centre = tables.quarters[-1, 0]  # `uses` is shifted by this, so that no index is negative.
-    count, limit = 0, float(len(tables.pixels))
+    count, bound = 0, float(len(tables.pixels))
     for at in wanted:
         own = (at[0] * height + at[1]) * pitch + at[2]
         if cover and _is_covered(uses, own, tables.quarters, cover):
             continue
-        corner = _measure(guide, at, own, tables, distances)
-        limit = _distance_threshold(distances, size - 1, min(limit, 1e38))
+        corner = _measure(guide, at, own, tables, scratch)
+        # At least as many candidates lie below a bound as minima do, and seldom many more.
+        bound = _distance_threshold(scratch.minima, size, min(bound, 1e38))
+        shortlist = scratch.shortlist[: _shortlist(scratch, tables.offsets, bound, size - 1)]
+        limit = _distance_threshold(shortlist, size - 1, min(0.9 * bound, 1e38))
         group, found = groups[count // LANES, :, count % LANES], 1
         for member in range(size):  # Copies stay only where distances overflow float32.
             group[member] = own
-        for start in range(0, len(distances), _WORD):
-            bits = _bits_below(distances, start, splat(limit))
+        for start in range(0, len(shortlist), _WORD):
+            bits = _bits_below(shortlist, start, splat(limit))
             while bits and found < size:
-                group[found] = corner + tables.offsets[start + lowest_bit(bits)]
+                group[found] = corner + scratch.places[np.uintp(start + lowest_bit(bits))]
                 bits, found = bits & (bits - 1), found + 1
         for member in range(found):
             uses[np.uintp(centre + group[member])] += 1

@@ -130,7 +130,7 @@ def _workspace(depth: int, patch: int, group: int, mix: str, thread: int) -> _Wo
         share=matrix(size, size),
         gain=matrix(size, size),
         spare=matrix(size, size),
-        pivots=matrix(4, size),
+        pivots=matrix(5, size),
     )
 
 

@@ -171,3 +171,4 @@ _define((operator.mul,), "fmul")
 _define((operator.truediv,), "fdiv")
 
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
