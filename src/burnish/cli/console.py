@@ -1,5 +1,6 @@
 """What every command shows: warnings, errors and progress."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from tqdm import tqdm
 
 from burnish.core.errors import printable, warnings_to
 from burnish.core.progress import Progress
+
+tqdm.set_lock(threading.RLock())  # Its own lock would start a second process.
 
 
 def say(message: str) -> None:

@@ -1,9 +1,6 @@
 """3 x 3 statistics over the last two axes. Array slicing is faster here than scipy's filters."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
 from burnish.simd.stencils import smoothed
@@ -23,15 +20,6 @@ def box_variance(frames: Floats, mean: Floats) -> Floats:
     for i, j in np.ndindex(3, 3):
         total += np.square(padded[..., i : i + height, j : j + width] - mean)
     return total * np.float32(1 / 9)
-
-
-def lowest(frames: NDArray[Any], side: int) -> NDArray[Any]:
-    """The minimum over a square of an odd side, as scipy's `minimum_filter` gives it."""
-    for _ in range(side // 2):
-        padded = _edge_padded(frames)
-        rows = np.minimum(np.minimum(padded[..., :-2, :], padded[..., 1:-1, :]), padded[..., 2:, :])
-        frames = np.minimum(np.minimum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
-    return frames
 
 
 def local_wiener(means: Floats, variance: Floats) -> Floats:

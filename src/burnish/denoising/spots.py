@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -13,6 +12,7 @@ from burnish.denoising.local import box_mean
 from burnish.noise.model import NoiseModel
 from burnish.noise.windows import HOP, SHARES, SIDE
 from burnish.simd.matrices import matmul
+from burnish.simd.stencils import doubled, halved, lowest, smoothed
 
 # The constants in this module were chosen by trial.
 _RADIUS = 7  # pixels: about three sigmas of the widest spot
@@ -35,23 +35,25 @@ def refit_spots(
     if min(noisy.shape) < _SIDE:
         return
     rows, columns = _candidates(noisy, noise)
-    views = (sliding_window_view(plane, (_SIDE, _SIDE)) for plane in (noisy, estimate))
-    observed, denoised = (view[rows, columns].reshape(-1, _SIDE**2).astype(float) for view in views)
+    views = [sliding_window_view(plane, (_SIDE, _SIDE)) for plane in (noisy, estimate)]
     planes, shapes, filters = _templates()
-    background = denoised.mean(1)
-    denoised -= np.einsum("nk,kp->np", np.einsum("np,kp->nk", denoised, planes), planes)
-    heights = np.einsum("np,wp->nw", observed, filters)
-    best = heights.argmax(1)
-    height, denoised_height = heights.max(1), (denoised * filters[best]).sum(1)
+    observed = views[0][rows, columns].reshape(-1, _SIDE**2)
+    background = observed.mean(1)
+    heights = matmul(observed - background[:, None], filters.T)
+    best, height = heights.argmax(1), heights.max(1)
     # Counts are noisier on the spot than beside it.
-    sigma = noise.level(background + height * shapes[best].max(1) / 3)
+    sigma = noise.level(background + height * shapes.max(1)[best] / 3)
     if power is not None:
         window = [(at + _RADIUS + HOP // 2) // HOP for at in (rows, columns)]
         # A spot raises the estimate in its own window, so the windows around it count too.
         variances = matmul(power, _noise_gains()).transpose(2, 0, 1)
         sigma *= np.sqrt(box_mean(box_mean(variances))[best, *window])
-    clutter = (denoised**2).sum(1) - denoised_height**2
-    significance = np.where(clutter < _CLUTTER * height**2, height / (sigma + 1e-300), 0)
+    significance = height / (sigma + 1e-300)
+    strong = np.flatnonzero(significance > _SIGNIFICANCE[-1][1])
+    denoised = views[1][rows[strong], columns[strong]].reshape(-1, _SIDE**2).astype(float)
+    denoised -= np.einsum("nk,kp->np", np.einsum("np,kp->nk", denoised, planes), planes)
+    clutter = (denoised**2).sum(1) - (denoised * filters[best[strong]]).sum(1) ** 2
+    significance[strong[clutter >= _CLUTTER * np.square(height[strong], dtype=float)]] = 0
     needed = [least for count, least in _SIGNIFICANCE if (significance > least).sum() >= count]
     for i in np.flatnonzero(significance > min(needed, default=np.inf)):
         spot = np.s_[rows[i] : rows[i] + _SIDE, columns[i] : columns[i] + _SIDE]
@@ -61,16 +63,13 @@ def refit_spots(
 
 def _candidates(noisy: NDArray[Any], noise: NoiseModel) -> tuple[NDArray[np.intp], ...]:
     """The corners of windows around the peaks of a band-pass filter."""
-    smooth = noisy
-    for axis in (0, 1):
-        smooth = scipy.ndimage.correlate1d(smooth, np.array([1, 4, 6, 4, 1]) / 16, axis)
-    around = scipy.ndimage.uniform_filter(smooth, 9)
-    peaks, inner = smooth - around, np.s_[_RADIUS:-_RADIUS, _RADIUS:-_RADIUS]
-    is_peak = peaks[inner] > _LEAST_PEAK * noise.level(around[inner])
-    rows, columns = np.nonzero(is_peak)
-    near = sliding_window_view(peaks, (3, 3))[rows + _RADIUS - 1, columns + _RADIUS - 1]
-    highest = near.reshape(-1, 9).argmax(1) == 4
-    return rows[highest], columns[highest]
+    smooth = smoothed(smoothed(noisy, 0.25), 0.25)
+    around = doubled(box_mean(box_mean(halved(smooth))), noisy.shape)  # about 9 pixels wide
+    troughs, inner = around - smooth, np.s_[_RADIUS:-_RADIUS, _RADIUS:-_RADIUS]
+    rows, columns = np.nonzero((troughs == lowest(troughs, 3))[inner] & (troughs[inner] < 0))
+    at = rows + _RADIUS, columns + _RADIUS
+    is_high = -troughs[at] > _LEAST_PEAK * noise.level(around[at])
+    return rows[is_high], columns[is_high]
 
 
 @cache

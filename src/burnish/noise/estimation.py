@@ -30,6 +30,7 @@ from burnish.noise.spectrum import Spectrum
 from burnish.noise.windows import ACROSS, HOP, windows
 
 _MOST_WINDOWS = 1500  # bounds the time; the networks were trained on samples of 192
+_COLOUR_WINDOWS = 400  # for each colour component, of which only one number is wanted
 _NATIVE_GRAIN = 2.5  # pixels. Speckle is reduced to this width; any finer blurs boundaries.
 _MOST_EXTRAPOLATION = 3  # of the noise curve, in multiples of the range of the windows' means
 
@@ -70,7 +71,7 @@ def measure_noise(crops: Sequence[MaskedPixels]) -> NoiseModel:
         return model
     mixed = [MaskedPixels(mix(OPPONENT, planes), usable) for planes, usable in parts]
     components = ([MaskedPixels(planes[i], usable) for planes, usable in mixed] for i in range(3))
-    variances = np.array([summarise(component)[0].sigma ** 2 for component in components])
+    variances = np.array([summarise(each, most=_COLOUR_WINDOWS)[0].sigma ** 2 for each in components])
     return replace(model, colour=tuple(np.sqrt(variances / (variances.mean() or 1)).tolist()))
 
 
@@ -94,7 +95,7 @@ def measure_speckle(crops: Sequence[MaskedPixels]) -> NoiseModel:
 
 
 def summarise(
-    planes: Sequence[MaskedPixels], *, is_speckle: bool = False
+    planes: Sequence[MaskedPixels], *, is_speckle: bool = False, most: int = _MOST_WINDOWS
 ) -> tuple[NoiseModel, list[float]]:
     """The noise of single planes that have no holes, and the width of their speckle."""
     steps = np.abs(np.concatenate([np.zeros(0), *map(_sampled_differences, planes)]))
@@ -102,7 +103,7 @@ def summarise(
         return NoiseModel.white(0), [1.0, 1.0]
     middle, step = float(np.median(planes[0].pixels[::4, ::4])), float(np.median(steps[steps > 0]))
     area = sum(np.count_nonzero(plane.usable) for plane in planes)
-    hop = HOP * math.ceil(math.sqrt(area / _MOST_WINDOWS) / HOP)
+    hop = HOP * math.ceil(math.sqrt(area / most) / HOP)
     measured = _usable_windows(
         [MaskedPixels((p.pixels - middle) / step, p.usable) for p in planes], hop
     )

@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
@@ -16,6 +15,7 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.stabilise import stabiliser
 from burnish.noise.windows import ACROSS, BIN_AT, BINS, DOWN, SHARES, SIDE, grid_of
 from burnish.simd.matrices import matmul
+from burnish.simd.stencils import smoothed
 
 _MOST_DEPARTURE = 8  # in log power: bounds the network's output
 _GAUSSIAN_KURTOSIS = 0.07  # the log kurtosis that `features` measures on Gaussian noise
@@ -100,9 +100,10 @@ def _tails(measured: WindowFeatures, noise: Floats) -> Floats:
     """The local excess log kurtosis, weighted toward windows whose fine detail is all noise."""
     observed, expected = (each[..., FINE_BANDS].sum(-1) for each in (measured.powers, noise))
     weights = np.square(expected / np.maximum(observed, expected))
-    excess, total = scipy.ndimage.gaussian_filter(
-        [weights * (measured.kurtosis - _GAUSSIAN_KURTOSIS), weights], (0, 2, 2)
-    )
+    sums = np.array([weights * (measured.kurtosis - _GAUSSIAN_KURTOSIS), weights])
+    for _ in range(6):  # a Gaussian with a sigma of two windows
+        sums = smoothed(sums, 1 / 3)
+    excess, total = sums
     return np.asarray(np.clip(excess / (total + 0.1), 0, 1))
 
 

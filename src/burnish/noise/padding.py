@@ -4,7 +4,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Mask
@@ -48,11 +47,18 @@ def _improbable(same: Mask) -> Mask:
     near = ~_all_within(~np.pad(area, _REACH), 2 * _REACH + 1) & ~area
     if not near.any():
         return area
-    if same[near].mean() > _MOST_FRINGE:
+    if _share(same, near) > _MOST_FRINGE:
         return _in_squares(same, max(_unlikely_side(same.mean()), _LEAST_TILE), or_strips=False)
     # Narrow inlets and the tips of corners hold no whole square.
-    squares = _in_squares(same, _unlikely_side(same[~area].mean()))
-    return np.asarray(scipy.ndimage.binary_dilation(squares, iterations=3, mask=same))
+    squares = _in_squares(same, _unlikely_side(_share(same, ~area)))
+    for _ in range(3):
+        edged = np.pad(squares, 1)
+        squares |= same & (edged[2:, 1:-1] | edged[:-2, 1:-1] | edged[1:-1, 2:] | edged[1:-1, :-2])
+    return squares
+
+
+def _share(marked: Mask, among: Mask) -> float:
+    return np.count_nonzero(marked & among) / np.count_nonzero(among)
 
 
 def _unlikely_side(share: float) -> int:

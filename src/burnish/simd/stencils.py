@@ -53,8 +53,23 @@ def doubled(planes: Planes, shape: tuple[int, ...]) -> Planes:
     return result.reshape(*planes.shape[:-2], *result.shape[1:])[..., : shape[-1]]
 
 
-def _stacked(planes: Planes) -> Planes:
-    stack = np.ascontiguousarray(planes, float_type(planes)).reshape(-1, *planes.shape[-2:])
+def lowest(planes: Planes, side: int) -> Planes:
+    """The minimum over a square of an odd side. Of a mask, that is its erosion.
+
+    Examples
+    --------
+    >>> lowest(np.array([[3.0, 1, 4, 5]]), 3)
+    array([[1., 1., 1., 4.]])
+    """
+    is_mask = planes.dtype == bool
+    stack = _stacked(planes.view(np.uint8), np.uint8) if is_mask else _stacked(planes)
+    result, line = np.empty_like(stack), np.empty(stack.shape[2] + side, stack.dtype)
+    _lowest(stack, side // 2, line, result)
+    return (result.view(bool) if is_mask else result).reshape(planes.shape)
+
+
+def _stacked(planes: Planes, dtype: Any = None) -> Planes:
+    stack = np.ascontiguousarray(planes, dtype or float_type(planes)).reshape(-1, *planes.shape[-2:])
     return stack if stack.flags.writeable else stack.copy()  # or numba would compile again
 
 
@@ -103,3 +118,25 @@ def _double(stack: Planes, quarter: float, line: Planes, result: Planes) -> None
                 middle = line[x + 1]
                 out[2 * x] = middle + quarter * (line[x] - middle)
                 out[2 * x + 1] = middle + quarter * (line[x + 2] - middle)
+
+
+@kernel
+def _lowest(stack: Planes, reach: int, line: Planes, result: Planes) -> None:
+    height, width = stack.shape[1:]
+    for index in range(len(stack)):
+        for y in range(height):
+            own, out, inner = stack[index, y], result[index, y], line[reach : reach + width]
+            for x in range(width):
+                inner[x] = own[x]
+            for row in range(max(y - reach, 0), min(y + reach + 1, height)):
+                other = stack[index, row]
+                for x in range(width):
+                    inner[x] = other[x] if other[x] < inner[x] else inner[x]
+            for x in range(reach):
+                line[x], line[reach + width + x] = inner[0], inner[-1]
+            for x in range(width):
+                out[x] = line[x]
+            for shift in range(1, 2 * reach + 1):
+                shifted = line[shift:]
+                for x in range(width):
+                    out[x] = shifted[x] if shifted[x] < out[x] else out[x]

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
 from burnish.denoising.local import box_mean
+from burnish.simd.stencils import lowest
 from burnish.ultrasound.screen import Screen, ScreenFrame, brightness, step_down
 
 Box = tuple[slice, slice]
@@ -137,7 +138,7 @@ def _fit_surround(grey: Floats, span: float) -> tuple[Floats, float] | None:
 
 
 def _local_range(grey: Floats) -> Floats:
-    return np.asarray(ndimage.maximum_filter(grey, 7) - ndimage.minimum_filter(grey, 7))
+    return np.asarray(-lowest(-grey, 7) - lowest(grey, 7))
 
 
 def _panes(echoes: Mask, is_graphic: Callable[[Mask], bool]) -> list[Mask]:

@@ -12,17 +12,19 @@ from burnish.core.arrays import Floats, Mask, float_type
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.progress import Progress
 from burnish.denoising.acquired import filter_acquired
-from burnish.denoising.local import box_mean, lowest
+from burnish.denoising.local import box_mean
 from burnish.denoising.pipeline import Denoising
 from burnish.denoising.volumes import as_volume
 from burnish.noise.estimation import MaskedPixels, measure_speckle
 from burnish.noise.model import NoiseModel
+from burnish.simd.stencils import doubled, halved, lowest
 from burnish.ultrasound.area import Area, Box, find_area
 from burnish.ultrasound.screen import Screen, ScreenFrame, brightness
 
 # Chosen by trial.
 _MAX_FRAMES = 6  # that are measured, of a whole cine loop
 _MIN_HALO = 40  # pixels of context around a tile
+_FRAME_SIDE = 768  # of a tile, so that a usual frame is not split
 _NULL_DEPTH = 1.5  # sigmas below its surroundings, from which a pixel is a null of the speckle
 
 # These were tuned on four fetal scans, for the texture removed and the edges kept. The margin was
@@ -85,10 +87,11 @@ class Despeckling:
 
     @property
     def footprint(self) -> Footprint:
-        """Speckle is coarse, so it takes a wider halo than other noise."""
+        """Speckle is coarse, so it takes a wider halo than other noise, and larger tiles."""
         inner = self.denoising.footprint
         halo = {axis: n if axis in "TZ" else max(n, _MIN_HALO) for axis, n in inner.halo.items()}
-        return replace(inner, halo=halo)
+        longest = dict.fromkeys(halo, _FRAME_SIDE) if len(halo) == 2 else {}
+        return replace(inner, halo=halo, longest=longest)
 
     def apply(self, tile: Tile, state: SpeckleEstimate, progress: Progress) -> NDArray[Any]:
         """Despeckle one tile."""
@@ -151,20 +154,16 @@ def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
 def _wall_weights(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
     """From 0 to 1: how much of the echo is a wall's specular reflection, with little speckle."""
 
-    def blurred(values: Any) -> Floats:
-        """Two box filters stand in for a Gaussian."""
-        return np.asarray(
-            ndimage.uniform_filter(
-                ndimage.uniform_filter(values, 7, axes=(-2, -1)), 7, axes=(-2, -1)
-            )
-        )
+    def blurred(values: Floats) -> Floats:
+        """At half size, this is a Gaussian of about three pixels."""
+        return box_mean(box_mean(box_mean(values)))
 
-    if min(smooth.shape[-2:]) < 2:
+    if min(smooth.shape[-2:]) < 3:
         return np.zeros_like(smooth)
-    down, across = np.gradient(blurred(smooth), axis=(-2, -1))
+    down, across = np.gradient(blurred(halved(smooth)), 2, axis=(-2, -1))
     unit = float(noise.sigma * boost**2 / np.sqrt(np.prod(noise.grain)))
     rise = np.sqrt(np.maximum(blurred((down / unit) ** 2 + (across / unit) ** 2), 0))
-    return np.clip((rise - _WALL_ONSET) / (_WALL_FULL - _WALL_ONSET), 0, 1)
+    return doubled(np.clip((rise - _WALL_ONSET) / (_WALL_FULL - _WALL_ONSET), 0, 1), smooth.shape)
 
 
 def _finite(frame: ScreenFrame) -> ScreenFrame:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from burnish.core.arrays import Floats, Mask
-from burnish.denoising.local import box_mean, lowest
+from burnish.denoising.local import box_mean
 from burnish.noise.model import NoiseModel
+from burnish.simd.stencils import lowest
 
 # The local density of drawn pixels that makes a stroke. It is 1/3 along a line 1 pixel wide, and
 # under 0.19 around a lone pair of bright pixels.
@@ -83,10 +84,11 @@ class Screen:
         grey, span = brightness(frame), self.white - self.black
         is_white = grey >= self.white - _SATURATION_MARGIN * span
         step = step_down(grey)
-        is_bright = is_white | (_above_local_mean(grey) > self.stroke_height)
-        drawn = (step > self.stroke_step) & is_bright
+        if (drawn := step > self.stroke_step).any():
+            drawn &= is_white | (_above_local_mean(grey) > self.stroke_height)
         if noise is not None and drawn.any():  # Fine noise can be as abrupt as any stroke.
-            drawn &= step > _STEP_OVER_NOISE * noise.level(box_mean(grey)) / min(noise.grain)
+            sigmas = noise.level(box_mean(grey)[drawn])
+            drawn[drawn] = step[drawn] > _STEP_OVER_NOISE * sigmas / min(noise.grain)
         if drawn.any():
             # An echo as bright as a stroke still takes two or three pixels to rise.
             # The scan's own rim rises at once too, but falls on one side only.
@@ -112,7 +114,7 @@ class Screen:
 
 def brightness(frame: ScreenFrame) -> Floats:
     """The mean of the colour samples."""
-    return np.asarray(frame.mean(0, np.result_type(frame.dtype, np.float32)))
+    return np.asarray(frame.sum(0, np.result_type(frame.dtype, np.float32)) / len(frame))
 
 
 def step_down(grey: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import burnish
 from burnish import io
 from burnish.core.errors import printable
 from burnish.core.image import Image
@@ -16,7 +17,6 @@ from burnish.io.pixels import as_lazy
 from burnish.io.reading import opened
 from burnish.io.series import NoImageError
 from burnish.io.table import Table
-from burnish.operations.measure import measure
 from burnish.workflows.object_tables import ObjectTables, free_paths, saved
 from burnish.workflows.planning import Item
 from burnish.workflows.recipes import Recipe
@@ -101,7 +101,7 @@ class Batch:
     def _measure(self, item: Item, raw: Image, labels: Image, progress: Progress) -> None:
         if self.intensities:
             options: dict[str, Any] = {"progress": progress, "workers": self.saving.get("workers")}
-            self.tables.add(item, measure(self.intensities(raw), labels, **options))
+            self.tables.add(item, burnish.measure(self.intensities(raw), labels, **options))
 
     def _process(self, item: Item) -> None:
         resume = self.saving.get("resume", False)
