@@ -45,14 +45,35 @@ _BEST_CYCLE = (
 )
 _SCHEDULES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
-        Round(Search(8, 16, 16, stride=7, distance_penalty=1.4e-3, cover=2), replace(_FIRST, taper=0.6)),
-        Round(Search(5, 36, 32, stride=5, skip=2, distance_penalty=1e-4, cover=2), Shrinkage("pixels", ridge=0.7, taper=0.7), 0),
+        Round(
+            Search(8, 16, 16, stride=7, distance_penalty=1.4e-3, cover=2),
+            replace(_FIRST, taper=0.6),
+        ),
+        Round(
+            Search(5, 36, 32, stride=5, skip=2, distance_penalty=1e-4, cover=2),
+            Shrinkage("pixels", ridge=0.7, taper=0.7),
+            0,
+        ),
     ),
     "balanced": (
-        Round(Search(8, 16, 24, stride=7, distance_penalty=5e-4, cover=2), replace(_FIRST, taper=0.9)),
-        Round(Search(6, 28, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1), Shrinkage("pixels", ridge=0.42, taper=1.6), 0.43),
-        Round(Search(7, 28, 32, stride=7, distance_penalty=2.5e-4, cover=2), Shrinkage("patches", ridge=2.57), 0.22),
-        Round(Search(5, 36, 48, stride=5, skip=2, distance_penalty=8e-5, cover=2), Shrinkage("pixels", ridge=3.34, taper=1.6), 0),
+        Round(
+            Search(8, 16, 24, stride=7, distance_penalty=5e-4, cover=2), replace(_FIRST, taper=0.9)
+        ),
+        Round(
+            Search(6, 28, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1),
+            Shrinkage("pixels", ridge=0.42, taper=1.6),
+            0.43,
+        ),
+        Round(
+            Search(7, 28, 32, stride=7, distance_penalty=2.5e-4, cover=2),
+            Shrinkage("patches", ridge=2.57),
+            0.22,
+        ),
+        Round(
+            Search(5, 36, 48, stride=5, skip=2, distance_penalty=8e-5, cover=2),
+            Shrinkage("pixels", ridge=3.34, taper=1.6),
+            0,
+        ),
     ),
     "best": (
         Round(Search(patch=9, group=16, window=48, stride=5, distance_penalty=2e-4), _FIRST),

@@ -71,7 +71,9 @@ def measure_noise(crops: Sequence[MaskedPixels]) -> NoiseModel:
         return model
     mixed = [MaskedPixels(mix(OPPONENT, planes), usable) for planes, usable in parts]
     components = ([MaskedPixels(planes[i], usable) for planes, usable in mixed] for i in range(3))
-    variances = np.array([summarise(each, most=_COLOUR_WINDOWS)[0].sigma ** 2 for each in components])
+    variances = np.array(
+        [summarise(each, most=_COLOUR_WINDOWS)[0].sigma ** 2 for each in components]
+    )
     return replace(model, colour=tuple(np.sqrt(variances / (variances.mean() or 1)).tolist()))
 
 

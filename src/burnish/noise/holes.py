@@ -68,7 +68,10 @@ def _mirror(known: Mask, ways: Indices, sources: NDArray[np.intp]) -> None:
     for y in range(height):
         for x in range(width):
             down, across = ways[y + 1, x + 1, 0], ways[y + 1, x + 1, 1]
-            row, column = min(max(y + 2 * down, 0), height - 1), min(max(x + 2 * across, 0), width - 1)
+            row, column = (
+                min(max(y + 2 * down, 0), height - 1),
+                min(max(x + 2 * across, 0), width - 1),
+            )
             if not known[np.uintp(row), np.uintp(column)]:
                 row, column = y + down, x + across
             sources[y, x] = row * width + column

@@ -12,7 +12,17 @@ from numpy.typing import NDArray
 from burnish.core.arrays import Floats, Indices
 from burnish.patches.canvas import Canvas, aligned
 from burnish.simd.compiler import kernel, subroutine
-from burnish.simd.lanes import LANES, Lanes, below, count_bits, load, lowest_bit, minimum, splat, store
+from burnish.simd.lanes import (
+    LANES,
+    Lanes,
+    below,
+    count_bits,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    store,
+)
 
 _WORD = 64  # candidates whose comparisons fit in one integer's bits
 _BISECTIONS = 40  # at most: tied distances may never give the exact count
@@ -115,7 +125,9 @@ class Matcher:
         self._guide, self._search = guide, search
         self._tables = tables = _tables(canvas, replace(search, phase=0))
         size = math.ceil(len(tables.offsets) / _WORD) * _WORD
-        self._scratch = _Scratch(aligned(size), aligned(_WORD), aligned(size), np.empty(size, np.int32))
+        self._scratch = _Scratch(
+            aligned(size), aligned(_WORD), aligned(size), np.empty(size, np.int32)
+        )
         self._scratch.distances[:] = np.inf
         self._uses = np.zeros(len(guide) + int(tables.quarters.max()), np.uint16)
 

@@ -69,7 +69,9 @@ def lowest(planes: Planes, side: int) -> Planes:
 
 
 def _stacked(planes: Planes, dtype: Any = None) -> Planes:
-    stack = np.ascontiguousarray(planes, dtype or float_type(planes)).reshape(-1, *planes.shape[-2:])
+    stack = np.ascontiguousarray(planes, dtype or float_type(planes)).reshape(
+        -1, *planes.shape[-2:]
+    )
     return stack if stack.flags.writeable else stack.copy()  # or numba would compile again
 
 

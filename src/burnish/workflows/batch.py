@@ -1,5 +1,7 @@
 """Working through a list of files, whatever becomes of any one of them."""
 
+import contextvars
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -12,6 +14,7 @@ from burnish.core.errors import printable
 from burnish.core.image import Image
 from burnish.core.progress import Progress
 from burnish.core.provenance import Provenance
+from burnish.execution.threads import in_threads
 from burnish.io.calibration import Spacing, with_spacing
 from burnish.io.pixels import as_lazy
 from burnish.io.reading import opened
@@ -22,6 +25,7 @@ from burnish.workflows.planning import Item
 from burnish.workflows.recipes import Recipe
 
 _MAKING_SHARE = 0.7  # of a file's time, where it is also measured: a guess for the progress bar
+_SMALL = 2**20  # bytes. Such a file cannot keep the cores busy, so several are done side by side.
 
 
 @dataclass
@@ -50,24 +54,27 @@ class Batch:
         if len(items) == 1 and not items[0].found:
             self._process(items[0])
             return
-        failures, count = [], len(items)
-        keeps_finished = self.saving.get("resume") and not self.saving.get("overwrite")
-        for item in items:
+        errors: dict[Item, Exception] = {}
+        context = contextvars.copy_context()  # It says who hears warnings.
+
+        def attempt(item: Item) -> None:
             try:
-                if keeps_finished and item.target.exists():
-                    self.say(f"Kept {item.target}, which exists.")
-                    if self.intensities:  # The table is of all files, whichever run made them.
-                        with self.watch(item) as progress:
-                            self._measure(item, self._input(item), opened(item.target), progress)
-                else:
-                    self._process(item)
+                context.copy().run(self._process_or_keep, item)
             except (ValueError, OSError, MemoryError) as error:
-                if item.found and isinstance(error, NoImageError):
-                    count -= 1
-                    self.tables.leave_out(item)
-                    self.say(f"Skipped: {error}")
-                else:
-                    failures.append(f"\n  {item.source}: {error}")
+                errors[item] = error.with_traceback(None)
+
+        for is_small, run in itertools.groupby(items, _is_small):
+            in_threads(
+                attempt, list(run), Progress(), self.saving.get("workers") if is_small else 1
+            )
+        failures, count = [], len(items)
+        for item in filter(errors.__contains__, items):
+            if item.found and isinstance(errors[item], NoImageError):
+                count -= 1
+                self.tables.leave_out(item)
+                self.say(f"Skipped: {errors[item]}")
+            else:
+                failures.append(f"\n  {item.source}: {errors[item]}")
         if failures:
             raise ValueError(f"{len(failures)} of {count} failed:{''.join(failures)}")
         if not count:
@@ -84,9 +91,10 @@ class Batch:
             self.run(items)
         finally:
             rows = [
-                {"result": printable(target.relative_to(folder).as_posix())}
-                | recipe.values_in(record)
-                for target, record in self.records.items()
+                {"result": printable(item.target.relative_to(folder).as_posix())}
+                | recipe.values_in(self.records[item.target])
+                for item in items
+                if item.target in self.records
             ]
             values, *paths = free_paths(folder, "values", "objects", "counts")
             if rows:
@@ -103,6 +111,16 @@ class Batch:
             options: dict[str, Any] = {"progress": progress, "workers": self.saving.get("workers")}
             self.tables.add(item, burnish.measure(self.intensities(raw), labels, **options))
 
+    def _process_or_keep(self, item: Item) -> None:
+        keeps_finished = self.saving.get("resume") and not self.saving.get("overwrite")
+        if not (keeps_finished and item.target.exists()):
+            self._process(item)
+            return
+        self.say(f"Kept {item.target}, which exists.")
+        if self.intensities:  # The table is of all files, whichever run made them.
+            with self.watch(item) as progress:
+                self._measure(item, self._input(item), opened(item.target), progress)
+
     def _process(self, item: Item) -> None:
         resume = self.saving.get("resume", False)
         io.check_target(item.target, overwrite=self.saving.get("overwrite", False), resume=resume)
@@ -117,3 +135,9 @@ class Batch:
             io.write(result, item.target, progress=making, **self.saving)
             self.records[item.target] = result.provenance
             self._measure(item, raw, result, progress.part(_MAKING_SHARE, 1))
+
+
+def _is_small(item: Item) -> bool:
+    return (
+        len(item.companions) <= 1 and item.source.is_file() and item.source.stat().st_size < _SMALL
+    )

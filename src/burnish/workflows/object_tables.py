@@ -34,8 +34,9 @@ class ObjectTables:
     def objects(self) -> Table:
         """All rows, with the column `file` first."""
         named = (
-            Table({"file": [self._names[item]] * table.height, **table})
-            for item, table in self.measured.items()
+            Table({"file": [name] * self.measured[item].height, **self.measured[item]})
+            for item, name in self._names.items()
+            if item in self.measured
         )
         return Table.stacked(list(named))
 
