@@ -7,7 +7,7 @@ Each later round computes them from the current estimate, and feeds some of the 
 """
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar
 
 import numpy as np
 import scipy
@@ -16,72 +16,12 @@ from burnish.core.arrays import Floats
 from burnish.core.parameters import Control, Quality
 from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
+from burnish.denoising.schedules import PLANES, VOLUMES, Round
 from burnish.noise.model import NoiseModel
 from burnish.patches.canvas import Canvas
 from burnish.patches.engine import GuidedImage, filter_groups
 from burnish.patches.matching import Search
-from burnish.patches.shrinkage import Shrinkage
 
-
-class Round(NamedTuple):
-    """One pass over the image."""
-
-    search: Search
-    shrinkage: Shrinkage
-    feedback: float = 1.0
-    """The share of the noise's amplitude that is fed back into the next round's input."""
-
-
-# The first round's shrinkage. Noise alone spreads a small group's components over a wide range of
-# powers. This gain dips just below zero across that range, so it removes them all and tolerates a
-# sigma that is too high.
-_FIRST = Shrinkage("patches", ridge=1.7, gain=(1.0, 0.5, -8.1, 6.7), taper=0.3)
-# The schedules were chosen by trial. docs/figures.md has their scores and times.
-_BEST_CYCLE = (
-    (Search(patch=8, group=40, window=64, stride=6, distance_penalty=1e-4), Shrinkage("pixels")),
-    (Search(patch=5, group=48, window=64, stride=5, distance_penalty=1e-4), Shrinkage("patches")),
-    (Search(patch=6, group=40, window=64, stride=6, distance_penalty=1e-4), Shrinkage("pixels")),
-    (Search(patch=7, group=32, window=64, stride=6, distance_penalty=1e-4), Shrinkage("patches")),
-)
-_SCHEDULES: dict[Quality, tuple[Round, ...]] = {
-    "fast": (
-        Round(
-            Search(8, 16, 16, stride=7, distance_penalty=1.4e-3, cover=2),
-            replace(_FIRST, taper=0.6),
-        ),
-        Round(
-            Search(5, 36, 32, stride=5, skip=2, distance_penalty=1e-4, cover=2),
-            Shrinkage("pixels", ridge=0.7, taper=0.7),
-            0,
-        ),
-    ),
-    "balanced": (
-        Round(
-            Search(8, 16, 24, stride=7, distance_penalty=5e-4, cover=2), replace(_FIRST, taper=0.9)
-        ),
-        Round(
-            Search(6, 28, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1),
-            Shrinkage("pixels", ridge=0.42, taper=1.6),
-            0.43,
-        ),
-        Round(
-            Search(7, 28, 32, stride=7, distance_penalty=2.5e-4, cover=2),
-            Shrinkage("patches", ridge=2.57),
-            0.22,
-        ),
-        Round(
-            Search(5, 36, 48, stride=5, skip=2, distance_penalty=8e-5, cover=2),
-            Shrinkage("pixels", ridge=3.34, taper=1.6),
-            0,
-        ),
-    ),
-    "best": (
-        Round(Search(patch=9, group=16, window=48, stride=5, distance_penalty=2e-4), _FIRST),
-        *(Round(*_BEST_CYCLE[i % 4], feedback=0.82 * (7 - i) / 8) for i in range(8)),
-    ),
-}
-# In a volume, this takes the place of the shrinkage in the third of the balanced rounds.
-_THIRD_IN_VOLUME = Shrinkage("pixels", ridge=2.0)
 _HALOS: dict[Quality, int] = {"fast": 12, "balanced": 20, "best": 32}
 _COARSE_QUALITY: dict[Quality, Quality] = {"fast": "fast", "balanced": "fast", "best": "balanced"}
 _THICK_SLICES = 1.6  # the spacing, in pixels, beyond which two slices in a patch beat three
@@ -134,54 +74,43 @@ class LowRank(Denoiser):
             noisy = np.pad(noisy, short, "symmetric")
         canvas = Canvas(*noisy.shape[1:])
         parts = [_Component(canvas, canvas.flatten(frames)) for frames in noisy]
-        for index, (search, shrinkage, feedback) in enumerate(rounds):
+        for index, (search, shrinkage, feedback, is_for_colour) in enumerate(rounds):
             if index > 1 and quality == "best":
                 for part in parts:
                     part.remeasure(feedback)
             matched_on = parts[0].estimate if index == 1 else parts[0].fed_back
-            images = [part.guided(search.patch) for part in parts]
+            active = parts if is_for_colour else parts[:1]
+            images = [part.guided(search.patch) for part in active]
             share = progress.step(index, len(rounds))
             estimates = filter_groups(canvas, matched_on, images, search, shrinkage, share)
-            for part, estimate in zip(parts, estimates, strict=True):
+            for part, estimate in zip(active, estimates, strict=True):
                 part.feed_back(estimate, feedback)
         return np.array([canvas.view(part.estimate)[:, :height, :width] for part in parts])
 
     def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
-        rounds = []
-        for index, step in enumerate(_SCHEDULES[quality]):
+        is_volume, rounds = conditions.is_volume and frames > 1, []
+        for index, step in enumerate(VOLUMES.get(quality, ()) if is_volume and quality in VOLUMES else PLANES[quality]):
             search = replace(step.search, phase=index)
-            if frames > 1:
-                search = _search_in_stack(search, frames, conditions)
+            if is_volume and search.depth == 1:
+                search = _resized(search, max(round(search.patch / 3**0.4), 3))
+                search = replace(search, window=max(search.window // 4, 8), reach=3, distance_penalty=12 * search.distance_penalty, depth=3, skip=1, group=search.group * 5 // 4)
+            if is_volume and (conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth):
+                search = _flattened(search)
+            elif frames > 1 and not is_volume:
+                search = replace(search, window=max(search.window // 2, 16), reach=2)
             if conditions.scale:
                 search = replace(search, group=search.group * 3 // 2)
             search = _resized(search, self.patch or search.patch)
-            search = replace(search, window=self.window or search.window)
-            is_third = search.depth == 3 and quality == "balanced" and index == 2
-            shrinkage = _THIRD_IN_VOLUME if is_third else step.shrinkage
-            rounds.append(Round(search, shrinkage, step.feedback))
+            window = self.window or search.window
+            search = replace(search, window=window, group=min(search.group, window**2 - 4))
+            rounds.append(step._replace(search=search))
         return rounds
 
 
-def _search_in_stack(search: Search, frames: int, conditions: Conditions) -> Search:
-    """Extend the search to neighbouring frames, and in a Z-stack make the patches 3D.
-
-    Patches and windows are as near to cubes as the voxels allow. The sizes were chosen by trial, on
-    MRI and confocal volumes with slices from a third of a pixel to five pixels apart.
-    """
-    spacing = conditions.slice_spacing
-    depth = (2 if spacing > _THICK_SLICES else 3) if conditions.is_volume else 1
-    is_cubic = depth == 3 and frames > 2 * depth
-    depth = min(depth, frames)
-    search = _resized(search, max(round(search.patch / depth**0.4), 3))
-    if is_cubic:
-        window, penalty = max(search.window // 4, 8), 12 * search.distance_penalty
-        search = replace(search, window=window, reach=3, distance_penalty=penalty)
-    else:
-        search = replace(search, window=max(search.window // 2, 16), reach=2)
-    search = replace(search, depth=depth, skip=1)
-    if depth == 1:
-        return search
-    return replace(search, group=search.group * 5 // 4, stride=max(search.stride - 1, 3))
+def _flattened(search: Search) -> Search:
+    """For thick slices, or few: as near to cubes as the voxels allow."""
+    wider, penalty = _resized(search, search.patch + 1), search.distance_penalty / 12
+    return replace(wider, depth=2, window=16, reach=2, distance_penalty=penalty)
 
 
 def _resized(search: Search, patch: int) -> Search:

@@ -1,0 +1,106 @@
+"""The rounds of the low-rank filter, for each quality and each kind of input.
+
+They were found by a search that changes one number at a time, and weighs the error against the
+work. It used crops of seven photographs and an MRI slice, at sigmas from 12 to 45, and for volumes
+an MRI, a confocal stack and pollen. docs/figures.md has their scores on other images.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from burnish.core.parameters import Quality
+from burnish.patches.matching import Search
+from burnish.patches.shrinkage import Shrinkage
+
+
+class Round(NamedTuple):
+    """One pass over the image."""
+
+    search: Search
+    shrinkage: Shrinkage
+    feedback: float = 1.0
+    """The share of the noise's amplitude that is fed back into the next round's input."""
+    is_for_colour: bool = True
+    """Otherwise it filters brightness alone, since colour has less detail to gain."""
+
+
+# The first round's shrinkage. Noise alone spreads a small group's components over a wide range of
+# powers. This gain dips just below zero across that range, so it removes them all and tolerates a
+# sigma that is too high.
+_FIRST = Shrinkage("patches", ridge=1.7, gain=(1.0, 0.5, -8.1, 6.7), taper=0.9)
+
+_BEST_CYCLE = (
+    Round(Search(8, 40, 64, stride=6, distance_penalty=6e-5, cover=2), Shrinkage("pixels")),
+    Round(Search(5, 48, 64, stride=5, distance_penalty=6e-5, cover=2), Shrinkage("patches")),
+    Round(Search(6, 40, 64, stride=6, distance_penalty=6e-5, cover=2), Shrinkage("pixels")),
+    Round(Search(7, 32, 64, stride=6, distance_penalty=6e-5, cover=2), Shrinkage("patches")),
+)
+
+
+def _best_round(index: int, count: int = 8) -> Round:
+    """Where the guide has little noise, which is at first and towards the end, skipping is safe."""
+    search, shrinkage, *_ = _BEST_CYCLE[index % len(_BEST_CYCLE)]
+    return Round(
+        replace(search, skip=1 if 0 < index <= count // 2 else 2),
+        replace(shrinkage, ridge=1.3 if index else 0.6, taper=1.5),
+        feedback=0.82 * (count - 1 - index) / count,
+    )
+
+
+# A search starts with its patch, its group and its window.
+PLANES: dict[Quality, tuple[Round, ...]] = {
+    "fast": (
+        Round(Search(8, 16, 16, stride=8, distance_penalty=2.5e-3, cover=1), _FIRST),
+        Round(
+            Search(5, 40, 32, stride=5, skip=2, distance_penalty=6e-5, cover=1),
+            Shrinkage("pixels", ridge=0.7, taper=1.3),
+            feedback=0,
+        ),
+    ),
+    "balanced": (
+        Round(Search(8, 16, 24, stride=7, distance_penalty=9e-4, cover=2), _FIRST),
+        Round(
+            Search(5, 20, 32, stride=5, skip=2, distance_penalty=4e-5, cover=1),
+            Shrinkage("pixels", ridge=0.31, taper=1.6),
+            feedback=0.37,
+        ),
+        Round(
+            Search(6, 24, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1),
+            Shrinkage("patches", ridge=2.6, taper=1.6),
+            feedback=0.19,
+            is_for_colour=False,
+        ),
+        Round(
+            Search(5, 36, 40, stride=4, skip=2, distance_penalty=8e-5, cover=1),
+            Shrinkage("pixels", ridge=6.5, taper=1.6),
+            feedback=0,
+        ),
+    ),
+    "best": (
+        Round(Search(9, 16, 32, stride=7, distance_penalty=2e-4, cover=2), _FIRST),
+        *map(_best_round, range(8)),
+    ),
+}
+
+
+def _cube(patch: int, group: int, window: int, stride: int, penalty: float, cover: int) -> Search:
+    return Search(patch, group, window, stride, 1, penalty, reach=3, depth=3, cover=cover)
+
+
+_IN_3D = {"depth": 3, "reach": 3, "cover": 1}
+VOLUMES: dict[Quality, tuple[Round, ...]] = {
+    "fast": (
+        Round(Search(5, 16, 8, stride=4, skip=2, distance_penalty=0.1, **_IN_3D), _FIRST),
+        Round(
+            Search(3, 40, 8, stride=3, skip=2, distance_penalty=0.2, **_IN_3D),
+            Shrinkage("pixels", ridge=0.5, taper=1.6),
+            feedback=0,
+        ),
+    ),
+    "balanced": (
+        Round(_cube(5, 20, 8, stride=4, penalty=0.006, cover=1), _FIRST),
+        Round(_cube(4, 40, 8, stride=4, penalty=0.003, cover=1), Shrinkage("pixels", 0.42), 0.5),
+        Round(_cube(4, 40, 8, stride=4, penalty=0.003, cover=1), Shrinkage("pixels", 2.0), 0.22),
+        Round(_cube(3, 40, 8, stride=3, penalty=0.003, cover=1), Shrinkage("pixels", 2.4), 0),
+    ),
+}
