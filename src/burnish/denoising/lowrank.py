@@ -89,11 +89,8 @@ class LowRank(Denoiser):
 
     def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
         is_volume, rounds = conditions.is_volume and frames > 1, []
-        for index, step in enumerate(VOLUMES.get(quality, ()) if is_volume and quality in VOLUMES else PLANES[quality]):
+        for index, step in enumerate((VOLUMES if is_volume else PLANES)[quality]):
             search = replace(step.search, phase=index)
-            if is_volume and search.depth == 1:
-                search = _resized(search, max(round(search.patch / 3**0.4), 3))
-                search = replace(search, window=max(search.window // 4, 8), reach=3, distance_penalty=12 * search.distance_penalty, depth=3, skip=1, group=search.group * 5 // 4)
             if is_volume and (conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth):
                 search = _flattened(search)
             elif frames > 1 and not is_volume:

@@ -83,24 +83,42 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
 }
 
 
-def _cube(patch: int, group: int, window: int, stride: int, penalty: float, cover: int) -> Search:
-    return Search(patch, group, window, stride, 1, penalty, reach=3, depth=3, cover=cover)
+def _cubes(
+    patch: int, group: int, stride: int, penalty: float, cover: int = 1, window: int = 8
+) -> Search:
+    return Search(patch, group, window, stride, 2, penalty, reach=3, depth=3, cover=cover)
 
 
-_IN_3D = {"depth": 3, "reach": 3, "cover": 1}
+def _pixels(ridge: float) -> Shrinkage:
+    return Shrinkage("pixels", ridge, taper=2.1)
+
+
 VOLUMES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
-        Round(Search(5, 16, 8, stride=4, skip=2, distance_penalty=0.1, **_IN_3D), _FIRST),
-        Round(
-            Search(3, 40, 8, stride=3, skip=2, distance_penalty=0.2, **_IN_3D),
-            Shrinkage("pixels", ridge=0.5, taper=1.6),
-            feedback=0,
-        ),
+        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1), _FIRST),
+        Round(_cubes(patch=3, group=40, stride=3, penalty=0.2), _pixels(0.5), feedback=0),
     ),
     "balanced": (
-        Round(_cube(5, 20, 8, stride=4, penalty=0.006, cover=1), _FIRST),
-        Round(_cube(4, 40, 8, stride=4, penalty=0.003, cover=1), Shrinkage("pixels", 0.42), 0.5),
-        Round(_cube(4, 40, 8, stride=4, penalty=0.003, cover=1), Shrinkage("pixels", 2.0), 0.22),
-        Round(_cube(3, 40, 8, stride=3, penalty=0.003, cover=1), Shrinkage("pixels", 2.4), 0),
+        Round(_cubes(patch=5, group=12, stride=4, penalty=0.3), _FIRST),
+        Round(_cubes(patch=3, group=28, stride=3, penalty=0.05), _pixels(0.42), feedback=0.5),
+        Round(_cubes(patch=3, group=40, stride=3, penalty=0.003), _pixels(2.0), feedback=0.25),
+        Round(_cubes(patch=3, group=40, stride=3, penalty=0.005), _pixels(2.4), feedback=0),
+    ),
+    "best": (
+        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1, cover=2), _FIRST),
+        *(
+            Round(
+                _cubes(patch, group=56, stride=3, penalty=0.002, cover=2, window=12),
+                _pixels(ridge),
+                feedback,
+            )
+            for patch, ridge, feedback in (
+                (4, 0.5, 0.68),
+                (3, 1.3, 0.52),
+                (4, 1.3, 0.36),
+                (3, 1.3, 0.18),
+                (3, 1.5, 0),
+            )
+        ),
     ),
 }

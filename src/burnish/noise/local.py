@@ -15,7 +15,7 @@ from burnish.noise.model import NoiseModel
 from burnish.noise.stabilise import stabiliser
 from burnish.noise.windows import ACROSS, BIN_AT, BINS, DOWN, SHARES, SIDE, grid_of
 from burnish.simd.matrices import matmul
-from burnish.simd.stencils import smoothed
+from burnish.simd.stencils import gaussian_smoothed
 
 _MOST_DEPARTURE = 8  # in log power: bounds the network's output
 _GAUSSIAN_KURTOSIS = 0.07  # the log kurtosis that `features` measures on Gaussian noise
@@ -101,9 +101,7 @@ def _tails(measured: WindowFeatures, noise: Floats) -> Floats:
     observed, expected = (each[..., FINE_BANDS].sum(-1) for each in (measured.powers, noise))
     weights = np.square(expected / np.maximum(observed, expected))
     sums = np.array([weights * (measured.kurtosis - _GAUSSIAN_KURTOSIS), weights])
-    for _ in range(6):  # a Gaussian with a sigma of two windows
-        sums = smoothed(sums, 1 / 3)
-    excess, total = sums
+    excess, total = gaussian_smoothed(sums, 2)
     return np.asarray(np.clip(excess / (total + 0.1), 0, 1))
 
 

@@ -20,6 +20,7 @@ from burnish.patches.canvas import Canvas
 from burnish.patches.engine import GuidedImage, filter_groups
 from burnish.patches.matching import Search
 from burnish.patches.shrinkage import Shrinkage
+from burnish.simd.stencils import gaussian_smoothed
 
 RANGE = 200.0
 """What an image's range of values is scaled to. Noise levels and thresholds are on this scale."""
@@ -71,24 +72,23 @@ class LowRankPrior:
     search: Search
     blur: float = 1.0
     """The sigma that hides aliasing from patch matching in the first round. It falls to zero."""
+    taper: float = 1.0
 
     def __call__(
         self, planes: Floats, round_index: int, remaining: float, progress: Progress
     ) -> Floats:
         """One pass of the patch engine, with groups from the first of the planes or volumes."""
-        from scipy import ndimage
-
         volumes = planes.reshape(len(planes), -1, *planes.shape[-2:])
         frames, height, width = volumes.shape[1:]
         search = replace(self.search, phase=round_index, depth=min(self.search.depth, frames))
         short = [(0, max(search.least_side - side, 0)) for side in (height, width)]
-        padded = np.pad(volumes, [(0, 0), (0, 0), *short], "symmetric")
+        padded = np.pad(volumes, [(0, 0), (0, 0), *short], "symmetric") if np.any(short) else volumes
         canvas = Canvas(*padded.shape[1:])
-        unit, flats = canvas.flatten(1), map(canvas.flatten, padded)
-        guide = canvas.flatten(
-            ndimage.gaussian_filter(padded[0], self.blur * remaining, truncate=3, axes=(1, 2))
-        )
+        unit, flats = canvas.flatten(1), list(map(canvas.flatten, padded))
+        sigma = self.blur * remaining
+        guide = canvas.flatten(gaussian_smoothed(padded[0], sigma)) if sigma else flats[0]
         channels = [GuidedImage(flat, flat, unit) for flat in flats]
-        results = filter_groups(canvas, guide, channels, search, Shrinkage("pixels"), progress)
+        shrinkage = Shrinkage("pixels", taper=self.taper)
+        results = filter_groups(canvas, guide, channels, search, shrinkage, progress)
         kept = [canvas.view(result)[:, :height, :width] for result in results]
         return np.reshape(kept, planes.shape)

@@ -1,5 +1,6 @@
 """Small filters over the last two axes, in one pass each. Pixels beyond a border repeat it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from burnish.core.arrays import float_type
 from burnish.simd.compiler import kernel
 
 Planes = NDArray[Any]
+
+_MOST_VARIANCE = 2 / 3  # of one pass, which is then a plain mean
 
 
 def smoothed(planes: Planes, beside: float) -> Planes:
@@ -23,6 +26,14 @@ def smoothed(planes: Planes, beside: float) -> Planes:
     result, line = np.empty_like(stack), np.empty(stack.shape[2] + 2, stack.dtype)
     _smooth(stack, stack.dtype.type(beside), line, result)
     return result.reshape(planes.shape)
+
+
+def gaussian_smoothed(planes: Planes, sigma: float) -> Planes:
+    """Nearly a Gaussian blur, for a sigma of a few pixels at most."""
+    passes = math.ceil(sigma**2 / _MOST_VARIANCE)
+    for _ in range(passes):
+        planes = smoothed(planes, sigma**2 / passes / 2)
+    return planes
 
 
 def halved(planes: Planes) -> Planes:
