@@ -91,7 +91,9 @@ class LowRank(Denoiser):
         is_volume, rounds = conditions.is_volume and frames > 1, []
         for index, step in enumerate((VOLUMES if is_volume else PLANES)[quality]):
             search = replace(step.search, phase=index)
-            if is_volume and (conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth):
+            if is_volume and (
+                conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth
+            ):
                 search = _flattened(search)
             elif frames > 1 and not is_volume:
                 search = replace(search, window=max(search.window // 2, 16), reach=2)

@@ -83,10 +83,10 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
 }
 
 
-def _cubes(
-    patch: int, group: int, stride: int, penalty: float, cover: int = 1, window: int = 8
-) -> Search:
-    return Search(patch, group, window, stride, 2, penalty, reach=3, depth=3, cover=cover)
+def _cubes(patch: int, group: int, stride: int, penalty: float) -> Search:
+    return Search(
+        patch, group, 8, stride, skip=2, distance_penalty=penalty, reach=3, depth=3, cover=1
+    )
 
 
 def _pixels(ridge: float) -> Shrinkage:
@@ -96,7 +96,7 @@ def _pixels(ridge: float) -> Shrinkage:
 VOLUMES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
         Round(_cubes(patch=5, group=16, stride=4, penalty=0.1), _FIRST),
-        Round(_cubes(patch=3, group=40, stride=3, penalty=0.2), _pixels(0.5), feedback=0),
+        Round(_cubes(patch=3, group=48, stride=3, penalty=0.2), _pixels(0.5), feedback=0),
     ),
     "balanced": (
         Round(_cubes(patch=5, group=12, stride=4, penalty=0.3), _FIRST),
@@ -105,19 +105,19 @@ VOLUMES: dict[Quality, tuple[Round, ...]] = {
         Round(_cubes(patch=3, group=40, stride=3, penalty=0.005), _pixels(2.4), feedback=0),
     ),
     "best": (
-        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1, cover=2), _FIRST),
+        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1), _FIRST),
         *(
             Round(
-                _cubes(patch, group=56, stride=3, penalty=0.002, cover=2, window=12),
+                Search(patch, 56, 12, stride=3, distance_penalty=0.002, reach=3, depth=3, cover=2),
                 _pixels(ridge),
                 feedback,
             )
             for patch, ridge, feedback in (
                 (4, 0.5, 0.68),
-                (3, 1.3, 0.52),
-                (4, 1.3, 0.36),
-                (3, 1.3, 0.18),
-                (3, 1.5, 0),
+                (3, 1.0, 0.52),
+                (4, 1.0, 0.36),
+                (3, 1.0, 0.18),
+                (3, 1.0, 0),
             )
         ),
     ),

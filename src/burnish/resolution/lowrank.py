@@ -13,14 +13,25 @@ from burnish.resolution.resampling import LANCZOS
 from burnish.resolution.sensor import AxisSensor, Projection, Sensor
 from burnish.resolution.upscaler import Upscaler
 
-# All were chosen by trial. Point samples alias, so they need larger patches and groups.
+_Plan = tuple[Schedule, LowRankPrior]
+
+# For a factor of 2. They were found like the denoiser's schedules, on crops of eight photographs
+# and an MRI slice. Point samples alias, so they need larger patches and more rounds.
 _POINT = (
-    Schedule(rounds=40, sigmas=(22, 2), overshoot=1.9, momentum=0.3, feedback=0.8),
-    LowRankPrior(Search(patch=6, group=36, window=32, stride=6, distance_penalty=0.01)),
+    Schedule(rounds=22, sigmas=(22, 1.5), overshoot=2.3, momentum=0.44, feedback=0.8),
+    LowRankPrior(Search(6, 28, 32, stride=6, skip=2, distance_penalty=0.01, cover=1), blur=1.8),
+)
+_POINT_FAST = (
+    Schedule(rounds=8, sigmas=(18, 5.4), overshoot=2.3, momentum=0.4, feedback=0.95),
+    LowRankPrior(Search(6, 16, 8, stride=6, skip=2, distance_penalty=0.04, cover=1), blur=1.4),
 )
 _AREA = (
-    Schedule(rounds=44, sigmas=(15, 1), overshoot=1.5, momentum=0.8),
-    LowRankPrior(Search(patch=5, group=24, window=48, stride=5, distance_penalty=0.03), blur=1.5),
+    Schedule(rounds=15, sigmas=(28, 1.5), overshoot=1.7, momentum=0.75, feedback=0.3),
+    LowRankPrior(Search(5, 20, 32, stride=4, skip=2, distance_penalty=0.002, cover=1), blur=0.8),
+)
+_AREA_FAST = (
+    Schedule(rounds=6, sigmas=(26, 7.4), overshoot=1.5, momentum=0.75, feedback=0.75),
+    LowRankPrior(Search(4, 28, 24, 4, skip=2, distance_penalty=0.016, cover=1), blur=0.8, taper=2),
 )
 # In a volume, patches span slices, and are matched by their sharp views within each. Tuned on the
 # volumes that docs/figures.md names.
@@ -29,7 +40,6 @@ _VOLUME = (
     LowRankPrior(Search(3, 32, 8, stride=3, distance_penalty=0.1, reach=2, depth=4), blur=0),
 )
 _VOLUME_ROUNDS = {"fast": 6, "best": 28}
-_FAST_FIRST_SIGMA = 22
 # Where the samples have an error of their own, the denoiser's sigma stays above it.
 _NOISY_FIRST_SIGMA = 25
 _NOISY_MIN_SIGMA = 3
@@ -66,7 +76,7 @@ class LowRankUpscaler(Upscaler):
             plans = [self._plane_plan(sensor.coarsest, offset) for offset in patch_offsets]
         if sensor.error:  # Acceleration would fit the error too.
             sigmas = (_NOISY_FIRST_SIGMA, max(_SIGMA_OVER_ERROR * sensor.error, _NOISY_MIN_SIGMA))
-            plans = [(Schedule(schedule.rounds, sigmas), prior) for schedule, prior in plans]
+            plans = [(Schedule(2 * schedule.rounds, sigmas), prior) for schedule, prior in plans]
         solutions = [
             schedule.solve(fine[solved], project, prior, progress.step(done, len(plans)))
             for done, (schedule, prior) in enumerate(plans)
@@ -74,22 +84,22 @@ class LowRankUpscaler(Upscaler):
         fine[solved] = np.mean(solutions, 0)
         return fine
 
-    def _volume_plan(self) -> tuple[Schedule, LowRankPrior]:
+    def _volume_plan(self) -> _Plan:
         schedule, prior = _VOLUME
         rounds = _VOLUME_ROUNDS.get(self.quality or "", schedule.rounds)
         return replace(schedule, rounds=rounds), prior
 
-    def _plane_plan(self, sensor: AxisSensor, patch_offset: int) -> tuple[Schedule, LowRankPrior]:
+    def _plane_plan(self, sensor: AxisSensor, patch_offset: int) -> _Plan:
         is_aliased = sensor.sampling == "point" and not sensor.blur
         factor = min(max(round(sensor.factor), 2), 4)
         scale = factor / 2  # The constants are for a factor of 2.
-        schedule, prior = _POINT if is_aliased else _AREA
-        first, last = schedule.sigmas
-        patch = prior.search.patch + factor // 3 + patch_offset
-        search = replace(prior.search, patch=patch, stride=patch)
         if self.quality == "fast":
-            search = replace(search, group=24, window=24, skip=2)
-            first, last = _FAST_FIRST_SIGMA, 2 * last
-            schedule = replace(schedule, rounds=9, overshoot=1.9)
+            schedule, prior = _POINT_FAST if is_aliased else _AREA_FAST
+        else:
+            schedule, prior = _POINT if is_aliased else _AREA
+        (first, last), search = schedule.sigmas, prior.search
+        wider = factor // 3 + patch_offset
+        search = replace(search, patch=search.patch + wider, stride=search.stride + wider)
         sigmas = (first, last * scale) if is_aliased else (first * scale, last)
-        return replace(schedule, sigmas=sigmas), LowRankPrior(search, prior.blur * scale)
+        prior = replace(prior, search=search, blur=prior.blur * scale)
+        return replace(schedule, sigmas=sigmas), prior

@@ -82,7 +82,9 @@ class LowRankPrior:
         frames, height, width = volumes.shape[1:]
         search = replace(self.search, phase=round_index, depth=min(self.search.depth, frames))
         short = [(0, max(search.least_side - side, 0)) for side in (height, width)]
-        padded = np.pad(volumes, [(0, 0), (0, 0), *short], "symmetric") if np.any(short) else volumes
+        padded = (
+            np.pad(volumes, [(0, 0), (0, 0), *short], "symmetric") if np.any(short) else volumes
+        )
         canvas = Canvas(*padded.shape[1:])
         unit, flats = canvas.flatten(1), list(map(canvas.flatten, padded))
         sigma = self.blur * remaining
