@@ -16,7 +16,7 @@ from burnish.core.arrays import Floats
 from burnish.core.parameters import Control, Quality
 from burnish.core.progress import Progress
 from burnish.denoising.denoiser import Conditions, Denoiser
-from burnish.denoising.schedules import PLANES, VOLUMES, Round
+from burnish.denoising.schedules import COARSE, PLANES, VOLUMES, Round
 from burnish.noise.model import NoiseModel
 from burnish.patches.canvas import Canvas
 from burnish.patches.engine import GuidedImage, filter_groups
@@ -89,7 +89,10 @@ class LowRank(Denoiser):
 
     def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
         is_volume, rounds = conditions.is_volume and frames > 1, []
-        for index, step in enumerate((VOLUMES if is_volume else PLANES)[quality]):
+        schedule = (VOLUMES if is_volume else PLANES)[quality]
+        if conditions.scale and quality == "fast" and not is_volume:
+            schedule = COARSE
+        for index, step in enumerate(schedule):
             search = replace(step.search, phase=index)
             if is_volume and (
                 conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth
@@ -97,7 +100,7 @@ class LowRank(Denoiser):
                 search = _flattened(search)
             elif frames > 1 and not is_volume:
                 search = replace(search, window=max(search.window // 2, 16), reach=2)
-            if conditions.scale:
+            if conditions.scale and schedule is not COARSE:
                 search = replace(search, group=search.group * 3 // 2)
             search = _resized(search, self.patch or search.patch)
             window = self.window or search.window

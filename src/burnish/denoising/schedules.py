@@ -2,7 +2,7 @@
 
 They were found by a search that changes one number at a time, and weighs the error against the
 work. It used crops of seven photographs and an MRI slice, at sigmas from 12 to 45, and for volumes
-an MRI, a confocal stack and pollen. docs/figures.md has their scores on other images.
+an MRI, a confocal stack and pollen. The balanced feedback was then raised, for real CT.
 """
 
 from dataclasses import replace
@@ -53,7 +53,7 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
         Round(Search(8, 16, 16, stride=8, distance_penalty=2.5e-3, cover=1), _FIRST),
         Round(
             Search(5, 40, 32, stride=5, skip=2, distance_penalty=6e-5, cover=1),
-            Shrinkage("pixels", ridge=0.7, taper=1.3),
+            Shrinkage("pixels", ridge=0.55, taper=1.3),
             feedback=0,
         ),
     ),
@@ -62,17 +62,17 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
         Round(
             Search(5, 20, 32, stride=5, skip=2, distance_penalty=4e-5, cover=1),
             Shrinkage("pixels", ridge=0.31, taper=1.6),
-            feedback=0.37,
+            feedback=0.5,
         ),
         Round(
             Search(6, 24, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1),
-            Shrinkage("patches", ridge=2.6, taper=1.6),
-            feedback=0.19,
+            Shrinkage("patches", ridge=1.6, taper=1.6),
+            feedback=0.22,
             is_for_colour=False,
         ),
         Round(
             Search(5, 36, 40, stride=4, skip=2, distance_penalty=8e-5, cover=1),
-            Shrinkage("pixels", ridge=6.5, taper=1.6),
+            Shrinkage("pixels", ridge=4, taper=1.6),
             feedback=0,
         ),
     ),
@@ -81,6 +81,15 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
         *map(_best_round, range(8)),
     ),
 }
+# For the halved image. Its noise is seldom quite white, and near patches are misled less by that.
+COARSE = (
+    Round(Search(8, 24, 16, stride=7, distance_penalty=8e-4, cover=2), replace(_FIRST, taper=0.3)),
+    Round(
+        Search(5, 42, 16, stride=5, skip=2, distance_penalty=1e-3, cover=2),
+        Shrinkage("pixels", ridge=0.5, taper=1.3),
+        feedback=0,
+    ),
+)
 
 
 def _cubes(patch: int, group: int, stride: int, penalty: float) -> Search:

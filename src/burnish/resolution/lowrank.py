@@ -15,8 +15,8 @@ from burnish.resolution.upscaler import Upscaler
 
 _Plan = tuple[Schedule, LowRankPrior]
 
-# For a factor of 2. They were found like the denoiser's schedules, on crops of eight photographs
-# and an MRI slice. Point samples alias, so they need larger patches and more rounds.
+# For a factor of 2. They were found like the denoiser's schedules, on crops of thirteen photographs
+# and scans. Point samples alias, so they need larger patches and more rounds.
 _POINT = (
     Schedule(rounds=22, sigmas=(22, 1.5), overshoot=2.3, momentum=0.44, feedback=0.8),
     LowRankPrior(Search(6, 28, 32, stride=6, skip=2, distance_penalty=0.01, cover=1), blur=1.8),
@@ -26,8 +26,8 @@ _POINT_FAST = (
     LowRankPrior(Search(6, 16, 8, stride=6, skip=2, distance_penalty=0.04, cover=1), blur=1.4),
 )
 _AREA = (
-    Schedule(rounds=15, sigmas=(28, 1.5), overshoot=1.7, momentum=0.75, feedback=0.3),
-    LowRankPrior(Search(5, 20, 32, stride=4, skip=2, distance_penalty=0.002, cover=1), blur=0.8),
+    Schedule(rounds=23, sigmas=(24, 1.2), overshoot=1.7, momentum=0.8),
+    LowRankPrior(Search(5, 20, 40, stride=4, skip=2, distance_penalty=0.004, cover=2), blur=0.8),
 )
 _AREA_FAST = (
     Schedule(rounds=6, sigmas=(26, 7.4), overshoot=1.5, momentum=0.75, feedback=0.75),
