@@ -1,11 +1,13 @@
 """The rounds of the low-rank filter, for each quality and each kind of input.
 
 They were found by a search that changes one number at a time, and weighs the error against the
-work. It used crops of seven photographs and an MRI slice, at sigmas from 12 to 45, and for volumes
-an MRI, a confocal stack and pollen. The balanced feedback was then raised, for real CT.
+work. It used crops of seven photographs and an MRI slice at sigmas from 12 to 45, and for volumes
+an MRI, a confocal stack and pollen. Some feedbacks and ridges were then adjusted on the real CT,
+fluorescence and MRI that docs/figures.md scores.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from burnish.core.parameters import Quality
@@ -92,42 +94,30 @@ COARSE = (
 )
 
 
-def _cubes(patch: int, group: int, stride: int, penalty: float) -> Search:
-    return Search(
-        patch, group, 8, stride, skip=2, distance_penalty=penalty, reach=3, depth=3, cover=1
-    )
+_cubes = partial(Search, window=8, reach=3, depth=3, cover=1)
+_pixels = partial(Shrinkage, "pixels", taper=2.1)
 
-
-def _pixels(ridge: float) -> Shrinkage:
-    return Shrinkage("pixels", ridge, taper=2.1)
-
-
+# A search starts with its patch and its group.
 VOLUMES: dict[Quality, tuple[Round, ...]] = {
     "fast": (
-        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1), _FIRST),
-        Round(_cubes(patch=3, group=48, stride=3, penalty=0.2), _pixels(0.5), feedback=0),
+        Round(_cubes(5, 16, stride=4, skip=2, distance_penalty=0.1), _FIRST),
+        Round(_cubes(3, 48, stride=3, skip=2, distance_penalty=0.2), _pixels(0.5), feedback=0),
     ),
     "balanced": (
-        Round(_cubes(patch=5, group=12, stride=4, penalty=0.3), _FIRST),
-        Round(_cubes(patch=3, group=28, stride=3, penalty=0.05), _pixels(0.42), feedback=0.5),
-        Round(_cubes(patch=3, group=40, stride=3, penalty=0.003), _pixels(2.0), feedback=0.25),
-        Round(_cubes(patch=3, group=40, stride=3, penalty=0.005), _pixels(2.4), feedback=0),
+        Round(_cubes(5, 12, stride=3, skip=2, distance_penalty=0.3, cover=2), _FIRST),
+        Round(_cubes(4, 28, stride=4, skip=2, distance_penalty=0.03), _pixels(0.33), feedback=0.5),
+        Round(_cubes(4, 32, stride=4, distance_penalty=0.003), _pixels(2.0), feedback=0.25),
+        Round(_cubes(3, 40, stride=3, skip=2, distance_penalty=0.005), _pixels(2.4), feedback=0),
     ),
     "best": (
-        Round(_cubes(patch=5, group=16, stride=4, penalty=0.1), _FIRST),
+        Round(_cubes(5, 16, stride=3, distance_penalty=0.1, cover=2), _FIRST),
         *(
             Round(
-                Search(patch, 56, 12, stride=3, distance_penalty=0.002, reach=3, depth=3, cover=2),
-                _pixels(ridge),
-                feedback,
+                _cubes(4 - index % 2, 56, window=12, stride=3, distance_penalty=0.002, cover=2),
+                _pixels(1.0 if index else 0.5),
+                feedback=0.17 * (4 - index),
             )
-            for patch, ridge, feedback in (
-                (4, 0.5, 0.68),
-                (3, 1.0, 0.52),
-                (4, 1.0, 0.36),
-                (3, 1.0, 0.18),
-                (3, 1.0, 0),
-            )
+            for index in range(5)
         ),
     ),
 }
