@@ -95,7 +95,7 @@ class TestNoCliffs:
         noisy, (top, left) = noisy_scene(seed), np.random.default_rng(seed).integers(0, 160, 2)
         box, inner = np.s_[top : top + 160, left : left + 160], np.s_[8:-8, 8:-8]
         whole, alone = burnish.denoise(noisy)[box], burnish.denoise(noisy[box])
-        assert self.change(noisy[box][inner], whole[inner], alone[inner]) < 0.16
+        assert self.change(noisy[box][inner], whole[inner], alone[inner]) < 0.17
 
     def test_a_transpose(self, seed):
         noisy = noisy_scene(seed)

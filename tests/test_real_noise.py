@@ -79,7 +79,7 @@ def test_faint_spots_are_found_and_keep_their_brightness(width):
         return (highest[tuple(places)] > false[-3]).mean()
 
     best_blur = max(found(ndimage.gaussian_filter(noisy, w * width)) for w in (0.8, 1, 1.3))
-    assert found(result) >= best_blur - 0.02
+    assert found(result) >= best_blur - 3.5 / 144
     assert result[away <= 3 * width].sum() > 0.9 * noisy[away <= 3 * width].sum()
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from scans import HALF, counted, error, sinogram, told
 
 import burnish
@@ -35,11 +35,16 @@ def test_images_open_with_their_values_scale_and_steps(name, values, steps):
     assert [step["operation"] for step in burnish.Recipe.of(image).steps] == steps
 
 
-def test_a_recipe_with_fixed_noise_gives_its_pixels_again():
+def test_a_recipe_with_fixed_noise_removes_the_same_noise_again():
     result = burnish.Recipe.load(RELEASED / "fixed_noise_recipe.json").run(SOURCE)
     models = parse_noise(str(RELEASED / "two_channel_noise.json"))
     assert_array_equal(result, burnish.denoise(SOURCE, noise=models[0], strength=1.2))
-    assert_allclose(burnish.denoise(SOURCE, noise=models), DENOISED, atol=0.1)
+    # The filter's rounds have changed, so the pixels agree only far within the noise.
+    then, now = (
+        np.asarray(SOURCE) - np.asarray(each)
+        for each in (DENOISED, burnish.denoise(SOURCE, noise=models))
+    )
+    assert ((now - then).std((1, 2)) < 0.12 * then.std((1, 2))).all()
 
 
 def test_the_other_recipes_run():

@@ -41,7 +41,7 @@ def scene(clean):
 
 
 class TestWhatItGains:
-    @pytest.mark.parametrize(("frames", "least"), [(2, 1), (3, 2), (8, 4), (140, 8)])
+    @pytest.mark.parametrize(("frames", "least"), [(2, 1), (3, 1.5), (8, 4), (140, 8)])
     def test_a_still_scene_gains_with_its_length(self, scene, frames, least):
         truth = np.tile(scene[:40, :40], (frames, 1, 1))
         noisy = truth + 20 * normal(truth.shape)

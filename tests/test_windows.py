@@ -10,7 +10,7 @@ from burnish import NoiseModel
 from burnish.noise import windows
 from burnish.noise.curves import VarianceTable
 from burnish.noise.local import LocalNoise
-from burnish.noise.stabilise import IntegralStabiliser
+from burnish.noise.stabilise import stabiliser
 from burnish.simd.matrices import matmul
 
 TAPER = np.outer(*[np.sin(np.pi * (np.arange(16) + 0.5) / 16)] * 2)
@@ -74,5 +74,5 @@ def test_binning_the_local_noise_agrees_with_binning_the_pixels():
 
 def test_the_stabiliser_interpolates_as_numpy_does():
     values = 100 * normal(3, 500).astype(float)
-    there = IntegralStabiliser.of(VarianceTable((0.0, 50.0), (1.0, 30.0)), values[0] / 100)
+    there = stabiliser(VarianceTable((0.0, 50.0), (1.0, 30.0)), values[0] / 100)
     assert_allclose(there.forward(values), np.interp(values, there.observed, there.stabilised))

@@ -88,23 +88,19 @@ class LowRank(Denoiser):
         return np.array([canvas.view(part.estimate)[:, :height, :width] for part in parts])
 
     def _rounds(self, quality: Quality, conditions: Conditions, frames: int) -> list[Round]:
-        is_volume, rounds = conditions.is_volume and frames > 1, []
-        schedule = (VOLUMES if is_volume else PLANES)[quality]
-        if conditions.scale and quality == "fast" and not is_volume:
-            schedule = COARSE
+        is_volume = conditions.is_volume and frames > 1
+        is_coarse = conditions.scale and quality == "fast" and not is_volume
+        schedule = COARSE if is_coarse else (VOLUMES if is_volume else PLANES)[quality]
+        is_thick, rounds = conditions.slice_spacing > _THICK_SLICES, []
         for index, step in enumerate(schedule):
-            search = replace(step.search, phase=index)
-            if is_volume and (
-                conditions.slice_spacing > _THICK_SLICES or frames <= 2 * search.depth
-            ):
+            search = step.search
+            if is_volume and (is_thick or frames <= 2 * search.depth):
                 search = _flattened(search)
             elif frames > 1 and not is_volume:
-                search = replace(search, window=max(search.window // 2, 16), reach=2)
-            if conditions.scale and schedule is not COARSE:
-                search = replace(search, group=search.group * 3 // 2)
-            search = _resized(search, self.patch or search.patch)
-            window = self.window or search.window
-            search = replace(search, window=window, group=min(search.group, window**2 - 4))
+                search = replace(search, window=max(search.window // 2, 16), reach=2, skip=1)
+            search, window = _resized(search, self.patch), self.window or search.window
+            group = search.group * 3 // 2 if conditions.scale and not is_coarse else search.group
+            search = replace(search, window=window, group=min(group, window**2), phase=index)
             rounds.append(step._replace(search=search))
         return rounds
 
@@ -112,10 +108,12 @@ class LowRank(Denoiser):
 def _flattened(search: Search) -> Search:
     """For thick slices, or few: as near to cubes as the voxels allow."""
     wider, penalty = _resized(search, search.patch + 1), search.distance_penalty / 12
-    return replace(wider, depth=2, window=16, reach=2, distance_penalty=penalty)
+    return replace(wider, depth=2, window=16, reach=2, skip=1, distance_penalty=penalty)
 
 
-def _resized(search: Search, patch: int) -> Search:
+def _resized(search: Search, patch: int | None) -> Search:
+    if not patch:
+        return search
     return replace(search, patch=patch, stride=max(round(search.stride * patch / search.patch), 1))
 
 

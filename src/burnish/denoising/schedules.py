@@ -104,10 +104,10 @@ VOLUMES: dict[Quality, tuple[Round, ...]] = {
         Round(_cubes(3, 48, stride=3, skip=2, distance_penalty=0.2), _pixels(0.5), feedback=0),
     ),
     "balanced": (
-        Round(_cubes(5, 12, stride=3, skip=2, distance_penalty=0.3, cover=2), _FIRST),
-        Round(_cubes(4, 28, stride=4, skip=2, distance_penalty=0.03), _pixels(0.33), feedback=0.5),
+        Round(_cubes(5, 16, stride=3, skip=2, distance_penalty=0.03, cover=2), _FIRST),
+        Round(_cubes(4, 32, stride=4, skip=2, distance_penalty=0.03), _pixels(0.4), feedback=0.5),
         Round(_cubes(4, 32, stride=4, distance_penalty=0.003), _pixels(2.0), feedback=0.25),
-        Round(_cubes(3, 40, stride=3, skip=2, distance_penalty=0.005), _pixels(2.4), feedback=0),
+        Round(_cubes(3, 40, stride=3, skip=2, distance_penalty=0.005), _pixels(3.2), feedback=0),
     ),
     "best": (
         Round(_cubes(5, 16, stride=3, distance_penalty=0.1, cover=2), _FIRST),

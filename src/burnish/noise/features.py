@@ -42,6 +42,8 @@ class WindowFeatures(NamedTuple):
 
 def padded_to_window(plane: NDArray[Any]) -> NDArray[Any]:
     """Mirror-pad a plane that is smaller than one window."""
+    if min(plane.shape) >= SIDE:
+        return plane
     return np.pad(plane, [(0, max(SIDE - side, 0)) for side in plane.shape], "symmetric")
 
 

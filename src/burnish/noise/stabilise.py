@@ -1,6 +1,7 @@
 """Variance-stabilising transforms, which give noise a sigma of 1, and their unbiased inverses."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,7 +33,7 @@ def stabiliser(curve: Curve, values: Values) -> Stabiliser:
     if isinstance(curve, VarianceLaw) and len(curve.coefficients) == 2:
         at_origin, gain = curve.coefficients
         return Anscombe(gain, curve.origin - at_origin / gain, curve.least / gain**2)
-    return IntegralStabiliser.of(curve, values)
+    return IntegralStabiliser.of(curve, float(values.min()), float(values.max()))
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,9 @@ class IntegralStabiliser:
     expected: Values
 
     @classmethod
-    def of(cls, curve: Curve, values: Values) -> IntegralStabiliser:
+    @lru_cache(16)  # Measuring a tile's noise and filtering it need the same one.
+    def of(cls, curve: Curve, low: float, high: float) -> IntegralStabiliser:
         """Knots are dense where the noise is least, and reach well past the values."""
-        low, high = float(values.min()), float(values.max())
         probes = np.linspace(low, high, 64)
         quietest = probes[np.argmin(curve(probes))]
         reach = high - low + 10 * np.sqrt(curve(probes).max())

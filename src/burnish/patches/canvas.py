@@ -39,8 +39,8 @@ class Canvas:
 
     def rows_of(self, depth: int, side: int) -> Indices:
         """The offset of each row of a patch from its corner."""
-        rows = np.ravel(np.arange(depth)[:, None] * self.height + np.arange(side))
-        return (rows * self.pitch).astype(np.int32)
+        starts = range(0, depth * self.height, self.height)
+        return np.array([(z + y) * self.pitch for z in starts for y in range(side)], np.int32)
 
     def blank(self) -> Floats:
         """A flat array of zeros."""

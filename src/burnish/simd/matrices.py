@@ -29,8 +29,9 @@ def matmul(left: NDArray[Any], right: NDArray[Any]) -> Floats:
 def _padded_to(matrix: NDArray[Any], rows: int, columns: int) -> Floats:
     """A contiguous float32 matrix, padded with zeros if it is smaller than this."""
     if len(matrix) < rows or matrix.shape[1] < columns:
-        missing = max(rows - len(matrix), 0), max(columns - matrix.shape[1], 0)
-        matrix = np.pad(matrix, [(0, missing[0]), (0, missing[1])])
+        padded = np.zeros((max(rows, len(matrix)), max(columns, matrix.shape[1])), np.float32)
+        padded[: len(matrix), : matrix.shape[1]] = matrix
+        return padded
     return packed(matrix)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats, Mask, float_type
 from burnish.core.contract import Footprint, Sample, Tile
+from burnish.core.cores import OWN_CORES
 from burnish.core.progress import Progress
 from burnish.denoising.volumes import as_volume
 from burnish.noise.holes import fill_holes
@@ -94,9 +95,9 @@ class Deconvolution:
             if pixels.min() < exposure.least:
                 exposure = exposure._replace(least=-math.inf)
             seen = Observation(pixels, Blur(state.psf, known), state.noise, exposure)
-            sharp = self.method.deconvolve(
-                seen, state.iterations, progress.step(done, len(colours))
-            )
+            with scipy.fft.set_workers(OWN_CORES.get()):
+                share = progress.step(done, len(colours))
+                sharp = self.method.deconvolve(seen, state.iterations, share)
             np.copyto(colours[done], sharp, where=known)
         return result
 
