@@ -154,7 +154,7 @@ def _without_nulls(frames: Floats, noise: NoiseModel) -> Floats:
 def _wall_weights(smooth: Floats, noise: NoiseModel, boost: float) -> Floats:
     """From 0 to 1: how much of the echo is a wall's specular reflection, with little speckle."""
 
-    def blurred(values: Floats) -> Floats:
+    def blurred(values: Any) -> Floats:
         """At half size, this is a Gaussian of about three pixels."""
         return box_mean(box_mean(box_mean(values)))
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
-from burnish.denoising.scales import enlarged, halved
+from burnish.denoising.scales import enlarged
 from burnish.denoising.series.windows import shrink_windows
+from burnish.simd.stencils import halved
 
 _REGION_SCALE = 3  # halvings. What is removed at that scale is a 700th of the noise's power.
 _EVENT_WIDTHS = (1, 2, 4)  # the sigmas at which events are sought, in bins of 2 pixels

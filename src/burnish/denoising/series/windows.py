@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
-from burnish.denoising.scales import enlarged, halved
+from burnish.denoising.scales import enlarged
 from burnish.patches.canvas import Canvas
 from burnish.patches.matching import Search, references
 from burnish.patches.shrinkage import Aggregate, Shrinkage
+from burnish.simd.stencils import halved
 
 LEAST_FRAMES = 4
 """The patch engine's smallest group."""

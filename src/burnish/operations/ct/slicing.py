@@ -9,7 +9,6 @@ import numpy as np
 from scipy import fft
 
 from burnish.core.arrays import Array, Doubles, Floats, float_type
-from burnish.core.cores import OWN_CORES
 from burnish.core.errors import warn
 from burnish.core.image import Image
 from burnish.core.parameters import build_method
@@ -70,7 +69,7 @@ class Slicing:
             near = slice(max(inner.start - reach, 0), min(inner.stop + reach, len(slab)))
             views = integrate(slab, held, near, progress.part(0, share))
             rays = rays_of(views, slice(held.start + near.start, held.start + near.stop))
-            with fft.set_workers(OWN_CORES.get()):
+            with fft.set_workers(threads):
                 slices = method.invert(rays, size, progress.part(share, 1))
             slices /= pixel
             return np.asarray(slices[inner.start - near.start : inner.stop - near.start])
