@@ -18,7 +18,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 VERSION = (ROOT / ".python-version").read_text().strip()
 COMMANDS = {
     "demo": ["-m", "burnish.gui.demo"],
-    "test": ["-m", "pytest"],
+    "test": ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup"],
     "manual": ["-m", "sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "docs", "site"],
     "setup": ["-c", ""],
 }

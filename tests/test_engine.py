@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -164,3 +165,16 @@ noise = numpy.random.default_rng(0).normal(size=(30, 30))
 print(matching._match.stats.cache_path, burnish.denoise(noise, noise=9).max() < 0.5)
 """
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"None", b"True"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_passing_over_covered_references_leaves_no_pixel_out(seed):
+    search, canvas, (image, _) = random_case(seed)
+    search = replace(search, cover=1, stride=max(search.patch // 2, 1))
+    wanted = references(canvas, search)
+    groups = match(canvas.flatten(image), canvas, search, wanted)
+    covered = np.zeros(image.shape, bool)
+    for z, y, x in groups_as_positions(groups, canvas).reshape(-1, 3):
+        covered[z : z + search.depth, y : y + search.patch, x : x + search.patch] = True
+    assert covered.all()
+    assert len(np.unique(groups[:, 0])) < len(np.unique(wanted.reshape(-1, 3), axis=0))

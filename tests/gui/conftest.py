@@ -1,10 +1,20 @@
 """These tests open real windows. They fail, and never skip, where there is no screen."""
 
+from pathlib import Path
+
 import napari
 import pytest
 from qtpy.QtWidgets import QFileDialog
 
 from burnish.gui import toolboxes
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows on one screen take each other's focus, so one process opens them all."""
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.xdist_group("screen"))
 
 
 @pytest.fixture

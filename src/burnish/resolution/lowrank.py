@@ -27,11 +27,11 @@ _POINT_FAST = (
 )
 _AREA = (
     Schedule(rounds=23, sigmas=(24, 1.2), overshoot=1.7, momentum=0.8),
-    LowRankPrior(Search(5, 20, 40, stride=4, skip=2, distance_penalty=0.004, cover=2), blur=0.8),
+    LowRankPrior(Search(5, 20, 32, 4, skip=2, distance_penalty=0.015, cover=2), blur=1, taper=1.5),
 )
 _AREA_FAST = (
-    Schedule(rounds=6, sigmas=(26, 7.4), overshoot=1.5, momentum=0.75, feedback=0.75),
-    LowRankPrior(Search(4, 28, 24, 4, skip=2, distance_penalty=0.016, cover=1), blur=0.8, taper=2),
+    Schedule(rounds=6, sigmas=(24, 5.4), overshoot=1.5, momentum=0.75, feedback=0.75),
+    LowRankPrior(Search(4, 28, 24, 3, skip=2, distance_penalty=0.016, cover=1), blur=1.2, taper=2),
 )
 # In a volume, patches span slices, and are matched by their sharp views within each. Tuned on the
 # volumes that docs/figures.md names.
@@ -69,7 +69,7 @@ class LowRankUpscaler(Upscaler):
         solved = slice(1 if self.quality == "fast" else None)
         project = Projection(sensor, samples[solved])
         # Each patch size makes different errors, so their mean is better than any one of them.
-        patch_offsets = (-1, 0, 1, 2) if self.quality == "best" else (0,)
+        patch_offsets = (0, 1) if self.quality == "best" else (0,)
         if len(sensor.axes) == 3:
             plans = [self._volume_plan()]
         else:
@@ -98,6 +98,9 @@ class LowRankUpscaler(Upscaler):
         else:
             schedule, prior = _POINT if is_aliased else _AREA
         (first, last), search = schedule.sigmas, prior.search
+        if self.quality == "best":  # Twice the rounds, with a wider and more exact search.
+            schedule = replace(schedule, rounds=2 * schedule.rounds)
+            search = replace(search, window=48, skip=1, group=search.group + 4, cover=3)
         wider = factor // 3 + patch_offset
         search = replace(search, patch=search.patch + wider, stride=search.stride + wider)
         sigmas = (first, last * scale) if is_aliased else (first * scale, last)
