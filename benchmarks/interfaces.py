@@ -23,6 +23,7 @@ SHAPES = [(128, 128), (512, 512), (4096, 4096), (200, 256, 256)]
 CASES = {
     "denoise": ("Denoise", {}),
     "despeckle": ("Despeckle", {}),
+    "deconvolve": ("Deconvolve", {"psf": np.outer(*[np.hanning(11)] * 2), "quality": "fast"}),
     "reconstruct": ("Reconstruct CT", {}),
     "upscale": ("Upscale", {"quality": "fast"}),
     "inpaint": ("Inpaint", {}),
@@ -57,7 +58,8 @@ def through_widget(viewer, title, pixels, values):
     viewer.add_image(pixels)
     widget = open_widget(viewer, title)
     for name, value in values.items():
-        widget.control(name).value = viewer.add_labels(value) if np.ndim(value) else str(value)
+        add = viewer.add_image if name == "psf" else viewer.add_labels
+        widget.control(name).value = add(value) if np.ndim(value) else str(value)
     QEventLoop().processEvents()  # The source is drawn first.
     _, took = timed(lambda: press(widget))
     if not widget.result_bar.results:

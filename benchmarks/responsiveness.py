@@ -33,11 +33,18 @@ def row(viewer, title, name, pixels):
     start = time.perf_counter()
     widget = viewer.window.add_plugin_dock_widget("napari-burnish", title)[1]
     opening, preview, firsts, freezes = time.perf_counter() - start, widget.preview, [], []
+    if title == "Deconvolve":
+        widget.control("psf").value = viewer.add_image(
+            np.outer(*[np.hanning(11)] * 2), visible=False
+        )
     preview.switch.setChecked(True)
     wait(lambda: preview.latest.busy)
     for strength in np.linspace(1.1, 1.9, 9):
         shown, start = preview.canvas.layer.data, time.perf_counter()
-        widget.control("strength").value = strength
+        if title in ("Denoise", "Despeckle"):
+            widget.control("strength").value = strength
+        else:
+            widget.control("noise").value = str(8 * strength)
         freezes.append(wait(lambda shown=shown: preview.canvas.layer.data is shown))
         firsts.append(time.perf_counter() - start)
         freezes.append(wait(lambda: preview.latest.busy))
@@ -61,6 +68,8 @@ if __name__ == "__main__":
         cases = [
             ("Denoise", "512 x 512", retina),
             ("Despeckle", "512 x 512, all tissue", scan),
+            ("Deconvolve", "512 x 512", retina),
+            ("Upscale", "512 x 512", retina),
             ("Denoise", "10 GB file", large_file(Path(scratch) / "large.npy", retina)),
         ]
         print_table(header, (row(window, *case) for case in cases))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from common import print_table, seconds, with_white_noise
+from common import print_table, seconds, timed, with_white_noise
 from skimage import data
 
 import burnish
@@ -48,6 +48,17 @@ def rows(folder):
     command = partial(python, *arguments, NUMBA_CACHE_DIR=str(folder / "cache"))
     yield "Seconds for the first command, which compiles", seconds(command, repeats=0)
     yield "Seconds for the command on 512 x 512 after that", seconds(command)
+    planes = with_white_noise(np.tile(data.camera()[200:328, 200:328], (1000, 1, 1)), 25, 0)
+    (folder / "many").mkdir()
+    for number, plane in enumerate(planes):
+        tifffile.imwrite(folder / "many" / f"cell-{number}.tif", plane)
+    batch = partial(python, "-m", "burnish", "denoise", folder / "many", folder / "results")
+    yield "Seconds for 1,000 files of 128 x 128", seconds(batch, repeats=0)
+    yield "and for those arrays, one by one", timed(lambda: list(map(burnish.denoise, planes)))[1]
+    yield (
+        "and as one stack, whose noise is measured once",
+        timed(partial(burnish.denoise, planes))[1],
+    )
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from common import command_cost, data_folder, files, print_table, psnr, seconds
+from common import command_cost, data_folder, files, print_table, psnr, seconds, timed
 from PIL import Image
+from scipy import ndimage
 
 import burnish
 from burnish.methods import WaveletNARM
@@ -55,6 +56,20 @@ def scenes(named, medical):
     )
 
 
+def thinner_slices(volume):
+    """The middle of an MRI, made thick along each axis in turn, in dB over a cubic spline."""
+    middle = volume[tuple(slice(side // 2 - 48, side // 2 + 48) for side in volume.shape)]
+    for factor in (2, 3, 4):
+        gains = []
+        for axis in range(3):
+            fine = np.moveaxis(middle, axis, 0)
+            thick = fine.reshape(-1, factor, *fine.shape[1:]).mean(1)
+            spline = ndimage.zoom(thick, (factor, 1, 1), mode="reflect", grid_mode=True)
+            ours, took = timed(partial(burnish.upscale, thick, {"Z": factor}, axes="ZYX"))
+            gains.append(psnr(fine, ours) - psnr(fine, spline))
+        yield factor, *gains, took
+
+
 def selections(retina):
     """Every metric, for each selection of bands."""
     for name in get_args(Selection):
@@ -81,6 +96,9 @@ if __name__ == "__main__":
     print_table(["PSNR", *(f"{method}, {sampling}" for sampling, method in COLUMNS)], rows)
     print_table(
         ["", "MSE", "RMSE", "PSNR", "MAE", "Pearson", "UQI", "SC", "SSIM"], selections(green)
+    )
+    print_table(
+        ["Times thinner", "axial", "coronal", "sagittal", "seconds"], thinner_slices(volume)
     )
     with tempfile.TemporaryDirectory() as scratch:
         cost = command_cost("upscale", photograph, Path(scratch) / "large.tif", "--quality", "fast")
