@@ -78,7 +78,7 @@ class Aggregate:
         flags = (noisy is guide, self._shrinkage.mix == "patches")
         shape = (self._rows, self._search.patch, self._taper)
         sizes = (self._search.depth, self._search.patch, self._search.group)
-        matrices = _workspace(*sizes, self._shrinkage.mix, threading.get_ident())
+        matrices = _PER_THREAD.workspace(*sizes, self._shrinkage.mix)
         _shrink(groups, images, shape, flags, ridge, gain, matrices)
 
     def mean(self) -> Floats:
@@ -105,9 +105,7 @@ def _kaiser(depth: int, patch: int, beta: float) -> tuple[Floats, Floats]:
     return window, taper
 
 
-@lru_cache(128)
-def _workspace(depth: int, patch: int, group: int, mix: str, thread: int) -> _Workspace:
-    """Each thread keeps its own, since a small tile takes little longer than making one."""
+def _allocate(depth: int, patch: int, group: int, mix: str) -> _Workspace:
     pixels = depth * patch**2
 
     def matrix(rows: int, columns: int) -> Floats:
@@ -132,6 +130,16 @@ def _workspace(depth: int, patch: int, group: int, mix: str, thread: int) -> _Wo
         spare=matrix(size, size),
         pivots=matrix(5, size),
     )
+
+
+class _PerThread(threading.local):
+    """A thread keeps its workspaces, since a small tile takes little longer than making them."""
+
+    def __init__(self) -> None:
+        self.workspace = lru_cache(16)(_allocate)
+
+
+_PER_THREAD = _PerThread()
 
 
 @subroutine
