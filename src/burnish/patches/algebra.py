@@ -8,6 +8,7 @@ from burnish.core.arrays import Floats
 from burnish.simd.compiler import subroutine
 from burnish.simd.lanes import Lanes, load, splat, store
 
+Three = tuple[Lanes, Lanes, Lanes]
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
@@ -32,8 +33,8 @@ def _row_of_four(matrix: Floats, i: int, j: int) -> Four:
 
 
 @subroutine
-def _add_product(total: Four, a: Four, b: Lanes) -> Four:
-    return total[0] + a[0] * b, total[1] + a[1] * b, total[2] + a[2] * b, total[3] + a[3] * b
+def _add_product(total: Three, a: Lanes, b: Three) -> Three:
+    return total[0] + a * b[0], total[1] + a * b[1], total[2] + a * b[2]
 
 
 @subroutine
@@ -60,22 +61,24 @@ def _mirror_lower(matrix: Floats) -> None:
 def multiply(a: Floats, b: Floats, out: Floats, symmetric: bool) -> None:
     """`out = a @ b`, at least 4 x 3. A product known to be symmetric costs half.
 
-    Blocks of 4 x 3 fill the registers; the last in each direction overlaps its neighbour.
+    A block of 4 x 3, three values of `b` and one of `a` fill AVX2's sixteen registers exactly. The
+    last block in each direction overlaps its neighbour.
     """
     rows, columns, zero = out.shape[0], out.shape[1], splat(0.0)
     for top in range(0, rows, 4):
         i = min(top, rows - 4)
         for left in range(0, i + 4 if symmetric else columns, 3):
             j = min(left, columns - 3)
-            first = second = third = (zero, zero, zero, zero)
+            first = second = third = fourth = (zero, zero, zero)
             for k in range(a.shape[1]):
-                column = _column_of_four(a, i, k)
-                first = _add_product(first, column, load(b, (k, j)))
-                second = _add_product(second, column, load(b, (k, j + 1)))
-                third = _add_product(third, column, load(b, (k, j + 2)))
-            _store_four(out, i, j, first)
-            _store_four(out, i, j + 1, second)
-            _store_four(out, i, j + 2, third)
+                row = load(b, (k, j)), load(b, (k, j + 1)), load(b, (k, j + 2))
+                first = _add_product(first, load(a, (i, k)), row)
+                second = _add_product(second, load(a, (i + 1, k)), row)
+                third = _add_product(third, load(a, (i + 2, k)), row)
+                fourth = _add_product(fourth, load(a, (i + 3, k)), row)
+            _store_four(out, i, j, (first[0], second[0], third[0], fourth[0]))
+            _store_four(out, i, j + 1, (first[1], second[1], third[1], fourth[1]))
+            _store_four(out, i, j + 2, (first[2], second[2], third[2], fourth[2]))
     if symmetric:
         _mirror_lower(out)
 
