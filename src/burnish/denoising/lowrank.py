@@ -74,13 +74,15 @@ class LowRank(Denoiser):
             noisy = np.pad(noisy, short, "symmetric")
         canvas = Canvas(*noisy.shape[1:])
         parts = [_Component(canvas, canvas.flatten(frames)) for frames in noisy]
-        for index, (search, shrinkage, feedback, is_for_colour) in enumerate(rounds):
+        for index, (search, shrinkage, feedback, for_colour) in enumerate(rounds):
             if index > 1 and quality == "best":
                 for part in parts:
                     part.remeasure(feedback)
             matched_on = parts[0].estimate if index == 1 else parts[0].fed_back
-            active = parts if is_for_colour else parts[:1]
-            images = [part.guided(search.patch) for part in active]
+            active = parts if for_colour else parts[:1]
+            images = [
+                part.guided(search.patch, for_colour if i else 1) for i, part in enumerate(active)
+            ]
             share = progress.step(index, len(rounds))
             estimates = filter_groups(canvas, matched_on, images, search, shrinkage, share)
             for part, estimate in zip(active, estimates, strict=True):
@@ -125,9 +127,9 @@ class _Component:
         self.estimate = self.fed_back = observed
         self._noise_left: Floats | float = 1.0
 
-    def guided(self, patch: int) -> GuidedImage:
+    def guided(self, patch: int, ridge: float) -> GuidedImage:
         variance = self._canvas.blank()
-        variance[:] = np.square(self._noise_left)
+        variance[:] = ridge * np.square(self._noise_left)
         if np.ndim(self._noise_left):  # The engine reads a patch's noise at its corner.
             variance = np.roll(variance, -(patch // 2) * (self._canvas.pitch + 1))
         return GuidedImage(self.fed_back, self.estimate, variance)

@@ -22,8 +22,8 @@ class Round(NamedTuple):
     shrinkage: Shrinkage
     feedback: float = 1.0
     """The share of the noise's amplitude that is fed back into the next round's input."""
-    is_for_colour: bool = True
-    """Otherwise it filters brightness alone, since colour has less detail to gain."""
+    for_colour: float = 1.0
+    """Scales the ridge for the colour components. At 0 they sit out: they have less to gain."""
 
 
 # The first round's shrinkage. Noise alone spreads a small group's components over a wide range of
@@ -65,17 +65,19 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
             Search(5, 20, 32, stride=5, skip=2, distance_penalty=4e-5, cover=1),
             Shrinkage("pixels", ridge=0.31, taper=1.6),
             feedback=0.5,
+            for_colour=0,
         ),
         Round(
             Search(6, 24, 32, stride=6, skip=2, distance_penalty=1.4e-4, cover=1),
             Shrinkage("patches", ridge=1.6, taper=1.6),
             feedback=0.22,
-            is_for_colour=False,
+            for_colour=0,
         ),
         Round(
             Search(5, 36, 40, stride=4, skip=2, distance_penalty=8e-5, cover=1),
             Shrinkage("pixels", ridge=4, taper=1.6),
             feedback=0,
+            for_colour=0.3,
         ),
     ),
     "best": (

@@ -68,7 +68,7 @@ def features(pixels: NDArray[Any], hop: int = HOP) -> WindowFeatures:
 def _block_statistics(plane: Floats, hop: int) -> tuple[Floats, Floats]:
     """The ranked block energies and the shape statistics of each window's Laplacian."""
     blocks = np.empty((4, len(plane) // _BLOCK, plane.shape[1] // _BLOCK), np.float32)
-    _block_moments(np.pad(plane, 1, "reflect"), blocks)
+    _block_moments(np.pad(plane, 1, "reflect"), np.empty((4, plane.shape[1]), np.float32), blocks)
     count, step = SIDE // _BLOCK, hop // _BLOCK
     inside = sliding_window_view(blocks, (count, count), (1, 2))[:, ::step, ::step]
     inside = inside.reshape(*inside.shape[:3], -1)
@@ -80,23 +80,30 @@ def _block_statistics(plane: Floats, hop: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _block_moments(padded: Floats, blocks: Floats) -> None:
+def _block_moments(padded: Floats, sums: Floats, blocks: Floats) -> None:
     """The mean second, third and fourth powers of the Laplacian, and how many neighbours tie.
 
     Clipping, rounding and empty pixels all leave neighbours equal.
     """
+    quarter, width = np.float32(0.25), sums.shape[1]
+    second, third, fourth, ties = sums[0], sums[1], sums[2], sums[3]
     for row in range(blocks.shape[1]):
-        for column in range(blocks.shape[2]):
-            second = third = fourth = ties = 0.0
-            for y in range(_BLOCK * row + 1, _BLOCK * (row + 1) + 1):
-                for x in range(_BLOCK * column + 1, _BLOCK * (column + 1) + 1):
-                    own, below, right = padded[y, x], padded[y + 1, x], padded[y, x + 1]
-                    detail = own - (padded[y - 1, x] + padded[y, x - 1] + below + right) / 4
-                    second += detail**2
-                    third += detail**3
-                    fourth += detail**4
-                    ties += (below == own) + (right == own)
-            for index, total in enumerate((second, third, fourth, ties)):
+        sums[:] = 0
+        for y in range(_BLOCK * row, _BLOCK * (row + 1)):
+            above, line, below = padded[y], padded[y + 1], padded[y + 2]
+            for x in range(width):
+                own, under, right = line[x + 1], below[x + 1], line[x + 2]
+                detail = own - (above[x + 1] + line[x] + under + right) * quarter
+                square = detail * detail
+                second[x] += square
+                third[x] += square * detail
+                fourth[x] += square * square
+                ties[x] += np.float32(under == own) + np.float32(right == own)
+        for index in range(len(blocks)):
+            for column in range(blocks.shape[2]):
+                total = np.float32(0)
+                for x in range(_BLOCK):
+                    total += sums[index, np.uintp(_BLOCK * column + x)]
                 blocks[index, row, column] = total / _BLOCK**2
 
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Mask
 
+_PROBES = 24  # columns that are compared first
+
 
 class Repeats(NamedTuple):
     """Which rows and columns differ from the one before, whatever the enlargement's factor."""
@@ -41,6 +43,9 @@ class Repeats(NamedTuple):
 def _is_new(planes: NDArray[Any]) -> Mask:
     """Which rows differ from the previous one. Constant rows are not copies, so they are kept."""
     others = (*range(planes.ndim - 2), -1)
+    probes = planes[..., :: planes.shape[-1] // _PROBES + 1]
+    if (probes[..., 1:, :] != probes[..., :-1, :]).any(others).all():  # as in most images
+        return np.ones(planes.shape[-2], bool)
     differs = (planes[..., 1:, :] != planes[..., :-1, :]).any(others)
     rows = planes[..., 1:, :]
     is_empty = ((rows == rows.min(-1, keepdims=True)) | (rows == np.inf)).all(others)

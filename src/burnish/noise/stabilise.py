@@ -13,6 +13,7 @@ from burnish.simd.compiler import kernel
 
 Values = NDArray[Any]
 _KNOTS = 256  # a power of two, for the bisection
+_RUN = 256  # values that are interpolated together
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
 
@@ -120,15 +121,25 @@ class IntegralStabiliser:
 
 def _interpolated(values: Values, knots: Values, results: Values) -> Values:
     """`np.interp`, five times faster on noisy pixels, where NumPy's search guesses wrong."""
-    flat = values.astype(float).ravel()
-    _interpolate(flat, knots, results, np.diff(results) / np.maximum(np.diff(knots), 1e-300))
-    return flat.astype(float_type(values)).reshape(values.shape)
+    flat, slopes = values.astype(float_type(values)).ravel(), np.diff(results)
+    slopes /= np.maximum(np.diff(knots), 1e-300)
+    _interpolate(flat, knots, results, slopes, np.empty(_RUN, np.uintp))
+    return flat.reshape(values.shape)
 
 
 @kernel
-def _interpolate(values: Values, knots: Values, results: Values, slopes: Values) -> None:
-    for index in range(len(values)):
-        value, at = min(max(values[index], knots[0]), knots[-1]), np.uintp(0)
+def _interpolate(
+    values: Values, knots: Values, results: Values, slopes: Values, at: Values
+) -> None:
+    """A run of values is bisected together, so that no load has to wait for the one before."""
+    for start in range(0, len(values), _RUN):
+        run = values[start : start + _RUN]
+        for index in range(len(run)):
+            at[index] = 0
         for step in (128, 64, 32, 16, 8, 4, 2, 1):
-            at += np.uintp(step) * np.uintp(knots[at + np.uintp(step)] < value)
-        values[index] = results[at] + (value - knots[at]) * slopes[at]
+            for index in range(len(run)):
+                above = at[index] + np.uintp(step)
+                at[index] += np.uintp(step) * np.uintp(knots[above] < run[index])
+        for index in range(len(run)):
+            value, knot = min(max(run[index], knots[0]), knots[-1]), at[index]
+            run[index] = results[knot] + (value - knots[knot]) * slopes[knot]

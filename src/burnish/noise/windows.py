@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from burnish.core.arrays import Floats
 from burnish.simd.compiler import kernel, subroutine
-from burnish.simd.lanes import LANES, load, splat, store
+from burnish.simd.lanes import LANES, load, shuffler, splat, store
 from burnish.simd.matrices import multiply, packed
 
 SIDE, HOP = 16, 8
@@ -27,14 +27,17 @@ BIN_AT = np.where(
 """The bin that holds each of the 16 x 16 frequencies."""
 
 # The squares of a sine taper sum to 1 over windows that overlap by half. So the same taper serves
-# for
-# analysis and for synthesis.
+# for analysis and for synthesis.
 _SINE = np.sin(np.pi * (np.arange(SIDE) + 0.5) / SIDE)
 _TAPER = np.outer(_SINE, _SINE)
 _ANGLES = 2 * np.pi * _ROWS * _COLUMNS / SIDE
 _FORWARD = ((np.cos(_ANGLES) + np.sin(_ANGLES)) * _SINE / SIDE**0.5).astype(np.float32)
 _BACKWARD = np.ascontiguousarray(_FORWARD.T)
 _MEAN, _SQUARED_TAPER = np.array([_TAPER / _TAPER.sum(), _TAPER**2], np.float32)
+
+# A row's values at `-v`, for its first eight frequencies `v` and for its last eight.
+_negated_low, _negated_high = shuffler(0, *range(15, 8, -1)), shuffler(*range(8, 0, -1))
+_reversed = shuffler(*range(7, -1, -1))
 
 
 def _power_of_white() -> Floats:
@@ -120,6 +123,20 @@ def _periodograms(plane: Floats, hop: int, scratch: Floats, means: Floats, power
                     power[row, column, u * (HOP + 1) + v] = (real**2 + imaginary**2) / 4
 
 
+@subroutine
+def _apply_gain(hartley: Floats, gain: Floats, u: int, result: Floats) -> None:
+    """One row of `(g(u, v) (a - d) + g(-u, v) (a + d)) / 2`, where `g(u, -v)` is `g(-u, v)`."""
+    opposite, half = -u % SIDE, splat(0.5)
+    own, mirrored = u * (HOP + 1), opposite * (HOP + 1)
+    low, high = load(hartley, (opposite, 0)), load(hartley, (opposite, LANES))
+    a, d = load(hartley, (u, 0)), _negated_low(low, high)
+    store(result, (u, 0), (load(gain, own) * (a - d) + load(gain, mirrored) * (a + d)) * half)
+    a, d = load(hartley, (u, LANES)), _negated_high(low, high)
+    ours, theirs = load(gain, own + 1), load(gain, mirrored + 1)
+    ours, theirs = _reversed(theirs, theirs), _reversed(ours, ours)
+    store(result, (u, LANES), (ours * (a - d) + theirs * (a + d)) * half)
+
+
 @kernel
 def _filter(
     plane: Floats, gains: Floats, mean_gains: Floats, scratch: Floats, total: Floats
@@ -130,10 +147,7 @@ def _filter(
             top, left, gain = row * HOP, column * HOP, gains[row, column]
             mean = splat(_transform(plane, top, left, scratch) * mean_gains[row, column])
             for u in range(SIDE):
-                for v in range(SIDE):
-                    a, d = hartley[u, v], hartley[-u % SIDE, -v % SIDE]
-                    own, mirrored = gain[BIN_AT[u, v]], gain[BIN_AT[-u % SIDE, v]]
-                    result[u, v] = (own * (a - d) + mirrored * (a + d)) * np.float32(0.5)
+                _apply_gain(hartley, gain, u, result)
             multiply(_BACKWARD, result, spare)
             multiply(spare, _FORWARD, result)
             for y in range(SIDE):

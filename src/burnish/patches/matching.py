@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from burnish.core.arrays import Floats, Indices
+from burnish.patches.algebra import Four, Three
 from burnish.patches.canvas import Canvas, aligned
 from burnish.simd.compiler import kernel, subroutine
 from burnish.simd.lanes import (
@@ -41,7 +42,7 @@ class Search:
     stride: int
     """Pixels between references, at most `patch`."""
     skip: int = 1
-    """Distances use every `skip`-th row and column of a patch, which suits a smooth guide."""
+    """At 2, distances use every other row and column of a patch, which suits a smooth guide."""
     distance_penalty: float = 0.0
     """A penalty on displacement: added to the mean squared difference, per squared pixel."""
     reach: int = 0
@@ -92,8 +93,11 @@ class _Tables(NamedTuple):
     """That a window spans."""
     offsets: Indices
     """Of the candidates, from their window's corner."""
-    pixels: Indices
-    """Of those that are compared, from their patch's corner."""
+    triples: Indices
+    """Of the pixels that are compared, from their patch's corner: the top of each three in a column."""
+    singles: Indices
+    """Of the rest."""
+    skip: int
     penalty: Floats
     """For each displacement along an axis."""
     quarters: Indices
@@ -150,9 +154,9 @@ def _tables(canvas: Canvas, search: Search) -> _Tables:
     offsets = steps @ np.indices((frames, search.window, search.window)).reshape(3, -1)
     compared = np.arange((search.patch - 1) % search.skip // 2, search.patch, search.skip)
     rows = canvas.rows_of(search.depth, search.patch).reshape(search.depth, -1)
-    pixels = np.ravel(rows[:, compared, None] + compared)
+    pixels, grouped = rows[:, compared, None] + compared, len(compared) // 3 * 3
     displacements = np.arange(-search.window, search.window + 1)
-    penalty = search.distance_penalty * len(pixels) * displacements**2
+    penalty = search.distance_penalty * pixels.size * displacements**2
     halves = np.array([search.depth, search.patch, search.patch]) // 2
     near = steps @ np.indices(halves + 1).reshape(3, -1)
     starts = np.unique(list(itertools.product(*zip((0, 0, 0), halves, strict=True))) @ steps)
@@ -165,33 +169,57 @@ def _tables(canvas: Canvas, search: Search) -> _Tables:
         ),
         frames=frames,
         offsets=offsets.astype(np.int32),
-        pixels=pixels.astype(np.int32),
+        triples=pixels[:, :grouped:3].astype(np.int32).ravel(),
+        singles=pixels[:, grouped:].astype(np.int32).ravel(),
+        skip=search.skip,
         penalty=penalty.astype(np.float32),
         quarters=(starts[:, None] + near).astype(np.int32),
     )
 
 
 @subroutine
-def _add_square(total: Lanes, guide: Floats, at: int, own: Lanes) -> Lanes:
-    difference = load(guide, at) - own
-    return total + difference * difference
+def _add_squares(total: Four, values: Four, own: Lanes) -> Four:
+    a, b, c, d = values[0] - own, values[1] - own, values[2] - own, values[3] - own
+    return total[0] + a * a, total[1] + b * b, total[2] + c * c, total[3] + d * d
 
 
 @subroutine
-def _block_distances(guide: Floats, pitch: int, own: int, corner: int, pixels: Indices) -> Lanes:
-    """Distances to 8 x 8 candidates. Each lane is one candidate, so no sum crosses lanes."""
-    a = b = c = d = e = f = g = h = splat(0.0)
-    for index in range(len(pixels)):
-        value, at = splat(guide[np.uintp(own + pixels[index])]), corner + pixels[index]
-        a = _add_square(a, guide, at, value)
-        b = _add_square(b, guide, at + pitch, value)
-        c = _add_square(c, guide, at + 2 * pitch, value)
-        d = _add_square(d, guide, at + 3 * pitch, value)
-        e = _add_square(e, guide, at + 4 * pitch, value)
-        f = _add_square(f, guide, at + 5 * pitch, value)
-        g = _add_square(g, guide, at + 6 * pitch, value)
-        h = _add_square(h, guide, at + 7 * pitch, value)
-    return a, b, c, d, e, f, g, h
+def _four_rows(guide: Floats, at: int, step: int) -> Four:
+    return (
+        load(guide, at),
+        load(guide, at + step),
+        load(guide, at + 2 * step),
+        load(guide, at + 3 * step),
+    )
+
+
+@subroutine
+def _add_triple(total: Four, guide: Floats, at: int, step: int, own: Three) -> Four:
+    """Three pixels of a column, for four rows of candidates, need only six rows of the guide."""
+    a, b, c, d = _four_rows(guide, at, step)
+    total = _add_squares(total, (a, b, c, d), own[0])
+    e = load(guide, at + 4 * step)
+    total = _add_squares(total, (b, c, d, e), own[1])
+    return _add_squares(total, (c, d, e, load(guide, at + 5 * step)), own[2])
+
+
+@subroutine
+def _half_block(guide: Floats, own: int, corner: int, tables: _Tables) -> Four:
+    """Distances to 4 rows of 8 candidates, `skip` apart. Each lane is one, so no sum crosses lanes."""
+    zero, step = splat(0.0), tables.skip * tables.layout[1]
+    total = (zero, zero, zero, zero)
+    for pixel in tables.triples:
+        top, middle, bottom = (
+            np.uintp(own + pixel),
+            np.uintp(own + pixel + step),
+            np.uintp(own + pixel + 2 * step),
+        )
+        values = splat(guide[top]), splat(guide[middle]), splat(guide[bottom])
+        total = _add_triple(total, guide, corner + pixel, step, values)
+    for pixel in tables.singles:
+        rows = _four_rows(guide, corner + pixel, step)
+        total = _add_squares(total, rows, splat(guide[np.uintp(own + pixel)]))
+    return total
 
 
 @subroutine
@@ -251,15 +279,16 @@ def _measure(guide: Floats, at: Indices, own: int, tables: _Tables, scratch: _Sc
         for block_row in range(0, window, LANES):
             for block_column in range(0, window, LANES):
                 i, j = min(block_row, window - LANES), min(block_column, window - LANES)
-                first = (frame * window + i) * window + j
-                start = corner + tables.offsets[first]
-                block = _block_distances(guide, pitch, own, start, tables.pixels)
                 across = load(penalty, window + left + j - x)
-                for row in range(LANES):
-                    down = splat(penalty[np.uintp(window + top + i + row - y)])
-                    total = block[row] + across + down
-                    store(distances, first + row * window, total)
-                    store(minima, row * LANES, minimum(total, load(minima, row * LANES)))
+                for half in range(2):  # The upper and lower rows, or the even and odd ones.
+                    row = i + half * (4 if tables.skip == 1 else 1)
+                    start = corner + (frame * height + row) * pitch + j
+                    for sums in _half_block(guide, own, start, tables):
+                        total = sums + across + splat(penalty[np.uintp(window + top + row - y)])
+                        store(distances, (frame * window + row) * window + j, total)
+                        place = (row - i) * LANES
+                        store(minima, place, minimum(total, load(minima, place)))
+                        row += tables.skip
     distances[((z - front) * window + y - top) * window + x - left] = np.inf
     return int(corner)
 
@@ -298,7 +327,7 @@ def _match(
     """Return how many batches were filled. The last is filled up with copies."""
     (height, pitch), (scratch, uses, cover), size = tables.layout, state, groups.shape[1]
     centre = tables.quarters[-1, 0]  # `uses` is shifted by this, so that no index is negative.
-    count, bound = 0, float(len(tables.pixels))
+    count, bound = 0, 10.0
     for at in wanted:
         own = (at[0] * height + at[1]) * pitch + at[2]
         if cover and _is_covered(uses, own, tables.quarters, cover):

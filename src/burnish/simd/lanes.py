@@ -154,6 +154,11 @@ def _binary(emit: Callable[..., Any]) -> Any:
     return apply
 
 
+def shuffler(*order: int) -> Any:
+    """A function of two vectors that picks these lanes. The second vector's are 8 to 15."""
+    return _binary(lambda builder, a, b: _shuffle(builder, a, b, order))
+
+
 def _define(symbols: Iterable[Any], instruction: str) -> None:
     # "contract" allows fused multiply-add, and no other fast-math optimisation.
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
@@ -171,4 +176,13 @@ _define((operator.mul,), "fmul")
 _define((operator.truediv,), "fdiv")
 
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+def _emit_minimum(builder: Any, a: Any, b: Any) -> Any:
+    # LLVM would turn a comparison and a store into a masked store, which is very slow on AMD.
+    kind = ir.FunctionType(_VECTOR, [_VECTOR, _VECTOR])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.minnum.v{LANES}f32")
+    return builder.call(function, [a, b], fastmath=("nnan",))
+
+
+minimum = _binary(_emit_minimum)
