@@ -58,7 +58,8 @@ def deconvolve(
     noise = noise if deconvolver.needs_noise or noise is not None else 0
     models = [each.noise for each in fit_noise(stack, None, noise)]
     channels = fit(DeconvolutionFit(deconvolver, tile_axes, psfs, models), stack)
-    work = Deconvolution(deconvolver, tile_axes, halo_for(psfs))
+    slices = stack.sizes["Z"] if len(blurred) == 3 else 1
+    work = Deconvolution(deconvolver, tile_axes, halo_for(psfs), slices)
     result = run(work, channels, stack, None, progress, workers)
     measured = measured_noise(noise, models) | {"blurred_axes": blurred.replace("Q", "Z")}
     if all(optics):

@@ -8,7 +8,6 @@ import numpy as np
 from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
 from burnish.patches.matching import Search
-from burnish.patches.shrinkage import Shrinkage
 from burnish.resolution.prior import LowRankPrior, Schedule
 from burnish.resolution.resampling import LANCZOS
 from burnish.resolution.sensor import AxisSensor, Projection, Sensor
@@ -27,20 +26,14 @@ _POINT_FAST = (
     LowRankPrior(Search(6, 16, 8, stride=6, skip=2, distance_penalty=0.04, cover=1), blur=1.4),
 )
 _AREA = (
-    Schedule(rounds=23, sigmas=(24, 1.2), overshoot=1.7, momentum=0.8),
+    Schedule(rounds=14, sigmas=(19, 1.6), overshoot=1.7, momentum=0.79, feedback=0.25),
     LowRankPrior(
-        Search(5, 20, 32, 4, skip=2, distance_penalty=0.015, cover=2),
-        blur=1,
-        shrinkage=Shrinkage("pixels", taper=1.5),
+        Search(5, 24, 40, 4, skip=2, distance_penalty=0.0075, cover=1), blur=0.2, taper=1.5
     ),
 )
 _AREA_FAST = (
     Schedule(rounds=6, sigmas=(24, 5.4), overshoot=1.5, momentum=0.75, feedback=0.75),
-    LowRankPrior(
-        Search(4, 28, 24, 3, skip=2, distance_penalty=0.016, cover=1),
-        blur=1.2,
-        shrinkage=Shrinkage("pixels", taper=2),
-    ),
+    LowRankPrior(Search(4, 28, 24, 3, skip=2, distance_penalty=0.016, cover=1), blur=1.2, taper=2),
 )
 # In a volume, patches span slices, and are matched by their sharp views within each. Tuned on the
 # volumes that docs/figures.md names.

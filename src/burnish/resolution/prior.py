@@ -28,7 +28,6 @@ RANGE = 200.0
 Prior = Callable[[Floats, int, float, Progress], Floats]
 """Denoises planes of unit noise, given the round's number and the share of rounds still to come."""
 
-_WIENER = Shrinkage("pixels")
 _PLAIN_ROUNDS = 3  # The last rounds are not over-relaxed, so that the result settles.
 
 
@@ -73,7 +72,7 @@ class LowRankPrior:
     search: Search
     blur: float = 1.0
     """The sigma that hides aliasing from patch matching in the first round. It falls to zero."""
-    shrinkage: Shrinkage = _WIENER
+    taper: float = 1.0
 
     def __call__(
         self, planes: Floats, round_index: int, remaining: float, progress: Progress
@@ -91,6 +90,7 @@ class LowRankPrior:
         sigma = self.blur * remaining
         guide = canvas.flatten(gaussian_smoothed(padded[0], sigma)) if sigma else flats[0]
         channels = [GuidedImage(flat, flat, unit) for flat in flats]
-        results = filter_groups(canvas, guide, channels, search, self.shrinkage, progress)
+        shrinkage = Shrinkage("pixels", taper=self.taper)
+        results = filter_groups(canvas, guide, channels, search, shrinkage, progress)
         kept = [canvas.view(result)[:, :height, :width] for result in results]
         return np.reshape(kept, planes.shape)

@@ -27,6 +27,8 @@ class Deconvolver:
 
     name: ClassVar[str]
     group: ClassVar[str]
+    keeps_background: ClassVar[bool] = False
+    """It goes nowhere below an even background, so that must be found."""
 
     quality: Quality | None = None
     """Overrides the operation's `quality`."""

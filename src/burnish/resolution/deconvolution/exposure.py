@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 from burnish.core.arrays import Doubles, Floats
 from burnish.noise.model import NoiseModel
+from burnish.simd.stencils import gaussian_smoothed, lowest
 
 # A real blur is never quite the one stated, so even a clean image has some error. This is its sigma
 # as a share of the image's range, as in upscaling.
 _LEAST_ERROR = 0.002
 _ANSCOMBE = 3 / 8  # The variance that an empty pixel counts for, in photons squared.
 _FITTED_QUANTILES = np.linspace(0.02, 0.999, 32)
-_SMOOTHED, _EVEN = 5, 15  # pixels a side: against noise, and the least area that counts as even
+_SMOOTHED = 1.4  # pixels: the sigma of a blur against noise
+_EVEN = 15  # pixels a side: the least area that counts as even
 _NOISE_RANGE = 1.5  # sigmas between the extremes of an even area, once it is smoothed
 _HIDDEN = 10  # Blur may have made dark detail this many times shallower.
 
@@ -78,9 +80,8 @@ def background_of(pixels: NDArray[Any], noise: NoiseModel) -> float:
     An even, darkest area is the camera's offset and stray light. A PSF that is a little too wide
     would dig a moat into it, around everything bright.
     """
-    smoothed = scipy.ndimage.uniform_filter(pixels, _SMOOTHED, axes=(-2, -1))
-    darkest = float(smoothed.min())
-    darkest_area = float(scipy.ndimage.maximum_filter(smoothed, _EVEN, axes=(-2, -1)).min())
+    smoothed = gaussian_smoothed(pixels, _SMOOTHED)
+    darkest, darkest_area = float(smoothed.min()), -float(lowest(-smoothed, _EVEN).max())
     depth = darkest_area - darkest - _NOISE_RANGE * float(noise.level(darkest_area))
     return darkest - _HIDDEN * max(depth, 0)
 

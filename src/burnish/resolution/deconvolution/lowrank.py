@@ -65,6 +65,7 @@ class LowRankDeconvolver(Deconvolver):
 
     name: ClassVar[str] = "lowrank"
     group: ClassVar[str] = "Recommended"
+    keeps_background: ClassVar[bool] = True
 
     def iterations_for(self, crop: Observation) -> int:
         """More than the noisy image would bear."""

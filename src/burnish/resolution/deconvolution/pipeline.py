@@ -13,6 +13,7 @@ from burnish.core.arrays import Floats, Mask, float_type
 from burnish.core.contract import Footprint, Sample, Tile
 from burnish.core.cores import OWN_CORES
 from burnish.core.progress import Progress
+from burnish.denoising.local import box_mean
 from burnish.denoising.volumes import as_volume
 from burnish.noise.holes import fill_holes
 from burnish.noise.model import NoiseModel
@@ -24,6 +25,8 @@ from burnish.resolution.deconvolution.exposure import Exposure, background_of
 # The longest sides of a tile's core, and of a crop to fit on, by the number of axes. A tile of a
 # volume then takes about 0.6 GB.
 _TILES = {2: (512, 512), 3: (64, 192, 192)}
+_DEEP_TILE = (40, 160, 160)  # where a stack is cut in depth too, since halos then add more
+_EVERY = 7  # of a crop's pixels, one is enough for its quantiles
 _CROPS = {2: (256, 256), 3: (32, 128, 128)}
 # A halo spans twice the radius that holds this share of the PSF's light, and some pixels for the
 # patches. In a volume it is cut to half, which showed no seam with a widefield PSF.
@@ -59,10 +62,11 @@ class DeconvolutionFit:
         colours = (each for tile in sample for each in _colours(tile, self.axes, noise))
         blank = np.zeros((1,) * psf.ndim), np.ones((1,) * psf.ndim, bool)
         crops = [(pixels, known) for pixels, known in colours if known.any()] or [blank]
-        smoothed = [scipy.ndimage.uniform_filter(pixels, 3)[known] for pixels, known in crops]
+        smoothed = [box_mean(pixels)[known][::_EVERY] for pixels, known in crops]
         least = 0 if min(pixels.min() for pixels, _ in crops) >= 0 else -math.inf
         exposure = Exposure.of(np.concatenate(smoothed, dtype=float), noise, least)
-        exposure = exposure._replace(background=min(background_of(p, noise) for p, _ in crops))
+        if self.method.keeps_background:
+            exposure = exposure._replace(background=min(background_of(p, noise) for p, _ in crops))
         pixels, known = crops[np.argmax([each.var() * each.size for each in smoothed])]
         crop = Observation(pixels, Blur(psf, known), noise, exposure)
         return ChannelFit(psf, noise, exposure, self.method.iterations_for(crop))
@@ -75,11 +79,13 @@ class Deconvolution:
     method: Deconvolver
     axes: str
     halo: tuple[int, ...]
+    slices: int = 1
 
     @property
     def footprint(self) -> Footprint:
         """Large tiles, since their halos are wide."""
-        longest = _by_axis(self.axes, _TILES[len(self.halo)])
+        sides = _TILES[len(self.halo)]
+        longest = _by_axis(self.axes, _DEEP_TILE if self.slices > sides[0] else sides)
         return Footprint(self.axes, _by_axis(self.axes, self.halo), longest=longest)
 
     def apply(self, tile: Tile, state: ChannelFit, progress: Progress) -> NDArray[Any]:
@@ -89,9 +95,11 @@ class Deconvolution:
         for done, (pixels, known) in enumerate(_colours(tile, self.axes, state.noise)):
             if not (known.any() and np.ptp(pixels)):
                 continue
+            exposure = state.exposure
             # The sample may have missed the darkest area, and every negative pixel.
-            background = min(state.exposure.background, background_of(pixels, state.noise))
-            exposure = state.exposure._replace(background=background)
+            if exposure.background > exposure.least:
+                background = min(exposure.background, background_of(pixels, state.noise))
+                exposure = exposure._replace(background=background)
             if pixels.min() < exposure.least:
                 exposure = exposure._replace(least=-math.inf)
             seen = Observation(pixels, Blur(state.psf, known), state.noise, exposure)
