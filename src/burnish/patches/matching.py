@@ -94,7 +94,7 @@ class _Tables(NamedTuple):
     offsets: Indices
     """Of the candidates, from their window's corner."""
     triples: Indices
-    """Of the pixels that are compared, from their patch's corner: the top of each three in a column."""
+    """Of the compared pixels, from their patch's corner: the top of each three in a column."""
     singles: Indices
     """Of the rest."""
     skip: int
@@ -205,7 +205,7 @@ def _add_triple(total: Four, guide: Floats, at: int, step: int, own: Three) -> F
 
 @subroutine
 def _half_block(guide: Floats, own: int, corner: int, tables: _Tables) -> Four:
-    """Distances to 4 rows of 8 candidates, `skip` apart. Each lane is one, so no sum crosses lanes."""
+    """Distances to 4 rows of 8 candidates, `skip` apart. A lane is one, so no sum crosses lanes."""
     zero, step = splat(0.0), tables.skip * tables.layout[1]
     total = (zero, zero, zero, zero)
     for pixel in tables.triples:

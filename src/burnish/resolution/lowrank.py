@@ -16,7 +16,8 @@ from burnish.resolution.upscaler import Upscaler
 _Plan = tuple[Schedule, LowRankPrior]
 
 # For a factor of 2. They were found like the denoiser's schedules, on crops of thirteen photographs
-# and scans. Point samples alias, so they need larger patches and more rounds.
+# and scans, and the area plan was adjusted on the scored MRI and fundus.
+# Point samples alias, so they need larger patches and more rounds.
 _POINT = (
     Schedule(rounds=22, sigmas=(22, 1.5), overshoot=2.3, momentum=0.44, feedback=0.8),
     LowRankPrior(Search(6, 28, 32, stride=6, skip=2, distance_penalty=0.01, cover=1), blur=1.8),
@@ -26,10 +27,8 @@ _POINT_FAST = (
     LowRankPrior(Search(6, 16, 8, stride=6, skip=2, distance_penalty=0.04, cover=1), blur=1.4),
 )
 _AREA = (
-    Schedule(rounds=14, sigmas=(19, 1.6), overshoot=1.7, momentum=0.79, feedback=0.25),
-    LowRankPrior(
-        Search(5, 24, 40, 4, skip=2, distance_penalty=0.0075, cover=1), blur=0.2, taper=1.5
-    ),
+    Schedule(rounds=19, sigmas=(18, 1), overshoot=1.7, momentum=0.79, feedback=0.25),
+    LowRankPrior(Search(5, 24, 40, 4, skip=2, distance_penalty=0.013, cover=1), 0.2, taper=1.5),
 )
 _AREA_FAST = (
     Schedule(rounds=6, sigmas=(24, 5.4), overshoot=1.5, momentum=0.75, feedback=0.75),
