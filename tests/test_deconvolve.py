@@ -12,6 +12,8 @@ import burnish
 from burnish import Image, Optics
 from burnish.cli import main
 from burnish.core.acquisition import Channel
+from burnish.core.contract import Sample, Tile
+from burnish.core.progress import Progress
 from burnish.methods import RichardsonLucy
 from burnish.resolution.deconvolution import pipeline
 from burnish.resolution.deconvolution.blur import Blur
@@ -223,3 +225,13 @@ def test_each_channel_takes_its_own_optics_in_a_script_and_in_the_command(tmp_pa
 def test_what_is_missing_is_asked_for(image, psf, words):
     with pytest.raises(ValueError, match=words):
         burnish.deconvolve(image, psf)
+
+
+def test_negative_values_that_the_sample_missed_are_not_clipped():
+    psfs, method = [SPOT.astype("f4")], burnish.methods.LowRankDeconvolver(quality="fast")
+    fitting = pipeline.DeconvolutionFit(method, "YX", psfs, [burnish.NoiseModel.white(15)])
+    state = fitting.fit(Sample(lambda: [Tile(COUNTS)]))
+    state = state._replace(exposure=state.exposure._replace(background=-50.0))
+    work = pipeline.Deconvolution(method, "YX", pipeline.halo_for(psfs))
+    sharp = work.apply(Tile(COUNTS - 5000), state, Progress())
+    assert sharp.mean() == pytest.approx(COUNTS.mean() - 5000, rel=0.01)

@@ -25,9 +25,9 @@ from burnish.resolution.deconvolution.exposure import Exposure, background_of
 # The longest sides of a tile's core, and of a crop to fit on, by the number of axes. A tile of a
 # volume then takes about 0.6 GB.
 _TILES = {2: (512, 512), 3: (64, 192, 192)}
-_DEEP_TILE = (40, 160, 160)  # where a stack is cut in depth too, since halos then add more
-_EVERY = 7  # of a crop's pixels, one is enough for its quantiles
 _CROPS = {2: (256, 256), 3: (32, 128, 128)}
+_DEEP_TILE = (40, 160, 160)  # where a stack is cut in depth too, since halos then add more
+_QUANTILE_STEP = 7  # One pixel in this many is enough for a crop's quantiles.
 # A halo spans twice the radius that holds this share of the PSF's light, and some pixels for the
 # patches. In a volume it is cut to half, which showed no seam with a widefield PSF.
 _HALO_LIGHT, _LEAST_HALO = 0.9, 8
@@ -62,7 +62,7 @@ class DeconvolutionFit:
         colours = (each for tile in sample for each in _colours(tile, self.axes, noise))
         blank = np.zeros((1,) * psf.ndim), np.ones((1,) * psf.ndim, bool)
         crops = [(pixels, known) for pixels, known in colours if known.any()] or [blank]
-        smoothed = [box_mean(pixels)[known][::_EVERY] for pixels, known in crops]
+        smoothed = [box_mean(pixels)[known][::_QUANTILE_STEP] for pixels, known in crops]
         least = 0 if min(pixels.min() for pixels, _ in crops) >= 0 else -math.inf
         exposure = Exposure.of(np.concatenate(smoothed, dtype=float), noise, least)
         if self.method.keeps_background:
@@ -96,12 +96,12 @@ class Deconvolution:
             if not (known.any() and np.ptp(pixels)):
                 continue
             exposure = state.exposure
-            # The sample may have missed the darkest area, and every negative pixel.
+            # The sample may have missed every negative pixel, and the darkest area.
+            if pixels.min() < exposure.least:
+                exposure = exposure._replace(least=-math.inf)
             if exposure.background > exposure.least:
                 background = min(exposure.background, background_of(pixels, state.noise))
                 exposure = exposure._replace(background=background)
-            if pixels.min() < exposure.least:
-                exposure = exposure._replace(least=-math.inf)
             seen = Observation(pixels, Blur(state.psf, known), state.noise, exposure)
             with scipy.fft.set_workers(OWN_CORES.get()):
                 share = progress.step(done, len(colours))
