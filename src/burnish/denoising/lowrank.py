@@ -127,9 +127,9 @@ class _Component:
         self.estimate = self.fed_back = observed
         self._noise_left: Floats | float = 1.0
 
-    def guided(self, patch: int, ridge: float) -> GuidedImage:
+    def guided(self, patch: int, ridge_factor: float) -> GuidedImage:
         variance = self._canvas.blank()
-        variance[:] = ridge * np.square(self._noise_left)
+        variance[:] = ridge_factor * np.square(self._noise_left)
         if np.ndim(self._noise_left):  # The engine reads a patch's noise at its corner.
             variance = np.roll(variance, -(patch // 2) * (self._canvas.pitch + 1))
         return GuidedImage(self.fed_back, self.estimate, variance)

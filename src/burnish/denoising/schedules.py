@@ -77,7 +77,7 @@ PLANES: dict[Quality, tuple[Round, ...]] = {
             Search(5, 36, 40, stride=4, skip=2, distance_penalty=8e-5, cover=1),
             Shrinkage("pixels", ridge=4, taper=1.6),
             feedback=0,
-            for_colour=0.3,
+            for_colour=0.3,  # by trial on five colour photographs
         ),
     ),
     "best": (

@@ -1,9 +1,9 @@
 """One pass of patch filtering, in short chunks so that it can report progress and be cancelled."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from burnish.core.arrays import Floats, Indices
+from burnish.core.arrays import Floats
 from burnish.core.progress import Progress
 from burnish.patches.canvas import Canvas
 from burnish.patches.matching import Matcher, Search, references
@@ -31,30 +31,11 @@ def filter_groups(
     progress: Progress,
 ) -> list[Floats]:
     """Group the patches that are similar in `matched_on`, shrink each group, and average."""
-    groups = find_groups(canvas, matched_on, search, progress)
-    return shrink_groups(canvas, groups, images, search, shrinkage)
-
-
-def find_groups(
-    canvas: Canvas, matched_on: Floats, search: Search, progress: Progress
-) -> Iterator[Indices]:
-    """The groups, a chunk at a time."""
     wanted, match = references(canvas, search), Matcher(matched_on, canvas, search)
+    sums = [Aggregate(canvas, search, shrinkage) for _ in images]
     for start in range(0, len(wanted), _BATCHES_PER_CHUNK):
         progress(start / len(wanted))
-        yield match(wanted[start : start + _BATCHES_PER_CHUNK])
-
-
-def shrink_groups(
-    canvas: Canvas,
-    chunks: Iterable[Indices],
-    images: Sequence[GuidedImage],
-    search: Search,
-    shrinkage: Shrinkage,
-) -> list[Floats]:
-    """Each image as the mean of its groups' shrunken patches."""
-    sums = [Aggregate(canvas, search, shrinkage) for _ in images]
-    for groups in chunks:
+        groups = match(wanted[start : start + _BATCHES_PER_CHUNK])
         for total, image in zip(sums, images, strict=True):
             total.add(groups, image.noisy, image.guide, image.variance)
     return [total.mean() for total in sums]

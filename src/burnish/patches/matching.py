@@ -26,6 +26,7 @@ from burnish.simd.lanes import (
 )
 
 _WORD = 64  # candidates whose comparisons fit in one integer's bits
+_FIRST_BOUND = 10.0  # Any distance will do: a search only starts there.
 _BISECTIONS = 40  # at most: tied distances may never give the exact count
 
 
@@ -327,7 +328,7 @@ def _match(
     """Return how many batches were filled. The last is filled up with copies."""
     (height, pitch), (scratch, uses, cover), size = tables.layout, state, groups.shape[1]
     centre = tables.quarters[-1, 0]  # `uses` is shifted by this, so that no index is negative.
-    count, bound = 0, 10.0
+    count, bound = 0, _FIRST_BOUND
     for at in wanted:
         own = (at[0] * height + at[1]) * pitch + at[2]
         if cover and _is_covered(uses, own, tables.quarters, cover):

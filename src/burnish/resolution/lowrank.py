@@ -28,7 +28,9 @@ _POINT_FAST = (
 )
 _AREA = (
     Schedule(rounds=19, sigmas=(18, 1), overshoot=1.7, momentum=0.79, feedback=0.25),
-    LowRankPrior(Search(5, 24, 40, 4, skip=2, distance_penalty=0.013, cover=1), 0.2, taper=1.5),
+    LowRankPrior(
+        Search(5, 24, 40, 4, skip=2, distance_penalty=0.013, cover=1), blur=0.2, taper=1.5
+    ),
 )
 _AREA_FAST = (
     Schedule(rounds=6, sigmas=(24, 5.4), overshoot=1.5, momentum=0.75, feedback=0.75),
